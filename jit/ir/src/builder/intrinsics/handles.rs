@@ -57,6 +57,11 @@ impl Builder<'_> {
             return Some(self.call_direct(target, arguments));
         }
         let interface = Some(info.holder).filter(|&holder| self.env.class(holder).is_interface);
+        // Such a call goes through a vtable slot of the class that the handle names, and may reach a method that is not
+        // public, as no interface call can.
+        if interface.is_some() && self.env.method(method).name == b"linkToVirtual" {
+            return None;
+        }
         Some(self.call_selected(target, interface, arguments, &TypeProfile::default()))
     }
 

@@ -82,7 +82,8 @@ impl Environment for Mock {
             name: method.member.name.as_bytes(),
             descriptor: method.member.descriptor.as_bytes(),
             is_static: method.is(access::STATIC),
-            is_final: method.is(access::FINAL | access::PRIVATE),
+            is_final: method.is(access::PRIVATE)
+                || (method.is(access::FINAL) && method.is(access::PUBLIC | access::PROTECTED)),
             is_abstract: method.is(access::ABSTRACT),
             is_synchronized: method.is(access::SYNCHRONIZED),
             force_inline: is_annotated(b"/ForceInline;"),
