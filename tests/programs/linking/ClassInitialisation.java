@@ -23,6 +23,12 @@ public class ClassInitialisation {
     interface Above { int X = say("Above"); default void something() {} }
     interface Utility extends Above { int X = say("Utility"); static int call() { return 3; } }
 
+    /** Late is initialised while Early, which also implements Shared, waits for its own superclass. */
+    interface Shared { int X = say("Shared"); default void shared() {} }
+    static class Eager { static { new Late(); say("Eager"); } }
+    static class Early extends Eager implements Shared { static { say("Early"); } }
+    static class Late extends Early implements Shared { static { say("Late"); } }
+
     static class Built {
         int a = say("Built field");
         { say("Built block"); }
@@ -77,6 +83,7 @@ public class ClassInitialisation {
         Probe.steady("interface field", () -> Middle.X);
         Probe.steady("static interface method", () -> Utility.call());
         Probe.once("construction", () -> new Extended(say("argument")).b);
+        Probe.once("superinterface of an unfinished superclass", () -> new Early().getClass());
         Probe.steady("cycle", () -> Hen.value + " " + Egg.value);
 
         try {

@@ -53,6 +53,11 @@ impl Selection {
 }
 
 impl Class {
+    /// Whether it declares a method that is neither abstract nor static. In an interface that may be a private one.
+    pub fn declares_concrete_instance_method(&self) -> bool {
+        self.methods.iter().any(|method| !method.is(access::ABSTRACT | access::STATIC))
+    }
+
     /// A method that takes the arguments of `like` and throws.
     pub(super) fn error_stub(&'static self, like: MethodRef, kind: MethodKind) -> MethodRef {
         let is_it = |stub: &MethodRef| stub.kind == kind && stub.signature() == like.signature();

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex};
-use peaberry_classfile::{Constant, access};
+use peaberry_classfile::Constant;
 use peaberry_runtime::class::{FailureKey, Signature, State};
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
@@ -71,10 +71,9 @@ fn run(thread: &Thread, class: ClassRef) -> Throws<()> {
     set_constant_values(thread, class)?;
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
         initialise(thread, superclass)?;
-        let has_defaults =
-            |interface: ClassRef| interface.methods.iter().any(|m| !m.is(access::ABSTRACT | access::STATIC));
-        for &interface in &class.all_interfaces[superclass.all_interfaces.len()..] {
-            if !interface.is_initialised() && has_defaults(interface) {
+        // Those that the superclass has too are not done yet if this thread is still initialising its ancestors.
+        for &interface in class.interfaces.iter().flat_map(|direct| direct.all_interfaces.iter().chain([direct])) {
+            if !interface.is_initialised() && interface.declares_concrete_instance_method() {
                 initialise(thread, interface)?;
             }
         }
