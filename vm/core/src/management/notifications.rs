@@ -3,7 +3,6 @@
 //! Listeners run on a thread of their own, which starts when the first is added.
 
 use std::collections::VecDeque;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Condvar, Mutex};
@@ -69,13 +68,14 @@ fn set_threshold(pool: Obj, kind: usize, bytes: i64) {
 }
 
 fn start(thread: &Thread) -> Throws<()> {
-    static STARTED: Once = Once::new();
-    let mut outcome = Ok(());
-    STARTED.call_once(|| {
-        heap::set_observer(enqueue);
-        outcome = threads::spawn_service("Notification Thread", serve);
-    });
-    outcome.map_err(|_| exception::out_of_threads(thread))
+    static IS_STARTED: Mutex<bool> = Mutex::new(false);
+    heap::set_observer(enqueue);
+    let is_started = {
+        let mut is_started = IS_STARTED.lock();
+        *is_started = *is_started || threads::spawn_service("Notification Thread", serve).is_ok();
+        *is_started
+    };
+    if is_started { Ok(()) } else { Err(exception::out_of_threads(thread)) }
 }
 
 fn enqueue(collection: Collection) {
