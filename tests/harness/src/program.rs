@@ -129,9 +129,7 @@ impl Program {
         command
             .args((!self.sources("c").is_empty()).then(|| format!("-Djava.library.path=classes/{}", vm.c_compiler())));
         command.args(self.directive("options")).args(options);
-        if vm == Vm::Peaberry {
-            command.args(self.directive("peaberry-options"));
-        }
+        command.args(self.directive(if vm == Vm::Peaberry { "peaberry-options" } else { "hotspot-options" }));
         let words = self.directive("command");
         command.args(words.is_empty().then_some(&self.name)).args(words).args(self.directive("arguments"));
         command

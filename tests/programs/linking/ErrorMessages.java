@@ -73,6 +73,18 @@ public class ErrorMessages {
         f.type("public abstract class p/Base", "public abstract m", "private secret", "public native unbound");
         f.type("public class p/Lazy extends p/Base implements p/Face");
         f.type("public class p/Caller");
+        f.type("public class p/Heir extends p/Lazy");
+        f.type("public class p/Statics", "public static s", "public i");
+        f.type("public class p/MoreStatics extends p/Statics");
+        f.type("public interface p/Utility", "public static s", "public d");
+        f.type("public interface p/Withdrawn implements p/Utility", "public abstract d");
+        f.type("public class p/Without implements p/Withdrawn");
+        f.type("public interface p/Rival", "public d");
+        f.type("public interface p/Undecided", "public abstract d");
+        f.type("public class p/Torn implements p/Utility,p/Undecided,p/Rival");
+        f.type("public abstract class p/Again extends p/Statics", "public abstract i");
+        f.type("public class p/Below extends p/Again");
+        f.type("public class p/Stranger host p/Base");
         Forge.Site[] sites = {
             f.site("p/Caller", "virtual p/Base.m", "p/Lazy"),
             f.site("p/Caller", "interface p/Face.m", "p/Lazy"),
@@ -82,6 +94,16 @@ public class ErrorMessages {
             f.site("p/Caller", "virtual p/Base.unbound", "p/Lazy"),
             f.site("p/Caller", "static p/Base.unbound"),
             f.site("p/Caller", "static p/Nowhere.m"),
+            f.site("p/Caller", "static p/MoreStatics.i"),
+            f.site("p/Caller", "virtual p/MoreStatics.s", "p/MoreStatics"),
+            f.site("p/MoreStatics", "special p/MoreStatics.s", "p/MoreStatics"),
+            f.site("p/Caller", "interface p/Utility.s", "p/Without"),
+            f.site("p/Caller", "virtual p/Without.d", "p/Without"),
+            f.site("p/Caller", "interface p/Utility.d", "p/Without"),
+            f.site("p/Caller", "virtual p/Torn.d", "p/Torn"),
+            f.site("p/Caller", "virtual p/Statics.i", "p/Below"),
+            f.site("p/Heir", "special p/Lazy.m", "p/Heir"),
+            f.site("p/Stranger", "virtual p/Base.secret", "p/Lazy"),
         };
         for (Forge.Site s : sites) System.out.println(message(() -> f.door(s.caller).call(s.index, f.make(s.receivers[0]))));
     }

@@ -8,7 +8,7 @@ use peaberry_runtime::{MethodRef, Obj, Thread};
 
 use super::activation::{Activation, has_room};
 use super::overflow_at;
-use crate::{Throws, compiled, dispatch, exception, invoke, natives, routines};
+use crate::{Throws, compiled, exception, invoke, linking, natives, routines};
 
 pub(super) enum Entered {
     /// The method is to be interpreted, and this is its frame.
@@ -43,7 +43,7 @@ pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u
                 }
                 MethodKind::Abstract | MethodKind::NotPublic | MethodKind::ConflictingDefaults => {
                     let receiver = Obj::from_bits(*slots).ok_or_else(|| exception::null_pointer(thread))?;
-                    return Err(dispatch::selection_error(thread, receiver.class(), method));
+                    return Err(linking::selection_error(thread, receiver.class(), method));
                 }
             }
         }

@@ -63,18 +63,17 @@ impl SymbolicReference<'_> {
                 method.descriptor().java_parameters()
             });
         }
-        let dispatch = match (kind, method.is_static()) {
-            (ReferenceKind::InvokeStatic, true) => Dispatch::Direct,
-            (ReferenceKind::InvokeStatic, false) => {
-                throw!(thread, IncompatibleClassChangeError, "Expected static method '{method}'")
+        linking::check_static(kind == ReferenceKind::InvokeStatic, class, method).map_err(|it| it.raise(thread))?;
+        let method = match accessor.filter(|_| kind == ReferenceKind::InvokeSpecial) {
+            Some(caller) => linking::special_target(caller, class, method).map_err(|it| it.raise(thread))?,
+            None => method,
+        };
+        let dispatch = match kind {
+            ReferenceKind::InvokeVirtual => class.virtual_dispatch(method),
+            ReferenceKind::InvokeInterface => method.dispatch(),
+            _ if method.is(access::ABSTRACT) => {
+                throw!(thread, AbstractMethodError, "'{}'", linking::as_named(class, signature))
             }
-            (ReferenceKind::InvokeVirtual, true) => {
-                throw!(thread, IncompatibleClassChangeError, "Expecting non-static method '{method}'")
-            }
-            (_, true) => throw!(thread, IncompatibleClassChangeError, "Expected instance not static method '{method}'"),
-            (ReferenceKind::InvokeVirtual, _) => class.virtual_dispatch(method),
-            (ReferenceKind::InvokeInterface, _) => method.dispatch(),
-            _ if method.is(access::ABSTRACT) => throw!(thread, AbstractMethodError, "'{method}'"),
             _ => Dispatch::Direct,
         };
         Ok(Member::Method(method, dispatch))

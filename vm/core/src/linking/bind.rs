@@ -68,16 +68,7 @@ pub fn method_for_instruction(
 
 /// Decides how a call finds its target. It loads and initialises nothing, and is not a safepoint.
 pub fn bind(caller: ClassRef, kind: InvokeKind, named: ClassRef, resolved: MethodRef) -> Result<Binding, Failure> {
-    if resolved.is_static() != (kind == InvokeKind::Static) {
-        let method = as_named(named, resolved.signature());
-        let message = match kind {
-            InvokeKind::Static => format!("Expected static method '{resolved}'"),
-            InvokeKind::Special => format!("Expected non-static method '{resolved}'"),
-            InvokeKind::Interface => format!("Expected instance not static method '{method}'"),
-            _ => format!("Expecting non-static method '{method}'"),
-        };
-        return Err(Failure(Exception::IncompatibleClassChangeError, message));
-    }
+    check_static(kind == InvokeKind::Static, named, resolved)?;
     Ok(match kind {
         InvokeKind::Static | InvokeKind::Dynamic => Binding::Direct(resolved),
         InvokeKind::Special => bind_special(caller, named, resolved)?,
@@ -89,11 +80,34 @@ pub fn bind(caller: ClassRef, kind: InvokeKind, named: ClassRef, resolved: Metho
     })
 }
 
+/// A call must expect a static method exactly if it has resolved to one.
+pub fn check_static(is_expected: bool, named: ClassRef, resolved: MethodRef) -> Result<(), Failure> {
+    if resolved.is_static() == is_expected {
+        return Ok(());
+    }
+    let message = match (is_expected, named.is_interface()) {
+        (true, _) => format!("Expected static method '{resolved}'"),
+        (false, true) => format!("Expected instance not static method '{resolved}'"),
+        (false, false) => format!("Expecting non-static method '{resolved}'"),
+    };
+    Err(Failure(Exception::IncompatibleClassChangeError, message))
+}
+
 fn bind_special(caller: ClassRef, named: ClassRef, resolved: MethodRef) -> Result<Binding, Failure> {
+    let target = special_target(caller, named, resolved)?;
+    // The verifier takes any object for an interface, so the receiver is checked when the call is made.
+    Ok(match caller.is_interface() && !target.is_constructor() {
+        true => Binding::Dispatched(CallSite::new(target, Dispatch::Direct, Some(caller))),
+        false => Binding::Direct(target),
+    })
+}
+
+/// The method that `invokespecial`, or a method handle of its kind, runs.
+pub fn special_target(caller: ClassRef, named: ClassRef, resolved: MethodRef) -> Result<MethodRef, Failure> {
     let signature = resolved.signature();
     if resolved.is_constructor() {
         if resolved.holder() == named {
-            return Ok(Binding::Direct(resolved));
+            return Ok(resolved);
         }
         let (result, parameters) = (resolved.descriptor().return_descriptor(), resolved.descriptor().java_parameters());
         let message = format!("{named}: method '{} <init>({parameters})' not found", descriptor::java_type(result));
@@ -104,17 +118,17 @@ fn bind_special(caller: ClassRef, named: ClassRef, resolved: MethodRef) -> Resul
         let message = format!("Interface method reference: '{method}', is in an indirect superinterface of {caller}");
         return Err(Failure(Exception::IncompatibleClassChangeError, message));
     }
-    let is_super_call = !named.is_interface() && named != caller && caller.is_subtype_of(named);
-    let start = caller.superclass.filter(|_| is_super_call).unwrap_or(named);
+    let start = special_lookup_start(caller, named);
     let declared = |class: ClassRef| {
         let is_visible = |method: &MethodRef| class == start || !start.is_interface() || method.is(access::PUBLIC);
         class.declared_method(signature).filter(|method| !method.is_static()).filter(is_visible)
     };
     let inherited = || Selection::among(&start.all_interfaces, signature).map(|selection| selection.target(start));
-    let target = start.ancestry().find_map(declared).or_else(inherited).unwrap_or(resolved);
-    // The verifier takes any object for an interface, so the receiver is checked when the call is made.
-    Ok(match caller.is_interface() {
-        true => Binding::Dispatched(CallSite::new(target, Dispatch::Direct, Some(caller))),
-        false => Binding::Direct(target),
-    })
+    Ok(start.ancestry().find_map(declared).or_else(inherited).unwrap_or(resolved))
+}
+
+/// The class or interface that the specification of `invokespecial` calls C.
+pub(super) fn special_lookup_start(caller: ClassRef, named: ClassRef) -> ClassRef {
+    let is_super_call = !named.is_interface() && named != caller && caller.is_subtype_of(named);
+    caller.superclass.filter(|_| is_super_call).unwrap_or(named)
 }

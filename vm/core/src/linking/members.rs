@@ -57,7 +57,7 @@ pub fn resolve_method(
 }
 
 /// A method as the reference names it, rather than as it is declared.
-pub(super) fn as_named(class: ClassRef, signature: Signature) -> String {
+pub fn as_named(class: ClassRef, signature: Signature) -> String {
     descriptor::java_method(&class.external_name(), signature.name, signature.descriptor).to_string()
 }
 

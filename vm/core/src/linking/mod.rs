@@ -7,16 +7,18 @@ mod initialise;
 mod members;
 mod nest;
 mod pool;
+mod selection;
 mod verify;
 
 use peaberry_runtime::class::State;
 use peaberry_runtime::{ClassRef, Thread};
 
-pub use self::bind::{Binding, bind, field_for_instruction, method_for_instruction};
+pub use self::bind::{Binding, bind, check_static, field_for_instruction, method_for_instruction, special_target};
 pub use self::initialise::initialise;
-pub use self::members::{is_signature_polymorphic, resolve_field, resolve_method};
+pub use self::members::{as_named, is_signature_polymorphic, resolve_field, resolve_method};
 pub use self::nest::nest_host;
 pub use self::pool::{pool_class, pool_field, pool_method, pool_object, resolve_once};
+pub use self::selection::selection_error;
 use crate::{Throws, exception};
 
 /// Verifies and prepares a class and its supertypes. Racing threads each do the work, and reach the same outcome.

@@ -39,5 +39,5 @@ pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<Cl
         (false, _) => "types are in different packages",
     };
     let (own, theirs) = (describe::loader(class.loader()), describe::loader(host.loader()));
-    Ok(Err(format!("Type {class} (loader: {own}) is not a nest member of {host} (loader: {theirs}): {reason}")))
+    Ok(Err(format!("Type {class} (loader: {own}) is not a nest member of type {host} (loader: {theirs}): {reason}")))
 }

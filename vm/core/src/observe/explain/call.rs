@@ -13,7 +13,7 @@ use super::error_text;
 use super::tables::with_parameters;
 use crate::linking::{self, Binding};
 use crate::observe::{error_of, invoke_of};
-use crate::{Throws, describe, dispatch, exception};
+use crate::{Throws, describe, exception};
 
 pub(super) struct Question {
     pub kind: InvokeKind,
@@ -121,7 +121,7 @@ impl Question {
             MethodKind::ConflictingDefaults => tell!(story, rule, "More than one default method qualifies."),
             _ => return Ok(selected),
         }
-        Err(dispatch::selection_error(thread, receiver, selected))
+        Err(linking::selection_error(thread, receiver, selected))
     }
 
     fn without_lookup(&self, target: MethodRef, story: &mut Story) -> MethodRef {

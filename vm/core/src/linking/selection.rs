@@ -1,0 +1,76 @@
+//! The errors of calls whose selection (JVMS 5.4.6) has found nothing that can run.
+
+use peaberry_classfile::{Instruction, InvokeKind, access, decode, descriptor};
+use peaberry_runtime::class::{MethodKind, maximally_specific};
+use peaberry_runtime::frame::Stack;
+use peaberry_runtime::{ClassRef, MethodRef, Thread};
+
+use super::bind::special_lookup_start;
+use super::members::as_named;
+use crate::{Thrown, describe, vm};
+
+#[derive(Clone, Copy)]
+struct Call {
+    kind: InvokeKind,
+    caller: ClassRef,
+    named: ClassRef,
+    resolved: MethodRef,
+}
+
+/// The instruction that the thread is running, if that is a call.
+fn current_call(thread: &Thread) -> Option<Call> {
+    let frame = Stack::of(thread).java_frames().next()?;
+    let (bytecode, caller) = (frame.method.register_code()?.bytecode().bytecode, frame.method.holder());
+    let Instruction::Invoke(kind, index) = decode(bytecode, frame.bci?).ok()?.0 else { return None };
+    let named = caller.pool.class(caller.constants().member(index)?.class_index)?;
+    Some(Call { kind, caller, named, resolved: caller.pool.method(index)? })
+}
+
+/// Raises the error for a call whose receiver has selected an abstract method or an error stub.
+#[cold]
+pub fn selection_error(thread: &Thread, receiver: ClassRef, selected: MethodRef) -> Thrown {
+    match selected.kind {
+        MethodKind::NotPublic => raise!(thread, IllegalAccessError, "'{}'", as_named(receiver, selected.signature())),
+        MethodKind::ConflictingDefaults => {
+            let candidates = maximally_specific(&selected.holder().all_interfaces, selected.signature());
+            let name = |method: &MethodRef| format!(" {}.{}", method.holder().name, method.name());
+            let names: String = candidates.iter().map(name).collect();
+            raise!(thread, IncompatibleClassChangeError, "Conflicting default methods:{names}")
+        }
+        _ => {
+            let call = current_call(thread).filter(|call| call.resolved.signature() == selected.signature());
+            raise!(thread, AbstractMethodError, "{}", abstract_method(receiver, call, selected))
+        }
+    }
+}
+
+fn abstract_method(receiver: ClassRef, call: Option<Call>, selected: MethodRef) -> String {
+    let special = call.filter(|call| call.kind == InvokeKind::Special);
+    let is_interface_call = call.is_some_and(|call| call.kind == InvokeKind::Interface);
+    let searched = special.map_or(receiver, |call| special_lookup_start(call.caller, call.named));
+    // HotSpot words it otherwise where its search among default methods has come up empty.
+    let mut interfaces = searched.all_interfaces.iter().chain([&searched]).filter(|class| class.is_interface());
+    let is_among_defaults = selected.holder().is_interface()
+        && selected.holder() != searched
+        && interfaces.any(|interface| interface.declares_concrete_instance_method());
+    if is_among_defaults && (!is_interface_call || vm().jdk.feature >= 25) {
+        return format!("Method {}.{}{} is abstract", searched.name, selected.name(), selected.member.descriptor);
+    } else if let Some(call) = special {
+        let class = Some(selected.holder()).filter(|holder| holder.is_interface()).unwrap_or(call.named);
+        return format!("'{}'", as_named(class, selected.signature()));
+    }
+    let resolved = call.map_or(selected, |call| call.resolved);
+    let (types, holder) = (resolved.descriptor(), resolved.holder());
+    let modifier = if resolved.is(access::ABSTRACT) { "abstract " } else { "" };
+    let (result, name, parameters) =
+        (descriptor::java_type(types.return_descriptor()), resolved.name(), types.java_parameters());
+    let selection = match selected == resolved || is_among_defaults {
+        true => String::new(),
+        false => format!(" Selected method is 'abstract {selected}'."),
+    };
+    format!(
+        "Receiver class {receiver} does not define or inherit an implementation of the resolved method \
+         '{modifier}{result} {name}({parameters})' of {} {holder}.{selection}",
+        describe::kind(holder)
+    )
+}
