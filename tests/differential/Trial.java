@@ -1,6 +1,13 @@
+import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.invoke.MutableCallSite;
 import java.lang.invoke.VarHandle;
+import java.lang.ref.WeakReference;
+import java.lang.reflect.Array;
+import java.lang.reflect.Field;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -33,6 +40,7 @@ abstract class Trial {
     final void report(long seed) {
         Inputs in = new Inputs(seed);
         long hash = counter = described = 0;
+        Indirect.retarget(0);
         for (int call = 0; call < CALLS; call++) {
             if (call % CALLS_PER_SET == 0) {
                 hash = hash * 31 + in.renew(call >= CALM_CALLS);
@@ -81,6 +89,103 @@ abstract class Trial {
             return box + (box == Integer.valueOf(box.intValue()) ? 1 : 0);
         }
         return object instanceof byte[] bytes ? bytes[1] : object instanceof Shape ? object.hashCode() : 0;
+    }
+}
+
+/** Constant handles, which the compiler sees through. Each method handle takes an int and a node. */
+final class Indirect {
+    static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+    static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(int[].class);
+    static final VarHandle OBJECTS = MethodHandles.arrayElementVarHandle(Object[].class);
+    static final VarHandle NEXT, SMALL, COUNTER;
+    private static final MethodType TYPE = MethodType.methodType(int.class, int.class, Node.class);
+    private static final MutableCallSite SITE = new MutableCallSite(TYPE);
+    private static final MethodHandle GUARDED, CAUGHT, SPREAD, CONVERTED, LOOPED, AREA, SWITCHED = SITE.dynamicInvoker();
+    private static final Field FIELD;
+
+    static {
+        try {
+            MethodHandles.Lookup lookup = MethodHandles.lookup();
+            NEXT = lookup.findVarHandle(Node.class, "next", Node.class);
+            SMALL = lookup.findVarHandle(Node.class, "b", byte.class);
+            COUNTER = lookup.findStaticVarHandle(Trial.class, "counter", int.class);
+            FIELD = Node.class.getDeclaredField("v");
+            AREA = lookup.findVirtual(Shape.class, "area", MethodType.methodType(int.class));
+            MethodHandle divide = lookup.findStatic(Indirect.class, "divide", TYPE);
+            MethodHandle read = MethodHandles.dropArguments(lookup.findGetter(Node.class, "v", int.class), 0, int.class);
+            MethodHandle isOdd = MethodHandles.explicitCastArguments(MethodHandles.identity(int.class),
+                    MethodType.methodType(boolean.class, int.class));
+            GUARDED = MethodHandles.guardWithTest(isOdd, divide, read);
+            CAUGHT = MethodHandles.catchException(divide, ArithmeticException.class,
+                    MethodHandles.dropArguments(read, 0, ArithmeticException.class));
+            SPREAD = CAUGHT.asSpreader(Object[].class, 2).asCollector(Object[].class, 2).asType(TYPE);
+            CONVERTED = MethodHandles.explicitCastArguments(MethodHandles.explicitCastArguments(GUARDED,
+                    MethodType.methodType(float.class, byte.class, Object.class)), TYPE);
+            LOOPED = MethodHandles.countedLoop(MethodHandles.dropArguments(MethodHandles.constant(int.class, 3), 0, int.class, Node.class),
+                    read, MethodHandles.dropArguments(CAUGHT, 1, int.class, int.class));
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    private static int divide(int x, Node node) {
+        return node.v++ / (x >> 1);
+    }
+
+    private static int call(MethodHandle handle, int x, Node node) {
+        try {
+            return (int) handle.invokeExact(x, node);
+        } catch (Throwable e) {
+            throw (RuntimeException) e;
+        }
+    }
+
+    static int guarded(int x, Node node) {
+        return call(GUARDED, x, node);
+    }
+
+    static int caught(int x, Node node) {
+        return call(CAUGHT, x, node);
+    }
+
+    static int spread(int x, Node node) {
+        return call(SPREAD, x, node);
+    }
+
+    static int converted(int x, Node node) {
+        return call(CONVERTED, x, node);
+    }
+
+    static int looped(int x, Node node) {
+        return call(LOOPED, x, node);
+    }
+
+    static int switched(int x, Node node) {
+        return call(SWITCHED, x, node);
+    }
+
+    static void retarget(int choice) {
+        SITE.setTarget((choice & 1) == 0 ? CAUGHT : GUARDED);
+    }
+
+    static int area(Object shape) {
+        try {
+            return (int) AREA.invoke(shape);
+        } catch (Throwable e) {
+            throw (RuntimeException) e;
+        }
+    }
+
+    static void setReflectively(Node node, int value) {
+        try {
+            FIELD.setInt(Objects.requireNonNull(node), value);
+        } catch (IllegalAccessException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    static int recurse(int depth, Node node) {
+        return depth == 0 ? node.v : recurse(depth - 1, depth == 3 ? node.next : new Node(node.v + depth)) * 3 + node.b;
     }
 }
 

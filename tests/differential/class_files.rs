@@ -24,9 +24,12 @@ impl Generator {
         Self(program, directory, oracle)
     }
 
-    /// HotSpot's C1 binds a package-private final method where a subclass selects another.
     fn of_hierarchies() -> Self {
-        Self::named("tests/programs/linking/RandomHierarchies", &["-Xint"])
+        Self::named("tests/programs/linking/RandomHierarchies", &[])
+    }
+
+    fn of_fields() -> Self {
+        Self::named("tests/programs/linking/RandomFields", &[])
     }
 
     fn run(&self, vm: Vm, options: &[&str], arguments: &[u64]) -> Run {
@@ -77,7 +80,24 @@ fn generated_bytecode_agrees_with_hotspot() {
 
 #[test]
 fn generated_hierarchies_agree_with_hotspot() {
-    let generator = Generator::of_hierarchies();
+    compare_hierarchies(&Generator::of_hierarchies());
+}
+
+#[test]
+fn generated_hierarchies_of_fields_agree_with_hotspot() {
+    compare_hierarchies(&Generator::of_fields());
+}
+
+/// This covers the calls on which HotSpot departs from the specification, which the comparison leaves out.
+#[test]
+fn generated_hierarchies_follow_the_specification() {
+    let Generator(program, directory, _) = Generator::of_hierarchies();
+    let arguments = [setting("PEABERRY_SEED", 100), setting("PEABERRY_HIERARCHIES", 10)].map(|it| it.to_string());
+    let run = Run::of(program.command(Vm::Peaberry, &[], directory.path()).args(arguments).arg("audit"));
+    assert_eq!(run.successful().stdout, "");
+}
+
+fn compare_hierarchies(generator: &Generator) {
     for (seed, count, modes) in runs(setting("PEABERRY_HIERARCHIES", 10), HIERARCHIES_PER_RUN) {
         if let Some((line, options)) = generator.fault(&modes, &[seed, count]) {
             let last =

@@ -1,4 +1,6 @@
-// Random class hierarchies called with all four invoke instructions.
+// Random class hierarchies called with all four invoke instructions, method handles and reflection.
+// HotSpot's compilers select wrongly in cases that docs/compatibility.md lists.
+// hotspot-options: -Xint
 // libraries: org.ow2.asm:asm:9.8
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -34,7 +36,12 @@ public final class RandomHierarchies implements Opcodes {
             RandomHierarchies h = new RandomHierarchies(new Dice(seed * 1_000_003 + n));
             h.declareTypes();
             while (h.sites.size() < SITES) h.declareSite();
-            if (audit) h.audit(n); else h.run(n);
+            if (audit) {
+                h.audit(n);
+            } else {
+                h.declareIndirectSites();
+                h.run(n);
+            }
         }
     }
 
@@ -164,6 +171,17 @@ public final class RandomHierarchies implements Opcodes {
         sites.add(s);
     }
 
+    /** Repeats sites through a method handle or through reflection. */
+    private void declareIndirectSites() {
+        for (Forge.Site s : List.copyOf(sites)) {
+            if (s.interfaceRef != forge.types.get(s.owner).is(ACC_INTERFACE)) continue;
+            String route = dice.pick("handle", "handle", "found", "reflection", "unreflected");
+            boolean isDeclared = forge.types.get(s.owner).methods.containsKey(s.name) && rules.linkError(s) == null;
+            if (route.contains("reflect") && !isDeclared || route.equals("reflection") && s.opcode == INVOKESPECIAL) continue;
+            sites.add(forge.site(s.caller.name, s.text + " " + route, s.receivers));
+        }
+    }
+
     private void run(int n) {
         StringBuilder out = new StringBuilder("== hierarchy " + n + "\n").append(listing);
         int hotLeft = HOT_SITES;
@@ -172,6 +190,7 @@ public final class RandomHierarchies implements Opcodes {
             for (String name : s.receivers) if (!rules.disputed(s, forge.types.get(name))) kept.add(name);
             if (kept.isEmpty()) continue;
             s.receivers = kept.toArray(new String[0]);
+            if (sites.indexOf(s) == SITES) hotLeft = HOT_SITES / 2;
             boolean hot = kept.size() > 1 && hotLeft-- > 0;
             out.append(forge.exercise(s, hot ? 20_000 : 128, 3));
         }
