@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -22,12 +23,39 @@ fn assert_in_order(text: &str, parts: &[&str]) {
     parts.iter().fold(text, |rest, part| rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in\n{text}")).1);
 }
 
+/// The disposition of SIGHUP is given because it is inherited, and the tests may themselves run under `nohup`.
+fn start_deadlock(vm: Vm, directory: &Path, on_hangup: libc::sighandler_t) -> Process {
+    let mut command = program("Deadlock").command(vm, &[], directory);
+    // SAFETY: `signal` is async-signal-safe, and it is given no handler to run.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGHUP, on_hangup);
+            Ok(())
+        })
+    };
+    let process = Process::start(&mut command, &[]);
+    process.await_output("ready");
+    process
+}
+
+#[test]
+fn an_ignored_hangup_stays_ignored() {
+    let directory = program("Deadlock").working_directory();
+    for vm in [Vm::HotSpot, Vm::Peaberry] {
+        let process = start_deadlock(vm, directory.path(), libc::SIG_IGN);
+        process.signal(libc::SIGHUP);
+        process.signal(libc::SIGQUIT);
+        process.await_output("Found 1 deadlock.");
+        process.signal(libc::SIGTERM);
+        let run = process.finish();
+        assert!(run.code == 143 && run.stdout.contains("hook ran"), "{run}");
+    }
+}
+
 #[test]
 fn a_thread_dump_shows_locks_and_deadlocks() {
-    let program = program("Deadlock");
-    let directory = program.working_directory();
-    let process = Process::start(&mut program.command(Vm::Peaberry, &[], directory.path()), &[]);
-    process.await_output("ready");
+    let directory = program("Deadlock").working_directory();
+    let process = start_deadlock(Vm::Peaberry, directory.path(), libc::SIG_DFL);
     process.signal(libc::SIGQUIT);
     process.await_output("Found 1 deadlock.");
     process.signal(libc::SIGHUP);
