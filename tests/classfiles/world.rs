@@ -69,7 +69,7 @@ impl<'a> World<'a> {
     pub fn judge(&self, name: &str, bytes: &[u8], in_library: bool) -> Verdict {
         let name = Mutf8::encode(name);
         let feature = jdk().feature as u16;
-        let options = FormatOptions { class_name: Some(&name), feature, preview: false, builtin_loader: false };
+        let options = FormatOptions { class_name: Some(&name), feature, preview: false };
         let undefined = |error: &str, message| Verdict { outcome: format!("define {error}: {message}"), loads: vec![] };
         let file = match ClassFile::parse_checked(bytes, &options) {
             Ok(file) => file,

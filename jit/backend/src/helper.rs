@@ -83,6 +83,8 @@ helpers! {
     CacheMiss: Leaf(I64, I32) -> I64;
     /// `(to, from, bytes)`
     CopyBytes: Leaf(I64, I64, I64);
+    /// `(to, from, bytes)` Tears no element of two bytes or more.
+    CopyElements: Leaf(I64, I64, I64);
     /// `(to, from, bytes)` Marks cards too.
     CopyReferences: Leaf(I64, I64, I64);
     FloatRemainder: Leaf(F32, F32) -> F32;

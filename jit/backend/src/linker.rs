@@ -37,8 +37,8 @@ pub struct Dispatch {
 pub trait Linker {
     /// How many arguments a method takes, counting the receiver.
     fn arity(&self, method: MethodId) -> usize;
-    /// In bytes, with the header; `None` if the VM must see each allocation.
-    fn instance_size(&self, class: ClassId) -> Option<u32>;
+    /// In bytes, with the header.
+    fn instance_size(&self, class: ClassId) -> u32;
     fn supertype(&self, class: ClassId) -> Supertype;
     /// Makes the inline cache for one call.
     fn dispatch(&self, callee: Callee, site: Site) -> Dispatch;

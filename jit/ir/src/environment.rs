@@ -38,7 +38,7 @@ pub struct ClassInfo<'a> {
     pub is_initialised: bool,
     /// Defined by the bootstrap loader.
     pub is_boot: bool,
-    /// Overrides `finalize`, so that allocating an instance has to register it.
+    /// Overrides `finalize`, so that `Object`'s constructor has to register an instance.
     pub has_finalizer: bool,
     /// For an array, the kind of its elements.
     pub element: Option<Kind>,
@@ -212,6 +212,10 @@ pub trait Environment {
     fn bytecode(&self, method: MethodId) -> Option<Bytecode<'_>>;
     /// A function of the VM that does what the method does, faster.
     fn routine(&self, method: MethodId) -> Option<Routine>;
+    /// Whether the user has asked that the compiler not implement the method itself.
+    fn is_intrinsic_disabled(&self, _method: MethodId) -> bool {
+        false
+    }
     /// What `Reflection.getCallerClass` gives below these activations, the innermost first, if they decide it.
     fn caller_class(&self, _methods: &[MethodId]) -> Option<ClassId> {
         None

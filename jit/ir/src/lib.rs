@@ -2,6 +2,7 @@
 //!
 //! It knows the running VM only through [`Environment`], and the machine not at all.
 #![forbid(unsafe_code)]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod assembler;
 mod builder;

@@ -349,6 +349,22 @@ pub enum Fault {
     ArrayStore,
 }
 
+impl Fault {
+    /// Whether its exception is an instance of the bootstrap loader's class with that name.
+    pub(crate) fn is_a(self, class: &[u8]) -> bool {
+        let own: &[&str] = match self {
+            Self::NullPointer => &["NullPointerException"],
+            Self::IndexOutOfBounds => &["ArrayIndexOutOfBoundsException", "IndexOutOfBoundsException"],
+            Self::DivisionByZero => &["ArithmeticException"],
+            Self::NegativeArraySize => &["NegativeArraySizeException"],
+            Self::ClassCast => &["ClassCastException"],
+            Self::ArrayStore => &["ArrayStoreException"],
+        };
+        let mut names = own.iter().chain(&["RuntimeException", "Exception", "Throwable", "Object"]);
+        class.strip_prefix(b"java/lang/").is_some_and(|class| names.any(|name| name.as_bytes() == class))
+    }
+}
+
 /// Why compiled code gave up. The VM records it against the node's position (see
 /// [`Environment::has_deoptimised`](crate::Environment::has_deoptimised)) and discards the code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -401,6 +417,8 @@ pub enum Query {
     ArrayLength,
     /// `[class]` The class of the elements of an array of references.
     ElementClass,
+    /// `[class]` 1 if its instances are registered for finalization, else 0.
+    HasFinalizer,
     /// `[class]` Its `java.lang.Class`.
     Mirror,
     /// `[]` The `java.lang.Thread` that `Thread.currentThread` returns.

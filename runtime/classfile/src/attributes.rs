@@ -221,11 +221,25 @@ impl<'a> Attributes<'a> {
 
     /// The types of the run-time visible annotations, as descriptors (`Ljava/lang/Deprecated;`).
     pub fn annotation_names(&self, pool: &ConstantPool<'a>) -> impl Iterator<Item = &'a Mutf8> {
+        self.annotations(pool).map(|annotation| annotation.0)
+    }
+
+    /// If there is an annotation of that type: its first element, or nothing unless that is a string.
+    pub fn annotation_text(&self, pool: &ConstantPool<'a>, name: &str) -> Option<&'a Mutf8> {
+        let text = match self.annotations(pool).find(|annotation| annotation.0 == name)?.1 {
+            &[0, 1..=255, _, _, b's', high, low, ..] => pool.utf8(u16::from_be_bytes([high, low])),
+            _ => None,
+        };
+        text.or(Some(Mutf8::new(b"")))
+    }
+
+    /// Each type, with the bytes from its count of elements on.
+    fn annotations(&self, pool: &ConstantPool<'a>) -> impl Iterator<Item = (&'a Mutf8, &'a [u8])> {
         let mut reader = self.reader(pool, "RuntimeVisibleAnnotations").unwrap_or_default();
         (0..reader.u2().unwrap_or(0)).map_while(move |_| {
-            let name = pool.utf8(reader.u2()?)?;
+            let (name, elements) = (pool.utf8(reader.u2()?)?, reader.rest());
             skip_element_value_pairs(&mut reader)?;
-            Some(name)
+            Some((name, elements))
         })
     }
 }

@@ -16,11 +16,13 @@ mod effect;
 mod error;
 mod format;
 mod instruction;
+mod monitors;
 mod mutf8;
 mod null_pointer;
 pub mod opcode;
 mod pool;
 mod reader;
+mod rewritten;
 mod subroutines;
 
 pub use attributes::{
@@ -34,8 +36,10 @@ pub use effect::Shuffle;
 pub use error::{FormatError, FormatErrorKind};
 pub use format::FormatOptions;
 pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Switch};
+pub use monitors::has_balanced_monitors;
 pub use mutf8::{Mutf8, Mutf8Buf};
 pub use null_pointer::null_pointer_message;
 pub use pool::{Constant, ConstantPool, MemberRef, ReferenceKind};
 pub use reader::Reader;
-pub use subroutines::{InlineError, InlinedCode, inline_subroutines};
+pub use rewritten::RewrittenCode;
+pub use subroutines::{InlineError, inline_subroutines};

@@ -172,6 +172,17 @@ impl HandleStack {
         self.push(object)
     }
 
+    /// Whether `address` is that of a handle which has not ended.
+    pub fn has_at(&self, address: usize) -> bool {
+        (0..self.depth()).step_by(CHUNK).rev().any(|first| {
+            let offset = address.wrapping_sub(self.slot(first).map_or(0, |slot| slot.as_ptr() as usize));
+            let index = offset / size_of::<Slot>();
+            offset.is_multiple_of(size_of::<Slot>())
+                && index < CHUNK.min(self.depth() - first)
+                && self.hole(first + index).is_none()
+        })
+    }
+
     /// Frees the chunks that hold no handle.
     pub(crate) fn shrink(&self) {
         // SAFETY: as in `grow`.

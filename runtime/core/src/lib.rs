@@ -10,14 +10,22 @@
 //! Metadata is borrowed as `&'static`, but lives only as long as its [`Domain`] is reachable: through an
 //! instance, a mirror, the class loader or a frame.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use]
+pub mod console;
+
 pub mod call_site;
 pub mod class;
 pub mod code;
 pub mod continuation;
+pub mod copy;
+pub mod float;
 pub mod frame;
 pub mod handle;
 pub mod heap;
 pub mod loader;
+pub mod metaspace;
 pub mod module;
 pub mod monitor;
 pub mod object;
@@ -39,7 +47,7 @@ pub use thread::Thread;
 /// Ends the process after a failure that no Java exception can report.
 #[cold]
 pub fn fatal(message: std::fmt::Arguments) -> ! {
-    eprintln!("peaberry: {message}");
+    complain!("peaberry: {message}");
     // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads may be racing with.
     unsafe { libc::_exit(1) }
 }

@@ -5,7 +5,7 @@
 //! frame of one of its classes, and frees the others.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashTable;
@@ -18,14 +18,17 @@ use crate::module::{Module, Package};
 use crate::object::{LOADER_OFFSET, Obj};
 use crate::root::{Root, Strength};
 use crate::safepoint::World;
-
-const FIRST_METADATA_LIMIT: usize = 48 << 20;
+use crate::thread::Thread;
+use crate::{metaspace, monitor, space};
 
 static DOMAINS: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
 static UNLOAD_HOOK: OnceLock<fn(&World, &[ClassRef])> = OnceLock::new();
-/// An estimate of the memory held by classes that can be unloaded, and the figure at which to try.
-static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
-static METADATA_LIMIT: AtomicUsize = AtomicUsize::new(FIRST_METADATA_LIMIT);
+static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
+
+/// `-Xnoclassgc`. Comes before the first class is loaded.
+pub fn never_unload() {
+    KEEPS_ALL.store(true, Ordering::Relaxed);
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum LoaderKind {
@@ -46,6 +49,8 @@ pub struct Loader {
     unnamed_module: Module,
     #[expect(clippy::vec_box, reason = "modules must keep their addresses")]
     modules: Mutex<Vec<Box<Module>>>,
+    /// For each protection domain of its classes, the ids of the classes whose packages that may access.
+    accessible: Mutex<HashTable<(u64, Root, FxHashSet<u32>)>>,
 }
 
 /// Extends a borrow of something boxed that its loader keeps until it is unloaded.
@@ -89,6 +94,7 @@ impl Loader {
             packages: Mutex::default(),
             unnamed_module: Module::new(None, true, roots[1]),
             modules: Mutex::default(),
+            accessible: Mutex::default(),
         }));
         let domain = loader.domain.get_or_init(|| Domain::new(loader, kind != LoaderKind::Custom, false));
         domain.roots.lock().extend(roots);
@@ -117,6 +123,13 @@ impl Loader {
         let hash = |class: &ClassRef| FxBuildHasher.hash_one(class.name);
         self.domain().depend_on(class.domain);
         self.classes.write().entry(hash(&class), |other| other.name == class.name, hash).or_insert(class).get()
+    }
+
+    /// Lends the ids of the classes to which a protection domain has been granted access.
+    pub fn with_accessible<R>(&self, thread: &Thread, domain: Obj, body: impl FnOnce(&mut FxHashSet<u32>) -> R) -> R {
+        let (hash, mut all) = (FxBuildHasher.hash_one(monitor::identity_hash(thread, domain)), self.accessible.lock());
+        let entry = all.entry(hash, |entry| entry.1.get() == Some(domain), |entry| entry.0);
+        body(&mut entry.or_insert_with(|| (hash, self.domain().root(Some(domain)), FxHashSet::default())).into_mut().2)
     }
 
     pub fn find_package(&self, name: &Mutf8) -> Option<&'static Package> {
@@ -184,7 +197,7 @@ impl Domain {
     fn new(loader: &'static Loader, is_permanent: bool, trusted: bool) -> &'static Self {
         let domain = &*Box::leak(Box::new(Self {
             marked: AtomicBool::new(true),
-            is_permanent,
+            is_permanent: is_permanent || KEEPS_ALL.load(Ordering::Relaxed),
             trusted,
             loader,
             classes: Mutex::default(),
@@ -233,9 +246,7 @@ impl Domain {
 
     pub(crate) fn adopt(&self, class: ClassRef) {
         self.classes.lock().push(class);
-        if !self.is_permanent {
-            UNLOADABLE_BYTES.fetch_add(footprint(class), Ordering::Relaxed);
-        }
+        metaspace::add(class);
     }
 
     /// During unloading, whether this domain is going.
@@ -264,21 +275,6 @@ impl Domain {
 }
 
 static PINNED: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
-
-/// The class file, its parsed form and its translated methods come to about this much.
-fn footprint(class: &Class) -> usize {
-    1024 + 3 * class.bytes().len()
-}
-
-/// Whether enough unloadable classes have been defined since the last full collection to try another.
-pub fn wants_unloading() -> bool {
-    UNLOADABLE_BYTES.load(Ordering::Relaxed) > METADATA_LIMIT.load(Ordering::Relaxed)
-}
-
-pub(crate) fn reset_metadata_limit() {
-    let held = UNLOADABLE_BYTES.load(Ordering::Relaxed);
-    METADATA_LIMIT.store((2 * held).max(held + FIRST_METADATA_LIMIT), Ordering::Relaxed);
-}
 
 /// Every loaded class. They stay loaded only until the next safepoint.
 pub fn all_classes() -> Vec<ClassRef> {
@@ -316,7 +312,7 @@ pub(crate) fn unload_unmarked(world: &World) {
         class.subtypes.lock().retain(|subtype| !subtype.domain.is_unloading());
         class.methods.iter().filter_map(|method| method.register_code()).for_each(|code| code.forget_unloading());
     }
-    UNLOADABLE_BYTES.fetch_sub(classes.iter().map(|class| footprint(class)).sum(), Ordering::Relaxed);
+    classes.iter().for_each(|class| metaspace::remove(class));
     let owns_loader = |domain: &&&Domain| std::ptr::eq(domain.loader.domain(), **domain);
     let loaders: Vec<&Loader> = dead.iter().filter(owns_loader).map(|domain| domain.loader).collect();
     dead.iter().for_each(|domain| domain.for_each_root(Root::release));
@@ -326,4 +322,5 @@ pub(crate) fn unload_unmarked(world: &World) {
         dead.into_iter().for_each(|domain| drop(Box::from_raw(std::ptr::from_ref(domain).cast_mut())));
         loaders.into_iter().for_each(|loader| drop(Box::from_raw(std::ptr::from_ref(loader).cast_mut())));
     }
+    space::join_freed_blocks();
 }

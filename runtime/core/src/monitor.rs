@@ -4,27 +4,31 @@
 //! hash (30 bits, 0 = none)        00   unlocked
 //! owner (22)  re-entries (8)      01   thin lock; the object has no hash
 //! monitor index (30)              10   inflated; the monitor holds the hash
+//! hash (30)                       11   listed lock: its owner has the object in a list
 //! ```
 //!
 //! Every change is a compare-and-swap, so any thread can inflate a lock that another one holds. Each collection
 //! deflates the monitors that nobody owns or awaits, so those that remain are roots.
 
+mod listed;
 mod unmounted;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Mutex, RawMutex};
 
+pub(crate) use self::listed::ListedLocks;
 use self::unmounted::{Entrants, Unmounted};
 pub use self::unmounted::{VirtualThreads, allow_unmounting, await_unblocked, wait_unmounted};
 use crate::handle::{Handle, Slot};
 use crate::object::Obj;
+use crate::safepoint::{World, stop_the_world};
 use crate::thread::Thread;
 
 pub const TAG_BITS: u32 = 2;
@@ -32,6 +36,11 @@ pub const TAG_MASK: u32 = (1 << TAG_BITS) - 1;
 pub const UNLOCKED: u32 = 0;
 const THIN: u32 = 1;
 const INFLATED: u32 = 2;
+const LISTED: u32 = 3;
+/// The owner of a monitor that was inflated from a listed lock, until that thread comes to claim it.
+const UNCLAIMED: u32 = LISTED;
+/// So many monitors may be inflated without a collection, or twice as many as were in use at the last.
+const IDLE_MONITORS: usize = 1 << 16;
 pub const ONE_REENTRY: u32 = 1 << TAG_BITS;
 pub const REENTRIES: u32 = 0xFF << TAG_BITS;
 const OWNER_SHIFT: u32 = 10;
@@ -65,6 +74,13 @@ pub fn set_contention_hook(hook: fn(&Thread, bool)) {
     CONTENTION_HOOK.get_or_init(|| hook);
 }
 
+/// How identity hashes are chosen, by the numbers of `-XX:hashCode`.
+static HASHING: AtomicU8 = AtomicU8::new(5);
+
+pub fn choose_hashing(kind: u8) {
+    HASHING.store(kind, Relaxed);
+}
+
 /// The thread does not own the monitor.
 #[derive(Debug)]
 pub struct NotOwner;
@@ -94,12 +110,14 @@ unsafe impl Send for Monitor {}
 
 /// Chunk `n` holds `64 << n` monitors.
 static CHUNKS: [OnceLock<Box<[Monitor]>>; 24] = [const { OnceLock::new() }; 24];
-static TABLE: Mutex<Table> = Mutex::new(Table { issued: 0, free: Vec::new(), inflated: Vec::new() });
+static TABLE: Mutex<Table> = Mutex::new(Table { issued: 0, free: Vec::new(), inflated: Vec::new(), busy: 0 });
 
 struct Table {
     issued: u32,
     free: Vec<u32>,
     inflated: Vec<u32>,
+    /// How many could not be deflated last time.
+    busy: usize,
 }
 
 impl Monitor {
@@ -141,15 +159,16 @@ impl Monitor {
         let (monitor, thin) = (Self::at(index), mark & TAG_MASK == THIN);
         monitor.object.set(Some(object));
         monitor.hash.store(if thin { 0 } else { mark >> TAG_BITS }, Relaxed);
-        if thin {
+        let is_locked = mark & TAG_MASK != UNLOCKED;
+        if is_locked {
             monitor.lock.lock();
-            monitor.owner.store(mark & !REENTRIES, Relaxed);
-            monitor.reentries.set((mark & REENTRIES) >> TAG_BITS);
+            monitor.owner.store(if thin { mark & !REENTRIES } else { UNCLAIMED }, Relaxed);
+            monitor.reentries.set(if thin { (mark & REENTRIES) >> TAG_BITS } else { 0 });
         }
         if object.mark().compare_exchange(mark, index << TAG_BITS | INFLATED, AcqRel, Relaxed).is_ok() {
             table.inflated.push(index);
         } else {
-            if thin {
+            if is_locked {
                 monitor.release();
             }
             table.free.push(index);
@@ -157,7 +176,26 @@ impl Monitor {
     }
 
     fn owned_by(object: Obj, thread: &Thread) -> Result<&'static Self, NotOwner> {
-        if holds(thread, object) { Ok(Self::of(object)) } else { Err(NotOwner) }
+        if holds(thread, object) { Ok(Self::of(object).claim_if_listed(thread, object)) } else { Err(NotOwner) }
+    }
+
+    /// Takes the monitor over if it was inflated from a lock that the thread has listed.
+    fn claim_if_listed(&self, thread: &Thread, object: Obj) -> &Self {
+        if self.owner.load(Relaxed) == UNCLAIMED
+            && let Some(entries) = listed::take(thread, object)
+        {
+            self.reentries.set(entries - 1);
+            self.owner.store(thread.lock_word.get(), Relaxed);
+        }
+        self
+    }
+
+    /// Keeps a program that never collects from piling up monitors. A safepoint; this monitor must have a user.
+    fn deflate_others_if_many(&self, thread: &Thread) {
+        let are_many = || matches!(&*TABLE.lock(), table if table.inflated.len() > IDLE_MONITORS.max(2 * table.busy));
+        if std::ptr::from_ref(self).addr() / size_of::<Self>() % 256 == 0 && are_many() {
+            stop_the_world(thread, |_| deflate_idle());
+        }
     }
 
     /// Blocks until the thread owns the monitor.
@@ -165,6 +203,7 @@ impl Monitor {
         if !self.lock.try_lock() {
             self.users.fetch_add(1, Relaxed);
             thread.awaited.set(self.object.get());
+            self.deflate_others_if_many(thread);
             let announce = |is_blocked| CONTENTION_HOOK.get().into_iter().for_each(|hook| hook(thread, is_blocked));
             if let Some(virtual_threads) = unmounted::unmountable(thread) {
                 self.lock_unmounted(thread, virtual_threads, None);
@@ -204,17 +243,22 @@ fn try_enter_marked(thread: &Thread, object: Obj) -> bool {
         let entered = match mark {
             UNLOCKED => me,
             _ if mark & !REENTRIES == me && mark & REENTRIES != REENTRIES => mark + ONE_REENTRY,
-            _ if mark & TAG_MASK == THIN && mark & !REENTRIES != me => {
+            _ if mark & TAG_MASK == UNLOCKED => mark | LISTED,
+            _ if mark & TAG_MASK == LISTED && listed::reenter(thread, object) => return true,
+            _ if mark & TAG_MASK != INFLATED && mark & !REENTRIES != me => {
                 std::hint::spin_loop();
                 continue;
             }
             _ => break,
         };
         if object.mark().compare_exchange(mark, entered, Acquire, Relaxed).is_ok() {
+            if entered & TAG_MASK == LISTED {
+                listed::add(thread, object, 1);
+            }
             return true;
         }
     }
-    let monitor = Monitor::of(object);
+    let monitor = Monitor::of(object).claim_if_listed(thread, object);
     if monitor.owner.load(Relaxed) == me {
         monitor.reentries.set(monitor.reentries.get() + 1);
     } else if monitor.lock.try_lock() {
@@ -244,7 +288,14 @@ pub fn exit(thread: &Thread, object: Obj) -> Result<(), NotOwner> {
             Err(found) => mark = found,
         }
     }
-    let monitor = Monitor::owned_by(object, thread)?;
+    if mark & TAG_MASK == LISTED {
+        let unlock = || object.mark().compare_exchange(mark, mark & !TAG_MASK, AcqRel, Acquire).is_ok();
+        if listed::leave(thread, object, unlock) {
+            return Ok(());
+        }
+    }
+    // Its entries and exits no longer pair up, so it may end with a monitor that it has not left.
+    let monitor = Monitor::owned_by(object, thread).inspect_err(|_| thread.may_end_locking.set(true))?;
     match monitor.reentries.get() {
         0 => drop(monitor.release()),
         reentries => monitor.reentries.set(reentries - 1),
@@ -252,18 +303,31 @@ pub fn exit(thread: &Thread, object: Obj) -> Result<(), NotOwner> {
     Ok(())
 }
 
-/// The lock word of the thread that owns the monitor.
-pub fn owner(object: Obj) -> Option<u32> {
+/// The lock word of the thread that owns the monitor, or [`UNCLAIMED`] if only that thread's list says so.
+fn recorded_owner(object: Obj) -> Option<u32> {
     let mark = object.mark().load(Acquire);
     match mark & TAG_MASK {
         THIN => Some(mark & !REENTRIES),
         INFLATED => Some(Monitor::at(mark >> TAG_BITS).owner.load(Relaxed)).filter(|&owner| owner != 0),
+        LISTED => Some(UNCLAIMED),
         _ => None,
     }
 }
 
+/// The lock word of the thread that owns the monitor. That of a virtual thread may be missed unless it is mounted.
+pub fn owner(world: &World, object: Obj) -> Option<u32> {
+    let mut threads = world.threads.iter().flat_map(|thread| thread.with_mounted());
+    match recorded_owner(object)? {
+        UNCLAIMED => threads.find(|thread| listed::has(thread, object)).map(|thread| thread.lock_word.get()),
+        owner => Some(owner),
+    }
+}
+
 pub fn holds(thread: &Thread, object: Obj) -> bool {
-    owner(object) == Some(thread.lock_word.get())
+    match recorded_owner(object) {
+        Some(UNCLAIMED) => listed::has(thread, object),
+        owner => owner == Some(thread.lock_word.get()),
+    }
 }
 
 /// `Object.wait`: returns whether the thread was notified, rather than `interrupted` or timed out.
@@ -282,6 +346,7 @@ pub fn wait(
     monitor.wait_set.lock().push_back(Waiter::Mounted(platform));
     thread.awaited.set(Some(object.obj()));
     let reentries = monitor.release();
+    monitor.deflate_others_if_many(thread);
     let notified = loop {
         let give_up = interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let mut wait_set = monitor.wait_set.lock();
@@ -302,8 +367,8 @@ pub fn wait(
 
 /// `Object.notify` and `Object.notifyAll`.
 pub fn notify(thread: &Thread, object: Obj, all: bool) -> Result<(), NotOwner> {
-    // Waiting inflates, so a thin lock has no waiters.
-    if object.mark().load(Relaxed) & !REENTRIES != thread.lock_word.get() {
+    // Waiting inflates, so a thin or listed lock has no waiters.
+    if object.mark().load(Relaxed) & TAG_MASK == INFLATED || !holds(thread, object) {
         let monitor = Monitor::owned_by(object, thread)?;
         let mut wait_set = monitor.wait_set.lock();
         let count = if all { wait_set.len() } else { wait_set.len().min(1) };
@@ -320,32 +385,46 @@ pub fn notify(thread: &Thread, object: Obj, all: bool) -> Result<(), NotOwner> {
 
 /// Positive, and never changes. Not a safepoint.
 pub fn identity_hash(thread: &Thread, object: Obj) -> i32 {
-    let fresh = || {
-        let mut seed = thread.hash_seed.get();
-        seed ^= seed << 13;
-        seed ^= seed >> 17;
-        seed ^= seed << 5;
-        thread.hash_seed.set(seed);
-        (seed >> TAG_BITS).max(1)
-    };
     loop {
         let mark = object.mark().load(Acquire);
+        let exchange =
+            |tag| object.mark().compare_exchange(mark, fresh_hash(thread) << TAG_BITS | tag, AcqRel, Relaxed);
+        // Whoever wins an exchange, the next round reads the result.
         if mark == UNLOCKED {
-            // Whoever wins, the next round reads the result.
-            let _ = object.mark().compare_exchange(mark, fresh() << TAG_BITS, Relaxed, Relaxed);
-        } else if mark & TAG_MASK == UNLOCKED {
+            let _ = exchange(UNLOCKED);
+        } else if matches!(mark & TAG_MASK, UNLOCKED | LISTED) {
             return (mark >> TAG_BITS) as i32;
+        } else if mark & !REENTRIES == thread.lock_word.get() && listed::suits(thread) {
+            if exchange(LISTED).is_ok() {
+                listed::add(thread, object, ((mark & REENTRIES) >> TAG_BITS) + 1);
+            }
         } else {
             let hash = &Monitor::of(object).hash;
-            let _ = hash.fetch_update(Relaxed, Relaxed, |hash| (hash == 0).then(fresh));
+            let _ = hash.fetch_update(Relaxed, Relaxed, |hash| (hash == 0).then(|| fresh_hash(thread)));
             return hash.load(Relaxed) as i32;
+        }
+    }
+}
+
+fn fresh_hash(thread: &Thread) -> u32 {
+    static ISSUED: AtomicU32 = AtomicU32::new(0);
+    match HASHING.load(Relaxed) {
+        2 => 1,
+        3 => ISSUED.fetch_add(1, Relaxed) % (u32::MAX >> TAG_BITS) + 1,
+        _ => {
+            let mut seed = thread.hash_seed.get();
+            seed ^= seed << 13;
+            seed ^= seed >> 17;
+            seed ^= seed << 5;
+            thread.hash_seed.set(seed);
+            (seed >> TAG_BITS).max(1)
         }
     }
 }
 
 /// Only while the world is stopped.
 pub(crate) fn deflate_idle() {
-    let Table { free, inflated, .. } = &mut *TABLE.lock();
+    let Table { free, inflated, busy: still_busy, .. } = &mut *TABLE.lock();
     inflated.retain(|&index| {
         let monitor = Monitor::at(index);
         let busy = monitor.lock.is_locked() || monitor.users.load(Relaxed) != 0;
@@ -355,6 +434,7 @@ pub(crate) fn deflate_idle() {
         }
         busy
     });
+    *still_busy = inflated.len();
 }
 
 pub(crate) fn for_each_root(visit: &mut dyn FnMut(&Slot)) {

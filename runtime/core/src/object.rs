@@ -12,6 +12,7 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use crate::class::{Class, ClassRef, Shape};
+use crate::copy;
 use crate::heap::cards;
 use crate::space::Low;
 
@@ -184,7 +185,12 @@ impl Obj {
         let destination = target.address() + ELEMENTS_OFFSET + (to << shift);
         let source = self.address() + ELEMENTS_OFFSET + (from << shift);
         // SAFETY: both ranges were checked.
-        unsafe { std::ptr::copy(source as *const u8, destination as *mut u8, count << shift) };
+        unsafe {
+            match shift {
+                0 => std::ptr::copy(source as *const u8, destination as *mut u8, count),
+                _ => copy::elements(destination as *mut u8, source as *const u8, count << shift),
+            }
+        }
         if class.shape == Shape::ReferenceArray {
             cards::mark_range(destination, count << shift);
         }
@@ -195,7 +201,7 @@ impl Obj {
         assert!(self.class() == clone.class() && self.size() == clone.size());
         let (body, bytes) = (clone.address() + HEADER_BYTES, self.size() - HEADER_BYTES);
         // SAFETY: the objects have equal sizes.
-        unsafe { std::ptr::copy((self.address() + HEADER_BYTES) as *const u8, body as *mut u8, bytes) };
+        unsafe { copy::elements(body as *mut u8, (self.address() + HEADER_BYTES) as *const u8, bytes) };
         cards::mark_range(body, bytes);
         fence(Ordering::Release);
     }

@@ -18,13 +18,14 @@ use crate::thread::Thread;
 pub enum Strength {
     /// Keeps its object alive.
     Strong,
-    /// Keeps its object alive while a [`crate::Domain`] that owns it is reachable.
+    /// Keeps its object alive while a [`crate::Domain`] or compiled code that owns it is reachable. Its slot is in the
+    /// class space, so that its address is a short operand. Programs can make any number of the other kinds.
     Owned,
     /// Is cleared when its object is only phantom reachable.
     Weak,
 }
 
-#[repr(C)]
+#[repr(C, align(16))]
 struct Entry {
     slot: Slot,
     strength: Strength,
@@ -32,7 +33,7 @@ struct Entry {
     listed: Cell<bool>,
 }
 
-/// A global reference. Copies share one slot, whose address is below 2 GB.
+/// A global reference. Copies share one slot.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Root(&'static Entry);
@@ -96,6 +97,12 @@ impl Root {
     }
 }
 
+/// Whether `address` is that of a root of this strength. Takes time in proportion to their number.
+pub fn exists_at(address: usize, strength: Strength) -> bool {
+    let has_it = |chunk: &Chunk| chunk.0.as_ptr_range().contains(&(address as *const Entry));
+    address.is_multiple_of(size_of::<Entry>()) && pool(strength).lock().chunks.iter().rev().any(has_it)
+}
+
 /// The objects of all [`Strength::Strong`] roots.
 pub fn strongly_held() -> Vec<Obj> {
     let mut objects = Vec::new();
@@ -124,7 +131,8 @@ impl Pool {
     fn take(&mut self, strength: Strength) -> Root {
         if self.free.is_empty() {
             let entries = (0..256).map(|_| Entry { slot: Cell::new(None), strength, listed: Cell::new(false) });
-            let chunk = space::allocate_slice(entries.collect());
+            let entries: Vec<_> = entries.collect();
+            let chunk = if strength == Strength::Owned { space::allocate_slice(entries) } else { entries.leak() };
             self.free.extend(chunk.iter().rev().map(Root));
             self.chunks.push(Chunk(chunk));
         }

@@ -4,8 +4,8 @@
 //! requester sets every thread's stack limit to [`STOP`] and waits until none is running. A thread that starts to
 //! run publishes that first and reads the limit second; the requester does the opposite, so one sees the other.
 
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, RwLock};
 
@@ -17,6 +17,11 @@ pub const STOP: usize = usize::MAX;
 /// The attached threads. Held for writing while the world is stopped, and only ever awaited by safe threads.
 static THREADS: RwLock<Vec<&'static Thread>> = RwLock::new(Vec::new());
 static ARRIVAL: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+/// How long the end of the process waits for a thread that does not stop, such as one in a JNI critical region.
+const PATIENCE_AT_END: Duration = Duration::from_secs(1);
 
 /// Proof that no other thread is running.
 pub struct World<'a> {
@@ -124,15 +129,36 @@ pub fn stop_the_world<R>(thread: &Thread, body: impl FnOnce(&World) -> R) -> R {
     let threads = thread.blocked(|| THREADS.write());
     let others = || threads.iter().filter(|&&other| !std::ptr::eq(other, thread.platform()));
     others().for_each(|other| other.with_innermost(|other| other.stack_limit.store(STOP, Ordering::SeqCst)));
-    others().for_each(|other| await_safe(other));
+    others().for_each(|other| await_safe(other, None));
     let result = body(&World { threads: &threads });
+    while has_ended() {
+        std::thread::park();
+    }
     others()
         .map(|other| other.innermost())
         .for_each(|other| other.stack_limit.store(other.native_limit(), Ordering::SeqCst));
     result
 }
 
-fn await_safe(thread: &Thread) {
+/// Stops every thread for good: none runs Java code again, or returns to it from C. The caller must not be running.
+pub fn end_the_world(own: Option<&Thread>) {
+    let deadline = Instant::now() + PATIENCE_AT_END;
+    if HAS_ENDED.swap(true, Ordering::SeqCst) {
+        return;
+    }
+    // A thread that holds the list for longer has stopped the world, and will see that it must not resume it.
+    let Some(threads) = THREADS.try_write_until(deadline) else { return };
+    let others = || threads.iter().filter(|&&other| own.is_none_or(|own| !std::ptr::eq(other, own.platform())));
+    others().for_each(|other| other.with_innermost(|other| other.stack_limit.store(STOP, Ordering::SeqCst)));
+    others().for_each(|other| await_safe(other, Some(deadline)));
+    std::mem::forget(threads);
+}
+
+pub fn has_ended() -> bool {
+    HAS_ENDED.load(Ordering::SeqCst)
+}
+
+fn await_safe(thread: &Thread, deadline: Option<Instant>) {
     let running = || thread.with_innermost(|thread| thread.running.load(Ordering::SeqCst));
     for _ in 0..200 {
         if !running() {
@@ -141,7 +167,7 @@ fn await_safe(thread: &Thread) {
         std::hint::spin_loop();
     }
     let mut guard = ARRIVAL.0.lock();
-    while running() {
+    while running() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
         // `enter_safe` has no fence, so it can miss the request and not announce itself.
         ARRIVAL.1.wait_for(&mut guard, Duration::from_micros(200));
     }

@@ -5,9 +5,10 @@
 
 use std::io;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -15,13 +16,23 @@ use rustc_hash::FxHashMap;
 const METADATA_BYTES: usize = 512 << 20;
 /// Reservations are tried at multiples of this, which is also a multiple of every page size.
 const STEP: usize = 64 << 20;
+const SMALLEST_HOLE: usize = 64 << 10;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+static USES_HUGE_PAGES: AtomicBool = AtomicBool::new(true);
+
+/// Comes before anything is reserved.
+pub fn use_huge_pages(are_wanted: bool) {
+    USES_HUGE_PAGES.store(are_wanted, Ordering::Relaxed);
+}
 
 pub fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// Zeroed memory that costs nothing until touched, and is never unmapped.
+/// Addresses that are never unmapped. Only the parts that have been committed are memory: they start as zeroes, and
+/// count against `ulimit -d` and the system's commit limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Reservation {
     pub start: usize,
@@ -31,26 +42,53 @@ pub struct Reservation {
 impl Reservation {
     /// Reserves `bytes` somewhere in `lowest..limit`.
     pub fn within(lowest: usize, limit: usize, bytes: usize) -> io::Result<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         for start in (lowest..=limit.saturating_sub(bytes)).step_by(STEP) {
-            // SAFETY: without `MAP_FIXED` the address is a hint, so nothing mapped is replaced.
-            let got = unsafe { libc::mmap(start as *mut _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-            if got == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
-            if got as usize == start {
-                return Ok(Self { start, end: start + bytes });
+            let got = Self::near(start, bytes)?;
+            if got.start == start {
+                return Ok(got);
             }
             // SAFETY: this mapping was just made and is not used.
-            unsafe { libc::munmap(got, bytes) };
+            unsafe { libc::munmap(got.start as *mut _, bytes) };
         }
         Err(io::Error::other(format!("no free address range of {} MB below {} GB", bytes >> 20, limit >> 30)))
     }
 
+    pub(crate) fn anywhere(bytes: usize) -> io::Result<Self> {
+        Self::near(0, bytes)
+    }
+
+    fn near(hint: usize, bytes: usize) -> io::Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: without `MAP_FIXED` the address is a hint, so nothing mapped is replaced.
+        match unsafe { libc::mmap(hint as *mut _, bytes, libc::PROT_NONE, flags, -1, 0) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            start => Ok(Self { start: start as usize, end: start as usize + bytes }),
+        }
+    }
+
+    /// Makes memory of every page that `from..to` has a part of. What is committed already stays as it is.
+    pub(crate) fn commit(&self, from: usize, to: usize) -> io::Result<()> {
+        let from = from & !(page_size() - 1);
+        assert!(self.start <= from && from <= to && to <= self.end);
+        // SAFETY: the range lies in this reservation, and no contents change.
+        match unsafe { libc::mprotect(from as *mut _, to - from, libc::PROT_READ | libc::PROT_WRITE) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Has the system back the committed range `from..to` now, instead of at its first use. It must hold no data.
+    pub(crate) fn touch(&self, from: usize, to: usize) {
+        assert!(self.start <= from && to <= self.end);
+        // SAFETY: the memory is committed and unused.
+        (from..to).step_by(page_size()).for_each(|page| unsafe { (page as *mut u8).write_volatile(0) });
+    }
+
     /// Asks for huge pages. Objects and metadata are reached in no order, so they miss the TLB more than any cache.
     pub(crate) fn prefer_huge_pages(&self) {
+        let advice = if USES_HUGE_PAGES.load(Ordering::Relaxed) { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
         // SAFETY: the advice changes no contents. A kernel that has no huge pages refuses it, which does no harm.
-        unsafe { libc::madvise(self.start as *mut _, self.end - self.start, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(self.start as *mut _, self.end - self.start, advice) };
     }
 
     /// Gives the whole pages of `from..to` back to the system; they read as zero afterwards.
@@ -66,10 +104,13 @@ impl Reservation {
 
 /// A bump allocator with a free list per size class.
 struct Metadata {
+    space: Reservation,
     top: usize,
-    end: usize,
+    committed: usize,
     used: usize,
     free: FxHashMap<usize, Vec<u32>>,
+    /// Free ranges below the top, the lowest last.
+    holes: Vec<Range<usize>>,
 }
 
 fn metadata() -> &'static Mutex<Metadata> {
@@ -78,8 +119,33 @@ fn metadata() -> &'static Mutex<Metadata> {
         let space = Reservation::within(4 * STEP, 1 << 31, METADATA_BYTES)
             .unwrap_or_else(|error| crate::fatal(format_args!("cannot reserve the class space: {error}")));
         space.prefer_huge_pages();
-        Mutex::new(Metadata { top: space.start, end: space.end, used: 0, free: FxHashMap::default() })
+        let (free, holes) = Default::default();
+        Mutex::new(Metadata { space, top: space.start, committed: space.start, used: 0, free, holes })
     })
+}
+
+impl Metadata {
+    /// Class definition stops with an `OutOfMemoryError` well before the space is full.
+    fn bump(&mut self, bytes: usize) -> usize {
+        if let Some(index) = self.holes.iter().rposition(|hole| hole.len() >= bytes) {
+            let start = self.holes[index].start;
+            self.holes[index].start += bytes;
+            if self.holes[index].is_empty() {
+                self.holes.remove(index);
+            }
+            return start;
+        }
+        self.top += bytes;
+        if self.top > self.space.end {
+            crate::fatal(format_args!("the class space of {} MB is full", METADATA_BYTES >> 20));
+        } else if self.top > self.committed {
+            self.committed = self.top.next_multiple_of(HUGE_PAGE);
+            if let Err(error) = self.space.commit(self.space.start, self.committed) {
+                crate::fatal(format_args!("the system has no more memory for classes: {error}"));
+            }
+        }
+        self.top - bytes
+    }
 }
 
 /// Rounds up to one of eight sizes per power of two, so that freed blocks find a second use.
@@ -88,8 +154,25 @@ fn size_class(bytes: usize) -> usize {
 }
 
 /// Bytes of class space in use, and its capacity.
-pub fn metadata_usage() -> (usize, usize) {
+pub(crate) fn metadata_usage() -> (usize, usize) {
     (metadata().lock().used, METADATA_BYTES)
+}
+
+/// Joins long runs of freed blocks, so that they serve requests of any size, and gives their pages back.
+pub(crate) fn join_freed_blocks() {
+    let Metadata { space, free, holes, .. } = &mut *metadata().lock();
+    let freed = free.drain().flat_map(|(bytes, starts)| starts.into_iter().map(move |at| (at as usize, bytes, true)));
+    let mut blocks: Vec<_> = freed.chain(holes.drain(..).map(|hole| (hole.start, hole.len(), false))).collect();
+    blocks.sort_unstable();
+    for run in blocks.chunk_by(|low, high| low.0 + low.1 == high.0).rev() {
+        let hole = run[0].0..run[0].0 + run.iter().map(|block| block.1).sum::<usize>();
+        if hole.len() < SMALLEST_HOLE && run.iter().all(|block| block.2) {
+            run.iter().for_each(|&(start, bytes, _)| free.entry(bytes).or_default().push(start as u32));
+        } else {
+            space.release(hole.start.next_multiple_of(HUGE_PAGE), hole.end / HUGE_PAGE * HUGE_PAGE);
+            holes.push(hole);
+        }
+    }
 }
 
 /// Uninitialised class space, aligned to 16 bytes.
@@ -99,12 +182,7 @@ pub(crate) fn allocate(bytes: usize) -> NonNull<u8> {
     space.used += bytes;
     let address = match space.free.get_mut(&bytes).and_then(Vec::pop) {
         Some(address) => address as usize,
-        None if space.end - space.top >= bytes => {
-            space.top += bytes;
-            space.top - bytes
-        }
-        // Class definition stops with an `OutOfMemoryError` well before this.
-        None => crate::fatal(format_args!("the class space of {} MB is full", METADATA_BYTES >> 20)),
+        None => space.bump(bytes),
     };
     NonNull::new(address as *mut u8).expect("the class space does not start at zero")
 }

@@ -11,10 +11,11 @@ use parking_lot::Mutex;
 use peaberry_classfile::Mutf8Buf;
 
 use crate::continuation::Nesting;
+use crate::float;
 use crate::frame::{self, Frame};
 use crate::handle::{Handle, HandleStack, Slot};
 use crate::loader::Loader;
-use crate::monitor::LockWord;
+use crate::monitor::{ListedLocks, LockWord};
 use crate::object::Obj;
 use crate::parker::Parker;
 use crate::root::Root;
@@ -68,6 +69,11 @@ pub struct Thread {
     /// How many calls from the VM into Java or from C into the VM are under way, and how many sections that forbid suspension.
     pub calls_from_vm: Cell<u32>,
     pub critical_sections: Cell<u32>,
+    /// The floating-point mode that C code has chosen for this OS thread.
+    c_float_mode: Cell<float::Mode>,
+    pub(crate) listed_locks: ListedLocks,
+    /// Whether its lock word may stay in an object's header when it ends, so that no other thread may have that word.
+    pub(crate) may_end_locking: Cell<bool>,
     pub(crate) nesting: Nesting,
     pub handles: HandleStack,
     unfinished: OnceCell<Box<Unfinished>>,
@@ -102,6 +108,19 @@ pub struct Unfinished {
     pub local_frames: RefCell<Vec<(usize, usize)>>,
     /// The object of each `MonitorEnter` that has had no `MonitorExit`.
     pub monitors: RefCell<Vec<Root>>,
+    /// The monitors entered by frames whose code may not leave them, each with the address of its frame.
+    pub frame_monitors: RefCell<Vec<(usize, Root)>>,
+    /// Whether the security manager is deciding on access to a package.
+    pub is_checking_access: Cell<bool>,
+    /// For `-Xcheck:jni`: the function whose exception C code has yet to look for.
+    pub unchecked_call: Cell<Option<&'static str>>,
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        let in_frames = self.frame_monitors.get_mut().iter().map(|entry| &entry.1);
+        self.monitors.get_mut().iter().chain(in_frames).for_each(|root| root.release());
+    }
 }
 
 // SAFETY: the cells are used by the thread itself, or by another thread while the world is stopped.
@@ -154,6 +173,9 @@ impl Thread {
             critical_regions: Cell::new(0),
             calls_from_vm: Cell::new(0),
             critical_sections: Cell::new(0),
+            c_float_mode: Cell::new(float::Mode::JAVA),
+            listed_locks: ListedLocks::default(),
+            may_end_locking: Cell::new(false),
             nesting: Nesting::default(),
             handles: HandleStack::default(),
             unfinished: OnceCell::new(),
@@ -183,7 +205,12 @@ impl Thread {
         self.waits.reset();
         self.frames.set(None);
         self.parker.try_park();
-        LockWord::release(self.lock_word.get());
+        self.c_float_mode.set(float::Mode::JAVA);
+        self.critical_regions.set(0);
+        self.listed_locks.clear();
+        if !self.may_end_locking.take() {
+            LockWord::release(self.lock_word.get());
+        }
         RETIRED.lock().push(self);
     }
 
@@ -204,6 +231,30 @@ impl Thread {
 
     pub fn unfinished(&self) -> &Unfinished {
         self.unfinished.get_or_init(Box::default)
+    }
+
+    /// Runs `body`, which calls C code, with the stack and the floating-point mode that C code expects. The JDK's own
+    /// libraries get Java's mode. Only while running.
+    #[inline(always)]
+    pub fn in_c(&self, is_jdks_own: bool, mut body: impl FnMut()) {
+        let mode = &self.platform().c_float_mode;
+        self.on_os_stack(|| {
+            if is_jdks_own {
+                body();
+                float::Mode::JAVA.enter();
+            } else {
+                mode.get().enter_from_java();
+                body();
+                mode.set(float::Mode::JAVA.enter());
+            }
+        });
+    }
+
+    /// The objects whose monitors are listed in [`Unfinished`].
+    pub fn recorded_monitors(&self) -> Vec<Obj> {
+        let Some(unfinished) = self.unfinished.get() else { return Vec::new() };
+        let (by_c, by_frames) = (unfinished.monitors.borrow(), unfinished.frame_monitors.borrow());
+        by_c.iter().chain(by_frames.iter().map(|entry| &entry.1)).filter_map(|root| root.get()).collect()
     }
 
     /// This thread, with the lifetime that all threads have.
@@ -281,6 +332,7 @@ impl Thread {
     pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(&Slot)) {
         self.own_slots().into_iter().for_each(&mut *visit);
         self.handles.for_each(&mut *visit);
+        self.listed_locks.for_each_root(visit);
         frame::Stack::of(self).for_each_root(visit);
     }
 }

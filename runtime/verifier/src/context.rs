@@ -71,7 +71,10 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(class: &'a ClassFile<'a>, feature: u16, classes: &'a mut dyn Classes) -> Self {
         let constants = class.pool.len();
-        let mut names = Names::new(class.name(), constants / 8);
+        let mut names = match classes.hidden_name() {
+            Some(name) => Names::beside_hidden(name, constants / 8),
+            None => Names::new(class.name(), constants / 8),
+        };
         Self {
             class,
             feature,
@@ -153,7 +156,7 @@ impl<'a> Context<'a> {
         }
         let Some(name) = self.class.pool.class_name(index) else { return Ok(None) };
         self.spend(name.len())?;
-        self.class_types.push(self.names.class(name));
+        self.class_types.push(if index == self.class.this_class { self.current() } else { self.names.class(name) });
         self.class_positions[usize::from(index)] = self.class_types.len() as u16;
         Ok(self.class_types.last().copied())
     }

@@ -13,8 +13,13 @@ pub trait Hierarchy {
     /// The class being verified, whose superclasses are loaded already.
     fn current(&self) -> Self::Class;
 
+    /// Whether the current class is hidden, so that its name stands for another class.
+    fn is_hidden(&self) -> bool {
+        false
+    }
+
     /// Loads a class or interface through the current class's loader, without linking it. `name`
-    /// is in internal form, and is never that of an array class or of the current class.
+    /// is in internal form, and never stands for an array class or the current class.
     ///
     /// Programs can observe loading, so this is called only where a decision depends on it.
     fn load(&mut self, name: &Mutf8) -> Result<Self::Class, Self::Error>;
@@ -39,6 +44,9 @@ pub trait Hierarchy {
 pub(crate) trait Classes {
     /// Whether the class could be loaded.
     fn load(&mut self, class: Name, text: &Mutf8) -> bool;
+
+    /// The name that the VM has given the current class, if that is hidden.
+    fn hidden_name(&self) -> Option<Mutf8Buf>;
 
     fn is_interface(&self, class: Name) -> bool;
 
@@ -115,6 +123,10 @@ impl<H: Hierarchy> Classes for Loaded<'_, H> {
             }
         }
         self.error.is_none()
+    }
+
+    fn hidden_name(&self) -> Option<Mutf8Buf> {
+        self.hierarchy.is_hidden().then(|| self.hierarchy.name(self.hierarchy.current()).to_owned())
     }
 
     fn is_interface(&self, class: Name) -> bool {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use peaberry_classfile::descriptor::{class_name, split_array};
-use peaberry_classfile::{BasicType, Kind, Mutf8};
+use peaberry_classfile::{BasicType, Kind, Mutf8, Mutf8Buf};
 use rustc_hash::FxHashMap;
 
 /// The name of a class or interface. Equal names are equal numbers.
@@ -202,6 +202,13 @@ impl<'a> Names<'a> {
         // If the current class is a well-known one, that number replaces its own.
         numbers.extend(texts.iter().cloned().zip((0..).map(Name)));
         Self { current: Type::class(numbers[current]), texts, numbers }
+    }
+
+    /// For a hidden class, which no name stands for.
+    pub fn beside_hidden(current: Mutf8Buf, expected: usize) -> Self {
+        let mut names = Self::new(Mutf8::new(WELL_KNOWN[0]), expected);
+        (names.texts[0], names.current) = (Cow::Owned(current), Type::class(Name::CURRENT));
+        names
     }
 
     pub fn intern(&mut self, text: Cow<'a, Mutf8>) -> Name {

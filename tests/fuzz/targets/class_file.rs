@@ -56,8 +56,8 @@ impl Hierarchy for Invented {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let unchecked = ClassFile::parse(bytes);
-    for (feature, builtin_loader) in [(17, true), (25, false)] {
-        let options = FormatOptions { class_name: None, feature, preview: true, builtin_loader };
+    for feature in [17, 25] {
+        let options = FormatOptions { class_name: None, feature, preview: true };
         let Ok(class) = ClassFile::parse_checked(bytes, &options) else { continue };
         assert!(unchecked.is_ok());
         let names = [Mutf8::new(b"java/lang/Object"), Mutf8::new(b"java/lang/Throwable"), class.name()];

@@ -52,6 +52,7 @@ impl Vm {
     pub fn command_at(executable: &Path) -> Command {
         let mut command = Command::new(executable);
         command.env("JAVA_HOME", &jdk().home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+        command.env("XDG_CACHE_HOME", repository().join("target/cache"));
         for variable in OPTION_VARIABLES {
             command.env_remove(variable);
         }

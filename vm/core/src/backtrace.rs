@@ -20,6 +20,11 @@ const NATIVE: u64 = 1 << 16;
 /// On the first frame: hidden frames lay above it.
 const BELOW_HIDDEN: u64 = 1 << 17;
 
+/// Whether the frame belongs in a stack trace.
+pub fn is_shown(frame: &JavaFrame) -> bool {
+    !frame.method.has(Annotations::HIDDEN) || vm().options.show_hidden_frames
+}
+
 /// Records the thread's stack in `throwable`, or nothing if the heap is full. A safepoint.
 pub fn fill(thread: &Thread, throwable: Handle) {
     let class = throwable.class();
@@ -29,9 +34,9 @@ pub fn fill(thread: &Thread, throwable: Handle) {
         .skip_while(|frame| is_own(frame, "fillInStackTrace"))
         .skip_while(|frame| is_own(frame, "<init>"))
         .peekable();
-    let top_is_hidden = frames.peek().is_some_and(|frame| frame.method.has(Annotations::HIDDEN));
+    let top_is_hidden = frames.peek().is_some_and(|frame| !is_shown(frame));
     let (mut words, mut unloadable) = (SmallVec::<[u64; 64]>::new(), Vec::<ClassRef>::new());
-    let shown = frames.filter(|frame| !frame.method.has(Annotations::HIDDEN));
+    let shown = frames.filter(is_shown);
     for JavaFrame { method, bci } in shown.take(vm().options.max_java_stack_trace_depth) {
         words.push(u64::from(method.address()) << 32 | bci.map_or(NATIVE, u64::from));
         if !method.holder().domain.is_permanent && unloadable.last() != Some(&method.holder()) {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use peaberry_jdk::Jdk;
 use peaberry_options::VmOptions;
-use peaberry_runtime::{Thread, call_site, class, heap, loader, monitor, space};
+use peaberry_runtime::{Thread, call_site, class, heap, loader, metaspace, monitor, safepoint, space};
 
 use crate::known::{CLASS, KnownClass, KnownField, KnownMethod, OBJECT, STRING, SYSTEM};
 use crate::{Thrown, Throws, Vm, compiled, exception, jni, linking, loading, objects, observe, threads, vm};
@@ -36,15 +36,24 @@ pub fn start(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
         nursery: options.nursery_size,
         stress_interval: options.gc_stress,
         verify: options.verify_heap,
+        pretouch: options.pretouch,
+        soft_milliseconds: options.soft_reference_milliseconds.into(),
         log: Some(|line| {
             if vm().options.gc_log.is_enabled() {
                 vm().options.gc_log.line(format_args!("{line}"));
             }
         }),
     };
+    space::use_huge_pages(options.huge_pages);
     heap::initialise(&config)
         .map_err(|error| format!("Could not reserve enough space for the object heap: {error}"))?;
+    metaspace::limit_to(options.max_metaspace_size);
+    if !options.class_unloading {
+        loader::never_unload();
+    }
+    loading::open_class_list()?;
     loader::set_unload_hook(loading::on_unloading);
+    monitor::choose_hashing(options.hash_code);
     monitor::set_contention_hook(threads::on_contention);
     call_site::set_cache_capacity(options.inline_caches.classes());
     class::scan_itables(options.scan_itables);
@@ -53,10 +62,10 @@ pub fn start(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
     jni::initialise()?;
     let thread = threads::attach_bare().map_err(|error| format!("cannot make the main thread: {error}"))?;
     if let Err(thrown) = thread.scope(|| start_class_library(thread)) {
-        println!("Error occurred during initialization of VM");
+        say!("Error occurred during initialization of VM");
         let error = thrown.catch(thread);
         if PRINT_STACK_TRACE.call::<()>(thread, &[error.into()]).is_err() {
-            println!("{}", exception::summary(error.obj()));
+            say!("{}", exception::summary(error.obj()));
         }
         halt(1);
     }
@@ -98,6 +107,7 @@ fn start_class_library(thread: &'static Thread) -> Throws<()> {
     threads::adopt(thread, Some("main"), None, false)?;
     initialise_all(thread, &["java/lang/Module", "java/lang/reflect/Method"])?;
     objects::FINALIZER.initialised(thread)?;
+    heap::use_soft_references(loading::boot_class(thread, "java/lang/ref/SoftReference")?);
     CAN_THROW.store(true, Ordering::Relaxed);
     exception::prepare_for_exhaustion(thread)?;
     INIT_PHASE_1.call::<()>(thread, &[])?;
@@ -114,7 +124,7 @@ fn start_class_library(thread: &'static Thread) -> Throws<()> {
     Ok(())
 }
 
-/// `DestroyJavaVM`: waits for the last thread that is not a daemon, runs the shutdown hooks and detaches.
+/// `DestroyJavaVM`: waits for the last thread that is not a daemon, runs the shutdown hooks and ends the VM.
 pub fn destroy(thread: &'static Thread) {
     threads::await_last(thread);
     if let Err(Thrown) = thread.scope(|| RUN_SHUTDOWN_HOOKS.call::<()>(thread, &[])) {
@@ -122,15 +132,14 @@ pub fn destroy(thread: &'static Thread) {
     }
     observe::finish(Some(thread));
     threads::detach(thread);
+    safepoint::end_the_world(None);
 }
 
-/// Ends the process. Other threads run on until it has.
+/// Ends the process. No Java code runs during C's exit handlers, which take apart what it would use.
 pub fn halt(code: i32) -> ! {
     observe::finish(threads::current().filter(|thread| thread.is_running()));
-    // A native library's exit handler may wait for a thread that needs a collection.
-    if let Some(thread) = threads::current() {
-        thread.enter_safe();
-    }
+    threads::current().into_iter().for_each(Thread::enter_safe);
+    safepoint::end_the_world(threads::current());
     jni::EXIT_HOOK.get().copied().flatten().into_iter().for_each(|hook| hook(code));
     std::process::exit(code)
 }

@@ -1,7 +1,7 @@
 //! Calling Java from the VM.
 
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, float};
 use smallvec::SmallVec;
 
 use crate::value::{FromSlot, Value};
@@ -20,8 +20,11 @@ pub fn directly<R: FromSlot>(thread: &Thread, method: MethodRef, arguments: &[Va
         }
     };
     thread.calls_from_vm.update(|count| count + 1);
+    // This is the one way from C code into Java.
+    let outer_mode = float::Mode::JAVA.enter();
     // SAFETY: the arguments and the result fit the method.
     let outcome = unsafe { interpreter::invoke(thread, method, fill).map(|bits| R::from_slot(thread, bits)) };
+    outer_mode.enter_from_java();
     thread.calls_from_vm.update(|count| count - 1);
     outcome
 }

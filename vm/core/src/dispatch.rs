@@ -4,7 +4,7 @@ use peaberry_runtime::call_site::{CacheState, CallSite};
 use peaberry_runtime::class::Dispatch;
 use peaberry_runtime::{ClassRef, MethodRef, Thread};
 
-use crate::{Throws, exception, observe, vm};
+use crate::{Throws, linking, observe, vm};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Tier {
@@ -24,11 +24,7 @@ pub struct Origin {
 /// if it throws.
 pub fn on_miss(thread: &Thread, site: &CallSite, receiver: ClassRef, origin: Origin) -> Throws<MethodRef> {
     let Some(target) = site.select(receiver) else {
-        return Err(exception::interface_not_implemented(
-            thread,
-            receiver,
-            site.interface.unwrap_or(site.resolved.holder()),
-        ));
+        return Err(linking::receiver_error(thread, receiver, site.interface.unwrap_or(site.resolved.holder())));
     };
     advance(site, receiver, target, origin);
     Ok(target)
@@ -56,7 +52,7 @@ fn print_transition(site: &CallSite, state: CacheState, receiver: ClassRef, Orig
         _ => (full, "megamorphic (vtable)"),
     };
     let (caller, callee) = (method.qualified_name(), site.resolved.qualified_name());
-    println!(
+    say!(
         "inline cache: {tier} {caller} @{} {instruction} {callee}: {before} -> {after} on {receiver}",
         method.original_bci(bci)
     );

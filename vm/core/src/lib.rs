@@ -3,6 +3,11 @@
 //! Functions that take a [`Thread`](peaberry_runtime::Thread) expect it to be running, and any that returns
 //! [`Throws`] may reach a safepoint. The handles that they make last until the caller's scope ends.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use(say, complain)]
+extern crate peaberry_runtime;
+
 #[macro_use]
 pub mod exception;
 #[macro_use]
@@ -20,9 +25,11 @@ pub mod compiled;
 pub mod describe;
 mod diagnostics;
 pub mod dispatch;
+mod faults;
 mod foreign;
 pub mod interpreter;
 pub mod invoke;
+mod java_home;
 pub mod jni;
 pub mod linking;
 pub mod loading;

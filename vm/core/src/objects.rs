@@ -15,15 +15,16 @@ fn heap_full(thread: &Thread) -> Thrown {
     exception::out_of_memory(thread, exception::HEAP_SPACE)
 }
 
-/// An instance of an initialised class, registered for finalization if it needs that. No constructor runs.
+/// An instance of an initialised class. No constructor runs.
 #[inline]
 pub fn allocate(thread: &Thread, class: ClassRef) -> Throws<Obj> {
-    let object = thread.allocate_instance(class).ok_or_else(|| heap_full(thread))?;
-    if class.has_finalizer && vm().options.finalization { register_finalizer(thread, object) } else { Ok(object) }
+    thread.allocate_instance(class).ok_or_else(|| heap_full(thread))
 }
 
+/// For an object whose class has a finalizer, once it counts as constructed (JLS 12.6.1). Gives where it is afterwards.
 #[cold]
-fn register_finalizer(thread: &Thread, object: Obj) -> Throws<Obj> {
+#[inline(never)]
+pub fn register_finalizer(thread: &Thread, object: Obj) -> Throws<Obj> {
     thread.scope(|| {
         let object = thread.handle(object);
         REGISTER.call::<()>(thread, &[object.into()]).map(|()| object.obj())
@@ -126,7 +127,7 @@ pub fn clone(thread: &Thread, object: Handle) -> Throws<Obj> {
         throw!(thread, CloneNotSupportedException, "{class}");
     };
     object.obj().copy_body_to(clone);
-    Ok(clone)
+    if class.has_finalizer { register_finalizer(thread, clone) } else { Ok(clone) }
 }
 
 /// In the order of [`BasicType::PRIMITIVES`].

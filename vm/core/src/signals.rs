@@ -1,17 +1,17 @@
 //! Signals that reach Java code (`jdk.internal.misc.Signal`), and the thread dump on SIGQUIT.
 //!
-//! A handler only counts its signal and wakes the dispatcher. That thread joins the VM when the first signal comes,
-//! which saves the many programs that never get one a Java thread at start-up.
+//! A handler only counts its signal and wakes the dispatcher. That thread becomes a Java thread when a signal first
+//! has to reach Java code. A thread dump does not, so it needs no room in the heap.
 
 use std::cell::UnsafeCell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::mem::{self, MaybeUninit};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use peaberry_runtime::{Obj, Thread};
 
-use crate::diagnostics::{self, attach, thread_dump};
+use crate::diagnostics::{self, attach};
 use crate::known::{KnownClass, KnownMethod};
 use crate::{boot, exception, strings, threads, vm};
 
@@ -55,8 +55,6 @@ extern "C" fn notify(signal: c_int) {
     unsafe { libc::sem_post(ARRIVALS.0.get().cast()) };
 }
 
-extern "C" fn ignore(_: c_int) {}
-
 fn find(name: &str) -> i32 {
     macro_rules! signals {
         ($($name:ident)*) => { [$((stringify!($name), libc::$name)),*] };
@@ -80,30 +78,6 @@ fn exchange(signal: c_int, handler: Option<usize>) -> Option<usize> {
         (libc::sigaction(signal, new.as_ref().map_or(std::ptr::null(), |new| new), &mut old) == 0)
             .then_some(old.sa_sigaction)
     }
-}
-
-/// Calls a handler that the VM has displaced. False if the action has none.
-///
-/// # Safety
-/// The action must be one that `sigaction` gave, and the other arguments those of a signal handler.
-pub(crate) unsafe fn forward(
-    action: &libc::sigaction,
-    signal: c_int,
-    info: *mut libc::siginfo_t,
-    context: *mut c_void,
-) -> bool {
-    type WithInfo = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    // SAFETY: the flags say which signature the handler has.
-    unsafe {
-        match action.sa_sigaction {
-            libc::SIG_DFL | libc::SIG_IGN => return false,
-            handler if action.sa_flags & libc::SA_SIGINFO != 0 => {
-                mem::transmute::<usize, WithInfo>(handler)(signal, info, context)
-            }
-            handler => mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
-        }
-    }
-    true
 }
 
 /// Lets the VM's signals reach the calling thread. C libraries often start their threads with every signal blocked,
@@ -141,17 +115,12 @@ fn raise(signal: c_int) {
 
 /// Starts the dispatcher. It finds the signals that came during the boot waiting.
 pub(crate) fn start() -> Result<(), String> {
-    // A failed write is an `IOException`. Unlike `SIG_IGN`, a handler is not passed on to child processes.
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        exchange(signal, Some(ignore as *const () as usize));
-    }
+    attach::remove_socket();
     if !vm().options.reduce_signal_usage {
-        attach::remove_socket();
         exchange(libc::SIGQUIT, Some(notify as *const () as usize));
     }
-    let builder = std::thread::Builder::new().name("Signal Dispatch".into());
-    let spawned = builder.stack_size(threads::native_stack_size(vm().options.stack_size)).spawn(dispatch);
-    spawned.map(drop).map_err(|error| format!("cannot start the signal dispatcher: {error}"))
+    let spawned = threads::spawn("Signal Dispatch", vm().options.stack_size, dispatch);
+    spawned.map_err(|error| format!("cannot start the signal dispatcher: {error}"))
 }
 
 fn next_signal() -> c_int {
@@ -169,20 +138,21 @@ fn next_signal() -> c_int {
 fn dispatch() {
     let (thread, mut signal) = loop {
         let signal = next_signal();
-        match threads::attach(Some("Signal Dispatcher"), threads::system_group(), true) {
+        match threads::attach_bare() {
             Ok(thread) => break (thread, signal),
-            Err(reason) => fail(signal, &reason),
+            Err(error) => fail(signal, &error.to_string()),
         }
     };
     loop {
         let handled = thread.scope(|| match signal {
             libc::SIGQUIT => {
                 if !attach::start_if_asked() {
-                    diagnostics::say(thread, format_args!("{}", thread_dump::text(thread)));
+                    diagnostics::on_quit(thread);
                 }
                 Ok(())
             }
-            _ => DISPATCH.call::<()>(thread, &[signal.into()]),
+            _ => threads::adopt_service(thread, "Signal Dispatcher")
+                .and_then(|()| DISPATCH.call(thread, &[signal.into()])),
         });
         if let (Err(_), Some(thrown)) = (handled, thread.pending_exception.take()) {
             fail(signal, &exception::summary(thrown));
@@ -193,7 +163,7 @@ fn dispatch() {
 
 /// A process that is too short of memory to run its shutdown hooks must still end when it is asked to.
 fn fail(signal: c_int, reason: &str) {
-    eprintln!("peaberry: cannot handle signal {signal}: {reason}");
+    complain!("peaberry: cannot handle signal {signal}: {reason}");
     if SHUTDOWN_SIGNALS.contains(&signal) {
         boot::halt(128 + signal);
     }

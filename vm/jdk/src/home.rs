@@ -1,5 +1,7 @@
 //! The JDK whose class library and native libraries Peaberry runs.
 
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
@@ -54,9 +56,8 @@ impl Jdk {
     /// The JDK named by `JAVA_HOME`, or else the first that has its `java` on `PATH`. A command in a JDK's `bin`
     /// directory always uses that JDK, whether it is a stock launcher that loaded Peaberry or Peaberry itself.
     pub fn locate() -> Result<Self, JdkError> {
-        let executable = env::current_exe().unwrap_or_default();
-        let own_home = executable.parent().filter(|directory| directory.ends_with("bin")).and_then(Path::parent);
-        if let Some(home) = own_home.filter(|home| home.join("lib/modules").is_file()) {
+        let mut commands = [invoked_path(), env::current_exe().ok()].into_iter().flatten();
+        if let Some(home) = commands.find_map(|command| home_of(&command)) {
             return Self::at(home);
         }
         match env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
@@ -68,9 +69,10 @@ impl Jdk {
     /// A `java` that lies in no JDK (a version manager's shim, or a link to Peaberry itself) is passed over.
     fn on_path(directories: impl Iterator<Item = PathBuf>) -> Result<Self, JdkError> {
         let mut first_error = None;
-        for java in directories.filter_map(|directory| directory.join("java").canonicalize().ok()) {
+        for java in directories.map(|directory| directory.join("java")) {
             let executable = java.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-            let Some(home) = java.ancestors().nth(2).filter(|_| executable) else { continue };
+            let guess = || Some(java.canonicalize().ok()?.ancestors().nth(2)?.to_owned());
+            let Some(home) = home_of(&java).or_else(guess).filter(|_| executable) else { continue };
             match Self::at(home) {
                 Err(error @ JdkError::NotAJdk { .. }) => first_error = first_error.or(Some(error)),
                 result => return result,
@@ -106,6 +108,12 @@ impl Jdk {
         })
     }
 
+    /// The JDK that a made home has been made from; any other home itself.
+    pub fn original_home(&self) -> PathBuf {
+        let image = self.image_path().canonicalize().ok();
+        image.and_then(|image| Some(image.ancestors().nth(2)?.to_owned())).unwrap_or_else(|| self.home.clone())
+    }
+
     pub fn image_path(&self) -> PathBuf {
         self.library_directory().join("modules")
     }
@@ -130,6 +138,26 @@ impl Jdk {
     pub fn class_file_version(&self) -> u16 {
         self.feature as u16 + 44
     }
+}
+
+/// The path with which this process was started, before its links were followed.
+fn invoked_path() -> Option<PathBuf> {
+    // SAFETY: the entry is zero, or the address of a C string that lasts as long as the process.
+    let path =
+        unsafe { (libc::getauxval(libc::AT_EXECFN) as *const libc::c_char).as_ref().map(|at| CStr::from_ptr(at)) }?;
+    let path = PathBuf::from(OsStr::from_bytes(path.to_bytes()));
+    // A program that embeds the VM may have changed its directory since.
+    (path.canonicalize().ok()? == env::current_exe().ok()?).then_some(path)
+}
+
+/// The home in whose `bin` directory a command lies, or else the first of the links that lead on from it.
+fn home_of(command: &Path) -> Option<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(std::path::absolute(command).ok(), follow).take(MOST_LINKS).find_map(|command| {
+        let directory = command.parent()?.canonicalize().ok().filter(|directory| directory.ends_with("bin"))?;
+        Some(directory.parent()?.to_owned()).filter(|home| home.join("lib/modules").is_file())
+    })
 }
 
 #[cfg(test)]

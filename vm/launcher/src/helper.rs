@@ -1,7 +1,7 @@
 //! The requests of a command line that the JDK's `LauncherHelper` answers.
 
 use peaberry_options::{CommandLine, Query, Stream};
-use peaberry_runtime::Thread;
+use peaberry_runtime::{Thread, complain, say};
 use peaberry_vm::jni::platform_string;
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;
@@ -52,9 +52,9 @@ fn answer(thread: &Thread, command: &str, query: &Query) -> Throws<()> {
             START_HELP.call::<()>(thread, &[strings::new(thread, command)?.into()])?;
             PRINT_HELP.call::<()>(thread, &[to_stderr(*stream)])?;
             if *stream == Stream::Stdout {
-                println!("{}", java_home::HELP)
+                say!("{}", java_home::HELP)
             } else {
-                eprintln!("{}", java_home::HELP)
+                complain!("{}", java_home::HELP)
             };
             Ok(())
         }

@@ -2,6 +2,9 @@
 
 // Rust's own entry point ignores SIGPIPE and takes SIGSEGV. Both are the VM's to decide on.
 #![no_main]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod cached_home;
 
 mod helper;
 mod java_home;
@@ -13,6 +16,7 @@ use std::path::Path;
 
 use peaberry_jdk::Jdk;
 use peaberry_options::{CommandLine, Query, Stream, TOOLS, VmOptions};
+use peaberry_runtime::{complain, say};
 use peaberry_vm::{boot, jni, threads};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -20,7 +24,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
     run().unwrap_or_else(|error| {
-        eprintln!("Error: {error}");
+        complain!("Error: {error}");
         1
     })
 }
@@ -35,27 +39,37 @@ fn run() -> Result<c_int> {
         (None, [option, rest @ ..]) if option == java_home::OPTION => return java_home::make(&jdk, rest).map(|()| 0),
         (None, _) => CommandLine::parse(&jdk, arguments)?,
     };
-    line.notices.iter().for_each(|notice| eprintln!("{notice}"));
     match line.query {
-        Some(Query::FullVersion(Stream::Stdout)) => println!("{name} {}", jdk.runtime_version),
-        Some(Query::FullVersion(Stream::Stderr)) => eprintln!("{name} full version \"{}\"", jdk.runtime_version),
+        Some(Query::FullVersion(Stream::Stdout)) => say!("{name} {}", jdk.runtime_version),
+        Some(Query::FullVersion(Stream::Stderr)) => complain!("{name} full version \"{}\"", jdk.runtime_version),
         _ => start(name, jdk, line)?,
     }
     Ok(0)
 }
 
 /// Runs the VM until it ends the process.
-fn start(name: String, jdk: Jdk, line: CommandLine) -> Result<()> {
+fn start(name: String, jdk: Jdk, mut line: CommandLine) -> Result<()> {
     line.launch.iter().try_for_each(program::check_jar)?;
-    let options = VmOptions::parse(&jdk, &line.vm_options, false)?;
+    let mut options = VmOptions::parse(&jdk, &line.vm_options, false)?;
+    options.notices.splice(..0, line.notices.drain(..));
+    if options.property("java.home") == Some(jdk.home.as_os_str()) {
+        match cached_home::find(&jdk) {
+            Ok(home) => options.set_property("java.home", home),
+            Err(reason) => options.homelessness = Some(reason),
+        }
+    }
     // The first thread's stack has the size that `ulimit` gave it, not that of `-Xss`.
-    let builder = std::thread::Builder::new().stack_size(threads::native_stack_size(options.stack_size));
+    let builder = std::thread::Builder::new().stack_size(threads::native_stack_size(options.stack_size, &options));
     let main = builder.spawn(move || {
         let thread = jni::create_vm(jdk, options)?;
         let code = thread.scope(|| helper::obey(thread, &name, &line)).unwrap_or(1);
         // The main thread ends first, because other threads may be waiting to join it.
         threads::detach(thread);
-        boot::destroy(threads::attach(Some("DestroyJavaVM"), None, false)?);
+        match threads::attach(Some("DestroyJavaVM"), None, false) {
+            Ok(thread) => boot::destroy(thread),
+            // With a full heap the hooks cannot run, but the program's other threads go on.
+            Err(_) => threads::attach_bare().into_iter().for_each(threads::await_last),
+        }
         boot::halt(code)
     });
     let outcome: std::thread::Result<std::result::Result<(), String>> = main?.join();

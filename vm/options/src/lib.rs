@@ -6,9 +6,15 @@
 //!
 //! Arguments stay bytes throughout. Only the class library knows the platform's encoding.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod assertions;
 mod class_path;
 mod command_line;
+mod compile_commands;
+mod control_groups;
+mod flags;
+mod intrinsics;
 mod log;
 mod machine;
 mod parser;
@@ -22,6 +28,9 @@ use std::fmt;
 
 pub use assertions::{AssertionDirective, Assertions};
 pub use command_line::{CommandLine, Launch, LaunchMode, Query, Stream};
+pub use compile_commands::{CompileCommand, CompileCommands};
+pub use flags::{Flag, FlagValue, Origin};
+pub use intrinsics::Intrinsics;
 pub use log::Log;
 pub use machine::Machine;
 pub use settings::{Agent, ExecutionMode, InlineCaches, MAX_HEAP_SIZE, VM_NAME, Verification, VmOptions};

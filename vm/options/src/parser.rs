@@ -42,9 +42,12 @@ const LAUNCHER_PROPERTIES: [&str; 3] = ["-Djava.class.path", "-Dsun.java.command
 pub(crate) struct Parser<'a> {
     pub(crate) options: VmOptions,
     pub(crate) heap: HeapRequest,
-    pub(crate) processor_count: Option<usize>,
-    pub(crate) direct_memory_size: Option<usize>,
     pub(crate) stack_traces: bool,
+    pub(crate) print_flags: bool,
+    pub(crate) print_command_line_flags: bool,
+    pub(crate) print_options: bool,
+    pub(crate) print_warnings: bool,
+    warnings: Vec<String>,
     jdk: &'a Jdk,
     /// The JNI flag, which covers only options that start with `-X` or `_`.
     ignore_nonstandard: bool,
@@ -56,9 +59,12 @@ impl<'a> Parser<'a> {
         Self {
             options: VmOptions::default(),
             heap: HeapRequest::default(),
-            processor_count: None,
-            direct_memory_size: None,
             stack_traces: true,
+            print_flags: false,
+            print_command_line_flags: false,
+            print_options: false,
+            print_warnings: true,
+            warnings: Vec::new(),
             jdk,
             ignore_nonstandard,
             log_outputs: Vec::new(),
@@ -91,6 +97,7 @@ impl<'a> Parser<'a> {
                 Ok((row, argument)) => match row.treatment {
                     Treatment::Honoured(apply) => apply(self, argument)?,
                     Treatment::NoEffect => {}
+                    Treatment::Refused if !argument.on => {}
                     Treatment::Refused => {
                         return Err(Error(format!("{} is not supported. {}", option.display(), row.note)));
                     }
@@ -108,10 +115,8 @@ impl<'a> Parser<'a> {
     pub(crate) fn finish(mut self, machine: Machine) -> Result<VmOptions> {
         let options = &mut self.options;
         options.machine = machine;
-        options.processor_count = self.processor_count.unwrap_or(machine.processors);
         self.heap.decide(options)?;
-        options.max_direct_memory_size = self.direct_memory_size.unwrap_or(options.max_heap_size);
-        if let Some(size) = self.direct_memory_size {
+        if let Some(size) = options.max_direct_memory_size {
             options.set_property("sun.nio.MaxDirectMemorySize", size.to_string());
         }
         if !self.stack_traces {
@@ -131,7 +136,20 @@ impl<'a> Parser<'a> {
             ExecutionMode::Compiled => "compiled mode",
         };
         options.set_property("java.vm.info", info);
+        self.announce();
         Ok(self.options)
+    }
+
+    fn announce(&mut self) {
+        let options = &mut self.options;
+        let flags = options.input_arguments.iter().filter_map(|option| option.after("-XX:"));
+        let echoes = flags.filter(|_| self.print_options).map(|flag| format!("VM option '{}'", flag.display()));
+        let mut lines: Vec<String> = echoes.collect();
+        lines.extend(self.print_command_line_flags.then(|| options.decided_flags()));
+        lines.append(&mut options.announcements);
+        lines.extend(self.print_flags.then(|| options.flag_table()));
+        options.announcements = lines;
+        options.notices.extend(self.warnings.drain(..).filter(|_| self.print_warnings));
     }
 
     fn set_vm_properties(&mut self, environment: Environment) {
@@ -240,7 +258,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn warn(&mut self, message: String) {
-        self.options.notices.push(format!("{VM_NAME} warning: {message}"));
+        self.warnings.push(format!("{VM_NAME} warning: {message}"));
     }
 }
 

@@ -6,10 +6,15 @@ use std::path::PathBuf;
 use peaberry_jdk::Jdk;
 
 use crate::parser::Parser;
-use crate::{Assertions, Log, Machine, Result};
+use crate::{Assertions, CompileCommands, Intrinsics, Log, Machine, Result, Stream};
 
-/// The value of `java.vm.name`.
-pub const VM_NAME: &str = "Peaberry 64-Bit VM";
+/// The value of `java.vm.name`. Libraries look for "OpenJDK" in it to learn that `Unsafe`, the management beans and the
+/// other internals of the class library are those that they know.
+pub const VM_NAME: &str = "Peaberry 64-Bit VM for OpenJDK";
+
+/// The least that Java frames leave of the native stack to the VM and to native libraries.
+pub(crate) const NATIVE_RESERVE: usize = 256 << 10;
+pub(crate) const MAX_CODE_CACHE_SIZE: usize = 240 << 20;
 
 /// References are 32 bits scaled by 8, and the lowest 2 GB of that range hold classes and the card table.
 pub const MAX_HEAP_SIZE: usize = 30 << 30;
@@ -71,6 +76,12 @@ pub struct VmOptions {
     pub input_arguments: Vec<OsString>,
     /// Lines for standard error at start-up.
     pub notices: Vec<String>,
+    /// Lines for standard output at start-up.
+    pub announcements: Vec<String>,
+    /// Why `java.home` is the JDK itself, whose commands run on HotSpot, if it is.
+    pub homelessness: Option<String>,
+    /// `-XX:+PrintFlagsInitial`
+    pub print_default_flags: bool,
 
     /// At most [`MAX_HEAP_SIZE`], and a multiple of 64 KiB.
     pub max_heap_size: usize,
@@ -81,9 +92,20 @@ pub struct VmOptions {
     /// For a Java thread that does not ask for a size, the main thread included.
     pub stack_size: usize,
     /// The class library enforces this, told by a system property.
-    pub max_direct_memory_size: usize,
-    /// For `Runtime.availableProcessors`.
-    pub processor_count: usize,
+    pub max_direct_memory_size: Option<usize>,
+    pub native_reserve: usize,
+    pub max_metaspace_size: usize,
+    pub pretouch: bool,
+    pub huge_pages: bool,
+    /// For each free megabyte.
+    pub soft_reference_milliseconds: u32,
+    pub contended: bool,
+    pub restrict_contended: bool,
+    pub contended_padding: u32,
+    /// The number that `-XX:hashCode` gives a way of choosing identity hashes.
+    pub hash_code: u8,
+    /// Stands in for the machine's processors.
+    pub processor_count: Option<usize>,
     pub machine: Machine,
     /// For `JVM_IsUseContainerSupport`.
     pub use_container_support: bool,
@@ -96,6 +118,10 @@ pub struct VmOptions {
     pub inline: bool,
     pub on_stack_replacement: bool,
     pub disabled_passes: Vec<String>,
+    pub compile_commands: CompileCommands,
+    pub intrinsics: Intrinsics,
+    /// Features of the processor, by Cranelift's names.
+    pub avoided_features: Vec<&'static str>,
     pub deoptimize_a_lot: bool,
     pub verify_ir: bool,
     /// See [`Self::prints_ir_of`].
@@ -124,11 +150,19 @@ pub struct VmOptions {
     pub disable_explicit_gc: bool,
     pub class_unloading: bool,
     pub exit_on_out_of_memory_error: bool,
+    pub crash_on_out_of_memory_error: bool,
     /// For `JVM_IsFinalizationEnabled`.
     pub finalization: bool,
     pub gc_log: Log,
     pub class_load_log: Log,
     pub class_unload_log: Log,
+    /// These two may have a `%p`.
+    pub class_list: Option<String>,
+    pub log_file: String,
+    pub log_output: bool,
+    pub display_output: bool,
+    pub output_stream: Option<Stream>,
+    pub print_class_histogram: bool,
 
     pub verification: Verification,
     pub enable_preview: bool,
@@ -139,11 +173,22 @@ pub struct VmOptions {
     pub patched_modules: Vec<(String, Vec<PathBuf>)>,
     pub agents: Vec<Agent>,
 
+    pub always_lock_class_loader: bool,
+    pub check_jni: bool,
+    pub max_jni_local_capacity: i32,
+
     pub show_code_details_in_exception_messages: bool,
+    pub show_hidden_frames: bool,
     /// `usize::MAX` for no limit, zero for no stack traces.
     pub max_java_stack_trace_depth: usize,
     /// `-Xrs`: leave SIGHUP, SIGINT, SIGTERM and SIGQUIT alone.
     pub reduce_signal_usage: bool,
+    pub signal_chaining: bool,
+    pub user_signal_handlers: bool,
+    /// Takes the place of `error_file`.
+    pub error_stream: Option<Stream>,
+    pub suppress_error_report: bool,
+    pub create_coredump: bool,
     /// `-XX:ErrorFile`, with its `%p` still in it.
     pub error_file: Option<String>,
     /// Shell commands. These and `heap_dump_path` may have a `%p` too.
@@ -151,8 +196,11 @@ pub struct VmOptions {
     pub on_out_of_memory_error: Vec<String>,
     pub heap_dump_on_out_of_memory_error: bool,
     pub heap_dump_path: Option<String>,
+    /// Zero for none.
+    pub heap_dump_gzip_level: u32,
     /// Whether `jcmd` and the like may attach.
     pub attach: bool,
+    pub start_attach_listener: bool,
     /// Start the JDK's JMX agent.
     pub management_server: bool,
     /// Raise the limit on open files as far as is allowed.
@@ -197,7 +245,7 @@ impl VmOptions {
 }
 
 /// `*` matches anything.
-fn matches_whole(pattern: &str, text: &str) -> bool {
+pub(crate) fn matches_whole(pattern: &str, text: &str) -> bool {
     let Some((head, tail)) = pattern.rsplit_once('*') else { return pattern == text };
     let mut parts = head.split('*');
     let rest = parts.next().and_then(|first| text.strip_prefix(first)?.strip_suffix(tail));
@@ -207,17 +255,29 @@ fn matches_whole(pattern: &str, text: &str) -> bool {
 impl Default for VmOptions {
     /// The settings before any option, without the properties and sizes that [`Self::parse`] derives.
     fn default() -> Self {
-        let machine = Machine { memory: 1 << 30, address_space: None, processors: 1 };
+        let machine = Machine { memory: 1 << 30, address_space: None, processors: 1, groups: Default::default() };
         Self {
             properties: Vec::new(),
             input_arguments: Vec::new(),
             notices: Vec::new(),
+            announcements: Vec::new(),
+            homelessness: None,
+            print_default_flags: false,
             max_heap_size: machine.memory / 4,
             initial_heap_size: None,
             nursery_size: None,
             stack_size: if cfg!(target_arch = "aarch64") { 2 << 20 } else { 1 << 20 },
-            max_direct_memory_size: machine.memory / 4,
-            processor_count: machine.processors,
+            max_direct_memory_size: None,
+            native_reserve: NATIVE_RESERVE,
+            max_metaspace_size: usize::MAX,
+            pretouch: false,
+            huge_pages: true,
+            soft_reference_milliseconds: 1000,
+            contended: true,
+            restrict_contended: true,
+            contended_padding: 128,
+            hash_code: 5,
+            processor_count: None,
             machine,
             use_container_support: true,
             mode: ExecutionMode::Mixed,
@@ -226,6 +286,9 @@ impl Default for VmOptions {
             inline: true,
             on_stack_replacement: true,
             disabled_passes: Vec::new(),
+            compile_commands: CompileCommands::default(),
+            intrinsics: Intrinsics::default(),
+            avoided_features: Vec::new(),
             deoptimize_a_lot: false,
             verify_ir: false,
             print_ir: None,
@@ -243,30 +306,48 @@ impl Default for VmOptions {
             explain_calls: Vec::new(),
             explain_caller: None,
             gc_stress: None,
-            code_cache_size: usize::MAX,
+            code_cache_size: MAX_CODE_CACHE_SIZE,
             verify_heap: false,
             disable_explicit_gc: false,
             class_unloading: true,
             exit_on_out_of_memory_error: false,
+            crash_on_out_of_memory_error: false,
             finalization: true,
             gc_log: Log::new("gc"),
             class_load_log: Log::new("class,load"),
             class_unload_log: Log::new("class,unload"),
+            class_list: None,
+            log_file: "peaberry_pid%p.log".into(),
+            log_output: false,
+            display_output: true,
+            output_stream: None,
+            print_class_histogram: false,
             verification: Verification::Remote,
             enable_preview: false,
             assertions: Assertions::default(),
             boot_class_path: Vec::new(),
             patched_modules: Vec::new(),
             agents: Vec::new(),
+            always_lock_class_loader: false,
+            check_jni: false,
+            max_jni_local_capacity: 1 << 16,
             show_code_details_in_exception_messages: true,
+            show_hidden_frames: false,
             max_java_stack_trace_depth: 1024,
             reduce_signal_usage: false,
+            signal_chaining: true,
+            user_signal_handlers: false,
+            error_stream: None,
+            suppress_error_report: false,
+            create_coredump: true,
             error_file: None,
             on_error: Vec::new(),
             on_out_of_memory_error: Vec::new(),
             heap_dump_on_out_of_memory_error: false,
             heap_dump_path: None,
+            heap_dump_gzip_level: 0,
             attach: true,
+            start_attach_listener: false,
             management_server: false,
             max_fd_limit: true,
         }

@@ -9,9 +9,13 @@
 //! | `-name` | exactly that |
 //! | `-name<what>` | `-name` and a value; the longest such prefix wins |
 
+#[macro_use]
 mod honoured;
+
+mod compiler;
 mod inert;
 mod refused;
+mod reports;
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -35,8 +39,11 @@ pub(crate) enum Treatment {
     Refused,
 }
 
-const SECTIONS: [(&str, &[Row]); 3] =
-    [("Honoured", honoured::ROWS), ("Accepted without effect", inert::ROWS), ("Refused", refused::ROWS)];
+const SECTIONS: [(&str, &[&[Row]]); 3] = [
+    ("Honoured", &[honoured::ROWS, compiler::ROWS, reports::ROWS]),
+    ("Accepted without effect", &[inert::ROWS]),
+    ("Refused", &[refused::ROWS]),
+];
 
 /// An option that matched a row.
 #[derive(Clone, Copy)]
@@ -50,6 +57,12 @@ pub(crate) struct Argument<'a> {
 impl<'a> Argument<'a> {
     fn invalid(self, expected: &str) -> Error {
         Error(format!("Invalid value in {}: expected {expected}", self.option.display()))
+    }
+
+    /// Whether this is `-XX:` with that name.
+    pub(crate) fn is(self, name: &str) -> bool {
+        let flag = self.option.after("-XX:").unwrap_or_default();
+        flag.after("+").or(flag.after("-")).unwrap_or(flag).cut(b'=').0 == name
     }
 
     fn text(self) -> Result<&'a str> {
@@ -84,7 +97,7 @@ impl<'a> Argument<'a> {
 }
 
 fn spellings() -> impl Iterator<Item = (&'static Row, &'static str)> {
-    let rows = SECTIONS.iter().flat_map(|section| section.1);
+    let rows = SECTIONS.iter().flat_map(|section| section.1).copied().flatten();
     rows.flat_map(|row| row.spellings.split_ascii_whitespace().map(move |spelling| (row, spelling)))
 }
 
@@ -122,6 +135,14 @@ pub(crate) fn find(option: &OsStr) -> Result<(&'static Row, Argument<'_>)> {
     Err(Error(format!("{problem} VM option '{}'", unsigned.display())))
 }
 
+/// Whether `option` sets `-XX:name`, perhaps under a shorter spelling.
+pub(crate) fn sets_flag(option: &OsStr, name: &str) -> bool {
+    find(option).is_ok_and(|(row, argument)| match option.after("-XX:") {
+        Some(_) => argument.is(name),
+        None => row.spellings.split_ascii_whitespace().any(|spelling| flag_name(spelling) == Some(name)),
+    })
+}
+
 fn flag_name(spelling: &str) -> Option<&str> {
     spelling.strip_prefix('±').or_else(|| Some(spelling.split_once('=')?.0).filter(|name| !name.starts_with('-')))
 }
@@ -131,7 +152,7 @@ pub fn manual() -> String {
     let mut text = String::new();
     for (title, rows) in SECTIONS {
         let _ = write!(text, "\n## {title}\n\n| Options | Notes |\n|---|---|\n");
-        for row in rows {
+        for row in rows.iter().copied().flatten() {
             let spellings = row.spellings.split_ascii_whitespace();
             let spellings: Vec<_> = spellings
                 .map(|spelling| format!("`{}{spelling}`", if spelling.starts_with('-') { "" } else { "-XX:" }))

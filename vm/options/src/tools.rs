@@ -20,12 +20,15 @@ const fn tool(name: &'static str, main: &'static str) -> Tool {
     Tool { name, main, options: &[] }
 }
 
+const JCONSOLE_OPTIONS: &[&str] =
+    &["--add-opens=java.base/java.io=jdk.jconsole", "-Djconsole.showOutputViewer", "-Djdk.attach.allowAttachSelf=true"];
+
 /// A tool that runs the user's code, such as annotation processors, which may need any module.
 const fn host(name: &'static str, main: &'static str) -> Tool {
     Tool { name, main, options: &["--add-modules=ALL-DEFAULT"] }
 }
 
-/// Left out are those that work only on HotSpot or need JVMTI: `jhsdb`, `jdb`, `jps` and `jstat`.
+/// Some, such as `jps` and `jhsdb`, can only look at processes that run on HotSpot.
 pub const TOOLS: &[Tool] = &[
     tool("jar", "jdk.jartool/sun.tools.jar.Main"),
     tool("jarsigner", "jdk.jartool/sun.security.tools.jarsigner.Main"),
@@ -33,18 +36,25 @@ pub const TOOLS: &[Tool] = &[
     host("javadoc", "jdk.javadoc/jdk.javadoc.internal.tool.Main"),
     tool("javap", "jdk.jdeps/com.sun.tools.javap.Main"),
     tool("jcmd", "jdk.jcmd/sun.tools.jcmd.JCmd"),
+    Tool { name: "jconsole", main: "jdk.jconsole/sun.tools.jconsole.JConsole", options: JCONSOLE_OPTIONS },
+    tool("jdb", "jdk.jdi/com.sun.tools.example.debug.tty.TTY"),
     tool("jdeprscan", "jdk.jdeps/com.sun.tools.jdeprscan.Main"),
     tool("jdeps", "jdk.jdeps/com.sun.tools.jdeps.Main"),
     tool("jfr", "jdk.jfr/jdk.jfr.internal.tool.Main"),
+    tool("jhsdb", "jdk.hotspot.agent/sun.jvm.hotspot.SALauncher"),
     tool("jimage", "jdk.jlink/jdk.tools.jimage.Main"),
+    tool("jinfo", "jdk.jcmd/sun.tools.jinfo.JInfo"),
     host("jlink", "jdk.jlink/jdk.tools.jlink.internal.Main"),
     tool("jmap", "jdk.jcmd/sun.tools.jmap.JMap"),
     tool("jmod", "jdk.jlink/jdk.tools.jmod.Main"),
     tool("jnativescan", "jdk.jdeps/com.sun.tools.jnativescan.Main"),
     tool("jpackage", "jdk.jpackage/jdk.jpackage.main.Main"),
+    tool("jps", "jdk.jcmd/sun.tools.jps.Jps"),
     host("jrunscript", "java.scripting/com.sun.tools.script.shell.Main"),
     tool("jshell", "jdk.jshell/jdk.internal.jshell.tool.JShellToolProvider"),
     tool("jstack", "jdk.jcmd/sun.tools.jstack.JStack"),
+    tool("jstat", "jdk.jcmd/sun.tools.jstat.Jstat"),
+    tool("jstatd", "jdk.jstatd/sun.tools.jstatd.Jstatd"),
     tool("jwebserver", "jdk.httpserver/sun.net.httpserver.simpleserver.JWebServer"),
     tool("keytool", "java.base/sun.security.tools.keytool.Main"),
     tool("rmiregistry", "java.rmi/sun.rmi.registry.RegistryImpl"),

@@ -30,9 +30,14 @@ pub struct Target {
 }
 
 impl Target {
-    /// This machine, with every feature that its processor has.
-    pub fn host(verify: bool) -> Result<Target, String> {
-        Target::configure(cranelift_native::builder()?, verify)
+    /// This machine, with every feature of its processor but those named, as in `avx2`.
+    pub fn host(verify: bool, avoided: &[&str]) -> Result<Target, String> {
+        let mut builder = cranelift_native::builder()?;
+        for feature in avoided {
+            // It is no error to avoid what only another architecture has.
+            let _ = builder.set(&format!("has_{feature}"), "false");
+        }
+        Target::configure(builder, verify)
     }
 
     /// The baseline processor of a target such as `aarch64-unknown-linux-gnu`.

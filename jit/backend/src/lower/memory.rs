@@ -114,7 +114,12 @@ impl Lowering<'_> {
             self.sum(address)
         });
         let bytes = self.scaled(kind, node.inputs[4]);
-        self.leaf(if kind == Kind::Reference { Helper::CopyReferences } else { Helper::CopyBytes }, &[to, from, bytes]);
+        let helper = match kind {
+            Kind::Reference => Helper::CopyReferences,
+            Kind::Boolean | Kind::Byte => Helper::CopyBytes,
+            _ => Helper::CopyElements,
+        };
+        self.leaf(helper, &[to, from, bytes]);
     }
 
     fn flags(&mut self, access: Access) -> MemFlagsData {

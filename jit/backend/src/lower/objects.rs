@@ -26,6 +26,10 @@ impl Lowering<'_> {
                 let class = self.pointer(node.inputs[0]);
                 self.cursor.ins().load(I32, TRUSTED, class, layout::CLASS_ELEMENT)
             }
+            Query::HasFinalizer => {
+                let class = self.pointer(node.inputs[0]);
+                self.cursor.ins().uload8(I32, TRUSTED, class, layout::CLASS_HAS_FINALIZER)
+            }
             Query::Mirror => {
                 let class = self.pointer(node.inputs[0]);
                 let root = self.cursor.ins().load(I64, TRUSTED, class, layout::CLASS_MIRROR_ROOT);
@@ -49,9 +53,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn new_instance(&mut self, id: Value, class: ClassId) -> clif::Value {
-        let size = self.linker.instance_size(class).filter(|_| !self.graph[self.block].is_cold());
-        let object = if let Some(size) = size {
-            let (slow, size) = (self.slow_path(id), self.word(size.into()));
+        let object = if !self.graph[self.block].is_cold() {
+            let (slow, size) = (self.slow_path(id), self.word(self.linker.instance_size(class).into()));
             let object = self.bump(size, &slow);
             let header = self.int(class.0);
             self.cursor.ins().store(TRUSTED, header, object, layout::OBJECT_CLASS);

@@ -23,8 +23,8 @@ impl Linker for Vm {
         PARAMETERS.len()
     }
 
-    fn instance_size(&self, _: ClassId) -> Option<u32> {
-        Some(24)
+    fn instance_size(&self, _: ClassId) -> u32 {
+        24
     }
 
     fn supertype(&self, class: ClassId) -> Supertype {
@@ -270,7 +270,7 @@ fn every_guard_finds_its_own_trap() {
 
 #[test]
 fn stubs_are_made_for_this_machine() {
-    let stubs = Stubs::generate(&Target::host(true).unwrap(), |helper| 0x1000 + helper as usize, 0x2000).unwrap();
+    let stubs = Stubs::generate(&Target::host(true, &[]).unwrap(), |helper| 0x1000 + helper as usize, 0x2000).unwrap();
     let is_in_a_stub = |address| stubs.symbols.iter().any(|&(_, start, size)| (start..start + size).contains(&address));
     assert!([stubs.entry_handler, stubs.itable, stubs.helper(Helper::Poll)].into_iter().all(is_in_a_stub));
     assert_eq!(stubs.helper(Helper::CopyBytes), 0x1000 + Helper::CopyBytes as usize);

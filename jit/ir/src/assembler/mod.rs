@@ -183,6 +183,13 @@ impl<'e> Assembler<'e> {
         }
     }
 
+    pub fn has_finalizer(&mut self, class: Value) -> Value {
+        match self.as_class(class) {
+            Some(class) => self.int(self.env.class(class).has_finalizer.into()),
+            None => self.pure(Op::Query(Query::HasFinalizer), Type::Int, &[class], Stamp::range(0, 1)),
+        }
+    }
+
     pub fn mirror(&mut self, class: Value) -> Value {
         if let Some(class) = self.as_class(class) {
             return self.constant(Constant::Object(self.env.mirror(class)));

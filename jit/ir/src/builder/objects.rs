@@ -27,9 +27,6 @@ impl Builder<'_> {
 
     pub(super) fn allocate(&mut self, class: ClassId) -> Value {
         self.initialise(class);
-        if self.env.class(class).has_finalizer {
-            self.checkpoint = None;
-        }
         let object = self.asm.append_stamped(Op::New(class), Type::Reference, &[], Stamp::exactly(class));
         self.catch();
         object

@@ -8,6 +8,8 @@ mod locks;
 mod select;
 mod verify;
 
+use std::io::Write;
+
 use crate::loops::Loops;
 use crate::*;
 use copy::{Plan, Simple};
@@ -33,7 +35,7 @@ impl Pipeline<'_> {
 
     fn inspect(&self, name: &str) -> Result<(), Refusal> {
         if self.options.dump {
-            eprintln!("after {name}:\n{:#}", Listing::new(&self.graph, self.env));
+            let _ = writeln!(std::io::stderr(), "after {name}:\n{:#}", Listing::new(&self.graph, self.env));
         }
         if self.options.verify {
             verify::verify(&self.graph)

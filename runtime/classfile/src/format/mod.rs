@@ -27,9 +27,6 @@ pub struct FormatOptions<'a> {
     pub feature: u16,
     /// Whether preview features are enabled.
     pub preview: bool,
-    /// Whether the boot, platform or application loader defines the class. Older JDKs let these
-    /// use names that the specification forbids.
-    pub builtin_loader: bool,
 }
 
 impl<'a> ClassFile<'a> {

@@ -3,9 +3,6 @@
 use super::{Checked, Checker, require};
 use crate::{BasicType, FormatError, Mutf8};
 
-/// The first JDK that checks the names in classes of the built-in loaders.
-const ALWAYS_CHECKS_NAMES: u16 = 24;
-
 #[derive(Clone, Copy, PartialEq)]
 enum Name {
     Class,
@@ -49,10 +46,6 @@ impl Checker<'_> {
         is_identifier(name, kind) && (self.options.feature < 25 || !name.ends_with(b"/"))
     }
 
-    fn any_name_will_do(&self) -> bool {
-        self.options.builtin_loader && self.options.feature < ALWAYS_CHECKS_NAMES
-    }
-
     /// What follows the field descriptor at the start of `bytes`; `None` if there is none.
     fn skip_type<'b>(&self, bytes: &'b [u8]) -> Checked<Option<&'b [u8]>> {
         let (dimensions, element) = crate::descriptor::split_array(Mutf8::new(bytes));
@@ -74,25 +67,21 @@ impl Checker<'_> {
     }
 
     pub(super) fn class_name(&self, name: &Mutf8) -> Checked {
-        // The VM takes array names apart, so those are always checked.
-        let legal = if name.starts_with(b"[") {
-            self.skip_type(name)? == Some(&[])
-        } else {
-            self.any_name_will_do() || self.is_name(name, Name::Class)
-        };
+        let legal =
+            if name.starts_with(b"[") { self.skip_type(name)? == Some(&[]) } else { self.is_name(name, Name::Class) };
         require!(self, legal, "Illegal class name \"{name}\"");
         Ok(())
     }
 
     pub(super) fn field_name(&self, name: &Mutf8) -> Checked {
-        if self.any_name_will_do() || self.is_name(name, Name::Field) {
+        if self.is_name(name, Name::Field) {
             return Ok(());
         }
         Err(FormatError::new(format!("Illegal field name \"{name}\" in class {}", self.name)))
     }
 
     pub(super) fn method_name(&self, name: &Mutf8) -> Checked {
-        if self.any_name_will_do() || name == "<init>" || name == "<clinit>" || self.is_name(name, Name::Method) {
+        if name == "<init>" || name == "<clinit>" || self.is_name(name, Name::Method) {
             return Ok(());
         }
         Err(FormatError::new(format!("Illegal method name \"{name}\" in class {}", self.name)))

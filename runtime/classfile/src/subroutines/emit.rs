@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::flow::Replica;
-use super::{InlineError, InlinedCode};
+use super::{InlineError, RewrittenCode};
 use crate::opcode::*;
 use crate::{Code, Instruction, decode};
 
@@ -125,7 +125,7 @@ impl Layout<'_> {
     }
 }
 
-pub(super) fn emit(code: &Code<'_>, replicas: &[Replica]) -> Result<InlinedCode, InlineError> {
+pub(super) fn emit(code: &Code<'_>, replicas: &[Replica]) -> Result<RewrittenCode, InlineError> {
     let mut order: Vec<usize> = (0..replicas.len()).collect();
     order.sort_unstable_by_key(|&number| (replicas[number].context, replicas[number].bci));
     let mut layout = Layout {
@@ -145,7 +145,7 @@ pub(super) fn emit(code: &Code<'_>, replicas: &[Replica]) -> Result<InlinedCode,
             break;
         }
     }
-    Ok(InlinedCode {
+    Ok(RewrittenCode {
         max_stack: code.max_stack,
         max_locals: code.max_locals,
         exception_table: layout.exception_table(code, &order)?,

@@ -10,36 +10,7 @@ mod flow;
 
 use std::fmt;
 
-use crate::{Attributes, Code, ConstantPool, Instruction, instructions, opcode};
-
-/// A method's code without subroutines.
-#[derive(Clone, Debug)]
-pub struct InlinedCode {
-    max_stack: u16,
-    max_locals: u16,
-    bytecode: Vec<u8>,
-    exception_table: Vec<u8>,
-    /// Where each copy starts, ascending, and where its original does.
-    origins: Vec<(u16, u16)>,
-}
-
-impl InlinedCode {
-    /// The new code. It has no attributes: look [`Self::original_bci`] up in those of the original.
-    pub fn code(&self) -> Code<'_> {
-        Code {
-            max_stack: self.max_stack,
-            max_locals: self.max_locals,
-            bytecode: &self.bytecode,
-            exception_table: &self.exception_table,
-            attributes: Attributes::EMPTY,
-        }
-    }
-
-    pub fn original_bci(&self, bci: u16) -> u16 {
-        let after = self.origins.partition_point(|&(start, _)| start <= bci);
-        self.origins[after - 1].1
-    }
-}
+use crate::{Code, ConstantPool, Instruction, RewrittenCode, instructions, opcode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InlineError {
@@ -61,7 +32,7 @@ impl fmt::Display for InlineError {
 impl std::error::Error for InlineError {}
 
 /// Rewrites verified code without `jsr` and `ret`; `None` if it has no `jsr`.
-pub fn inline_subroutines(code: &Code<'_>, pool: &ConstantPool<'_>) -> Result<Option<InlinedCode>, InlineError> {
+pub fn inline_subroutines(code: &Code<'_>, pool: &ConstantPool<'_>) -> Result<Option<RewrittenCode>, InlineError> {
     let may_call = code.bytecode.contains(&opcode::JSR) || code.bytecode.contains(&opcode::JSR_W);
     if !may_call || !instructions(code.bytecode).any(|(_, it)| matches!(it, Instruction::Jsr(_))) {
         return Ok(None);

@@ -14,8 +14,8 @@ use rustc_hash::FxHashSet;
 
 use super::vtable::{Plan, Slot};
 use super::{
-    Class, ClassRef, DISPLAY_SIZE, Itable, Method, ReferenceKind, RuntimePool, Selection, Shape, Signature, State,
-    VTABLE_OFFSET, field, method,
+    Class, ClassRef, Contention, DISPLAY_SIZE, Itable, Method, ReferenceKind, RuntimePool, Selection, Shape, Signature,
+    State, VTABLE_OFFSET, field, method,
 };
 use crate::loader::{Domain, Loader};
 use crate::module::Package;
@@ -40,11 +40,15 @@ pub struct Definition {
     pub superclass: Option<ClassRef>,
     pub interfaces: Vec<ClassRef>,
     pub is_trusted: bool,
+    /// `None` if `@Contended` means nothing in this class.
+    pub contention: Option<Contention>,
+    /// Whether `finalize` methods are ever run.
+    pub finalization: bool,
 }
 
 impl Class {
     pub fn derive(definition: Definition) -> ClassRef {
-        let Definition { mut file, bytes, domain, hidden_name, superclass, interfaces, is_trusted } = definition;
+        let Definition { mut file, bytes, domain, hidden_name, superclass, interfaces, is_trusted, .. } = definition;
         let package = domain.loader.package_of(hidden_name.as_deref().unwrap_or(file.name()));
         let mut class = Self::blank(domain, package, superclass, interfaces, file.access & access::CLASS_FLAGS);
         (class.name, class.is_trusted) = (file.name(), is_trusted);
@@ -54,7 +58,8 @@ impl Class {
         }
         let boot_name = domain.loader.is_boot().then_some(class.name);
         class.classify(boot_name);
-        class.lay_out_fields(field::collect(&std::mem::take(&mut file.fields), boot_name));
+        let fields = field::collect(&std::mem::take(&mut file.fields), boot_name);
+        class.lay_out_fields(fields, &file, definition.contention);
 
         let mut methods: Vec<Method> = std::mem::take(&mut file.methods).into_iter().map(Method::new).collect();
         class.method_index = method::index(&methods);
@@ -68,7 +73,10 @@ impl Class {
         };
         let vtable = if class.is_interface() { plan.for_interface() } else { plan.for_class() };
         class.methods = space::allocate_slice(methods);
-        if let Some(finalize) = class.declared_method(Signature::of("finalize", "()V")).filter(|m| m.is_virtual()) {
+        if let Some(finalize) = class.declared_method(Signature::of("finalize", "()V"))
+            && finalize.is_virtual()
+            && definition.finalization
+        {
             class.has_finalizer = finalize.member.code(&file.pool).is_none_or(|code| code.bytecode != [opcode::RETURN]);
         }
         class.pool = RuntimePool::new(file.pool.len());
@@ -196,12 +204,12 @@ impl Class {
         };
     }
 
-    fn lay_out_fields(&mut self, mut fields: Vec<field::Field>) {
+    fn lay_out_fields(&mut self, mut fields: Vec<field::Field>, file: &ClassFile, contention: Option<Contention>) {
         let start = self.superclass.map_or(HEADER_BYTES as u32, |class| class.fields_end);
-        self.fields_end = field::lay_out(&mut fields, false, start);
+        self.fields_end = field::lay_out_instance(&mut fields, start, file, contention);
         self.instance_size = self.fields_end.next_multiple_of(ALIGNMENT as u32);
         assert!(self.shape != Shape::Mirror || self.instance_size <= STATICS_OFFSET);
-        self.mirror_size = field::lay_out(&mut fields, true, STATICS_OFFSET).next_multiple_of(ALIGNMENT as u32);
+        self.mirror_size = field::lay_out_statics(&mut fields, STATICS_OFFSET).next_multiple_of(ALIGNMENT as u32);
         let own = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);
         let inherited = self.superclass.iter().flat_map(|class| class.reference_offsets.iter().copied());
         self.reference_offsets = inherited.chain(own.map(|field| field.offset() as u32)).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use peaberry_classfile::{Attributes, BasicType, Member, Mutf8, access};
+use peaberry_classfile::{Attributes, BasicType, ClassFile, Member, Mutf8, access};
 
 use super::{Class, ClassRef};
 use crate::object::Obj;
@@ -152,12 +152,50 @@ pub(super) fn collect(members: &[Member<'static>], boot_class_name: Option<&Mutf
     members.iter().copied().chain(added).enumerate().map(field).collect()
 }
 
-/// Gives offsets from `start` to the static or the instance fields, and returns where they end.
-///
+/// How `@Contended` is treated in a class.
+#[derive(Clone, Copy)]
+pub struct Contention {
+    /// The bytes between a contended group of fields and anything else.
+    pub padding: u32,
+}
+
+const CONTENDED: &str = "Ljdk/internal/vm/annotation/Contended;";
+
+/// Gives offsets from `start` to the static fields, and returns where they end.
+pub(super) fn lay_out_statics(fields: &mut [Field], start: u32) -> u32 {
+    pack(fields.iter_mut().filter(|field| field.is_static()).collect(), start)
+}
+
+/// The same for the instance fields. With `contention`, what is marked `@Contended` gets cache lines of its own.
+pub(super) fn lay_out_instance(
+    fields: &mut [Field],
+    start: u32,
+    file: &ClassFile,
+    contention: Option<Contention>,
+) -> u32 {
+    let own = fields.iter_mut().filter(|field| !field.is_static());
+    let Some(Contention { padding }) = contention else { return pack(own.collect(), start) };
+    // A field without the name of a group is in one of its own.
+    let (mut plain, mut groups) = (Vec::new(), Vec::<(&Mutf8, Vec<&mut Field>)>::new());
+    for field in own {
+        let Some(name) = field.member.attributes.annotation_text(&file.pool, CONTENDED) else {
+            plain.push(field);
+            continue;
+        };
+        match groups.iter_mut().find(|group| !name.is_empty() && group.0 == name) {
+            Some(group) => group.1.push(field),
+            None => groups.push((name, vec![field])),
+        }
+    }
+    let is_whole = file.attributes.annotation_text(&file.pool, CONTENDED).is_some();
+    let last_padding = if is_whole || !groups.is_empty() { padding } else { 0 };
+    let end = pack(plain, start + if is_whole { padding } else { 0 });
+    groups.into_iter().fold(end, |end, group| pack(group.1, end + padding)) + last_padding
+}
+
 /// Larger fields go first, so there is no padding, except that smaller ones fill the gap before the first.
-pub(super) fn lay_out(fields: &mut [Field], statics: bool, start: u32) -> u32 {
+fn pack(mut order: Vec<&mut Field>, start: u32) -> u32 {
     let size = |field: &Field| field.basic_type.size() as u32;
-    let mut order: Vec<&mut Field> = fields.iter_mut().filter(|field| field.is_static() == statics).collect();
     order.sort_by_key(|field| if field.is_injected { 0 } else { 16 - size(field) });
     let (mut end, mut gap) = (start, 0..0);
     for field in order {

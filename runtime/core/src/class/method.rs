@@ -237,6 +237,10 @@ impl Method {
         self.name() == "<init>"
     }
 
+    pub fn is_object_constructor(&self) -> bool {
+        self.holder().superclass.is_none() && self.is_constructor()
+    }
+
     /// Whether the method can override, or be overridden.
     #[inline]
     pub fn is_virtual(&self) -> bool {

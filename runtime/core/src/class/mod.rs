@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, ClassFile, ConstantPool, Mutf8, Mutf8Buf, access, descriptor};
 
 pub use self::derive::{ClassBytes, Definition};
-pub use self::field::Field;
+pub use self::field::{Contention, Field};
 pub use self::itable::{Itable, Supertype, scan_itables};
 pub use self::method::{Annotations, Dispatch, Method, MethodHandleIntrinsic, MethodKind, MethodRef, Signature};
 pub use self::pool::{FailureKey, Resolved, RuntimePool};
@@ -105,6 +105,7 @@ pub struct Class {
     pub is_hidden: bool,
     /// Whether the class is taken to be correct without verification, as the JDK's own are.
     pub is_trusted: bool,
+    /// Whether `Object`'s constructor has to register an instance for finalization.
     pub has_finalizer: bool,
     pub superclass: Option<ClassRef>,
     /// The direct superinterfaces.
@@ -214,6 +215,10 @@ impl Class {
     }
 
     pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn class_bytes(&self) -> &ClassBytes {
         &self.bytes
     }
 

@@ -39,6 +39,9 @@ impl Memory {
     fn new() -> io::Result<Self> {
         let mut options = MmapOptions::new();
         options.len(CAPACITY).no_reserve_swap();
+        if are_files_limited() {
+            IS_ANONYMOUS.store(true, Ordering::Relaxed);
+        }
         let (code, file, origin) = if IS_ANONYMOUS.load(Ordering::Relaxed) {
             let code = options.map_anon()?.make_exec()?;
             let origin = code.as_ptr() as u64;
@@ -68,6 +71,14 @@ impl Memory {
     fn offset(&self, address: usize) -> usize {
         address.wrapping_sub(self.code.as_ptr() as usize)
     }
+}
+
+/// `ulimit -f` applies to files in memory too.
+fn are_files_limited() -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call writes only to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur < CAPACITY as libc::rlim_t
 }
 
 /// Puts code in anonymous memory, the only kind for which `perf` reads a map of symbols. Comes before any is stored.

@@ -31,3 +31,20 @@ pub fn first_frame(function: usize, first: usize, second: usize) -> [usize; 20] 
     frame[1..5].copy_from_slice(&[start as *const () as usize, function, first, second]);
     frame
 }
+
+/// Calls `function(argument)` with the stack pointer at `top`.
+///
+/// # Safety
+/// The stack below `top`, which is a multiple of 16, must be free and large enough.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on(argument: *mut (), function: unsafe extern "C" fn(*mut ()), top: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp; .cfi_def_cfa x29, 16; .cfi_offset x30, -8; .cfi_offset x29, -16",
+        "mov sp, x2; blr x1",
+        "mov sp, x29; ldp x29, x30, [sp], #16",
+        "ret",
+        ".cfi_endproc",
+    )
+}

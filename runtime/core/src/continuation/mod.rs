@@ -66,7 +66,8 @@ impl Continuation {
     pub fn new(owner: Obj, sizes: StackSizes, is_virtual_thread: bool, body: fn(&Thread)) -> io::Result<Arc<Self>> {
         let too_many = || io::Error::other("too many threads");
         let lock_word = is_virtual_thread.then(|| LockWord::allocate().ok_or_else(too_many)).transpose()?;
-        let region = Region::allocate(sizes).inspect_err(|_| lock_word.into_iter().for_each(LockWord::release))?;
+        let region = registry::with_room(|| Region::allocate(sizes));
+        let region = region.inspect_err(|_| lock_word.into_iter().for_each(LockWord::release))?;
         mount::prepare(region, body);
         let continuation = Arc::new(Self { region, lock_word, state: Mutex::default() });
         registry::add(&continuation);
@@ -117,6 +118,9 @@ impl Continuation {
 
     fn bring_back(&self, state: &mut State, to: Whereabouts) -> &'static Thread {
         if let Whereabouts::Packed(packed) = std::mem::replace(&mut state.stack, to) {
+            if let Err(error) = registry::with_room(|| self.region.restore()) {
+                crate::fatal(format_args!("the system has no memory for the stack of a virtual thread: {error}"));
+            }
             packed.unpack(self.region);
         }
         self.region.thread()
@@ -125,7 +129,8 @@ impl Continuation {
     fn dispose(&self, state: &mut State) {
         let thread = self.bring_back(state, Whereabouts::Gone);
         // A lock word that is still in an object's header must not go to another thread.
-        self.lock_word.filter(|_| !thread.owns_monitor_in_frames()).into_iter().for_each(LockWord::release);
+        let is_free = |_: &u32| !thread.may_end_locking.get() && !thread.owns_monitor_in_frames();
+        self.lock_word.filter(is_free).into_iter().for_each(LockWord::release);
         // SAFETY: the thread is never used again.
         unsafe { std::ptr::from_ref(thread).cast_mut().drop_in_place() };
         self.region.free();
@@ -165,9 +170,9 @@ impl Continuation {
 
 impl Thread {
     /// Whether the thread has entered a monitor in one of its own frames. That frame refers to the object or, if the
-    /// object is a constant, its compiled code does.
+    /// object is a constant, its compiled code does. C code and unusual bytecode leave a record instead.
     pub fn owns_monitor_in_frames(&self) -> bool {
-        let (stack, mut found) = (Stack::of(self), false);
+        let (stack, mut found) = (Stack::of(self), !self.recorded_monitors().is_empty());
         let is_owned = |object: Option<Obj>| object.is_some_and(|object| monitor::holds(self, object));
         stack.for_each_root(&mut |slot| found |= is_owned(slot.get()));
         found

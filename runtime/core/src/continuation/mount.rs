@@ -25,6 +25,8 @@ pub(crate) struct Nesting {
     switching: Mutex<()>,
     /// Where the registers are while another thread has the processor.
     pub(super) stack_pointer: Cell<usize>,
+    /// In a continuation: whether it is running on the OS thread's own stack.
+    has_left_region: Cell<bool>,
     has_finished: Cell<bool>,
 }
 
@@ -55,6 +57,35 @@ impl Thread {
     pub(crate) fn with_innermost<R>(&self, body: impl FnOnce(&Self) -> R) -> R {
         let _guard = self.nesting.switching.lock();
         body(self.innermost())
+    }
+
+    /// Runs `body`, which calls C code, on the OS thread's own stack. Only that has a guard page, and some libraries ask
+    /// for its bounds. The continuation cannot be suspended meanwhile. Only while running.
+    #[inline(always)]
+    pub(crate) fn on_os_stack(&self, mut body: impl FnMut()) {
+        if self.is_on_os_stack() { body() } else { self.leave_region(&mut body) }
+    }
+
+    #[inline(always)]
+    fn is_on_os_stack(&self) -> bool {
+        self.parent().is_none() || self.nesting.has_left_region.get()
+    }
+
+    #[inline(never)]
+    fn leave_region(&self, mut body: &mut dyn FnMut()) {
+        unsafe extern "C" fn run(body: *mut ()) {
+            // SAFETY: this is what `leave_region` passes.
+            unsafe { (*body.cast::<&mut dyn FnMut()>())() }
+        }
+        let mut outer = std::iter::successors(self.parent(), |thread| thread.parent());
+        let last_user = outer.find(|thread| thread.is_on_os_stack()).expect("the outermost is a platform thread");
+        let own_limit = self.native_limit();
+        self.set_native_limit(last_user.native_limit());
+        self.nesting.has_left_region.set(true);
+        // SAFETY: that thread stopped there when it mounted a continuation, and stays stopped until this one leaves.
+        unsafe { arch::call_on((&raw mut body).cast(), run, last_user.nesting.stack_pointer.get() & !15) };
+        self.nesting.has_left_region.set(false);
+        self.set_native_limit(own_limit);
     }
 
     /// Suspends this continuation, and returns when it is resumed, perhaps on another OS thread. A safepoint.
@@ -117,6 +148,7 @@ pub(super) fn run(parent: &Thread, thread: &'static Thread) -> bool {
     thread.nesting.parent.set(Some(parent.as_static()));
     thread.nesting.platform.set(Some(parent.platform()));
     parent.switch_to(thread);
+    thread.nesting.parent.set(None);
     thread.current.set(None);
     thread.carrier.set(None);
     thread.nesting.has_finished.get()

@@ -4,8 +4,11 @@
 //! | reserve | native stack, growing down | Thread | interpreter stack, growing up |
 //! ```
 //!
-//! A shallow continuation thus touches two pages. Regions are cut from large mappings and have no guard pages,
-//! because the kernel allows a process only about 65,000 mappings; both stacks are checked against their limits.
+//! A shallow continuation thus touches two pages. Regions have no guard pages, because the kernel allows a process only
+//! about 65,000 mappings: both stacks are checked against their limits, and C code runs on the carrier's.
+//!
+//! They are cut from large mappings, unless the system counts memory that is only mapped. Then they are *rationed*: a
+//! region is mapped only while its contents are in place, at addresses far from those that the kernel hands out.
 
 use std::io;
 use std::mem::offset_of;
@@ -14,6 +17,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
+use crate::object::Narrow;
 use crate::thread::Thread;
 
 /// What one page table covers. Regions are aligned to it, so that discarding one frees its page tables too.
@@ -30,14 +34,18 @@ pub struct StackSizes {
     pub native_reserve: usize,
     pub interpreter: usize,
     pub interpreter_reserve: usize,
+    /// What all regions together may keep mapped, if that is limited.
+    pub ration: Option<usize>,
 }
 
 static SIZES: OnceLock<StackSizes> = OnceLock::new();
-static FREE: Mutex<Free> = Mutex::new(Free { warm: Vec::new(), cold: Vec::new() });
+static FREE: Mutex<Free> = Mutex::new(Free { warm: Vec::new(), cold: Vec::new(), lowest: 0 });
 
 struct Free {
     warm: Vec<Region>,
     cold: Vec<Region>,
+    /// Where rationed regions start so far; zero before the first.
+    lowest: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,22 +59,70 @@ fn region_size() -> usize {
     (sizes().native + 2 * PAGE + size_of::<Thread>() + sizes().interpreter).next_multiple_of(GRANULE)
 }
 
+/// How many suspended continuations may stay in place, and also how many free regions may stay mapped.
+pub(super) fn most_in_place() -> usize {
+    sizes().ration.map_or(usize::MAX, |bytes| (bytes / region_size() / 2).max(2))
+}
+
+impl Free {
+    fn add_cold(&mut self) -> io::Result<()> {
+        let bytes = REGIONS_PER_MAPPING * region_size();
+        let start = if sizes().ration.is_none() {
+            map(0, bytes + GRANULE, 0)?.next_multiple_of(GRANULE)
+        } else {
+            if self.lowest == 0 {
+                // The kernel places mappings next to its earlier ones, and cannot get half way to zero within a limit.
+                self.lowest = libc::mmap as *const () as usize / 2 / GRANULE * GRANULE;
+            }
+            let start = self.lowest.checked_sub(bytes).filter(|&start| start >= Narrow::LIMIT);
+            self.lowest = start.ok_or(io::ErrorKind::OutOfMemory)?;
+            self.lowest
+        };
+        self.cold.extend((0..REGIONS_PER_MAPPING).rev().map(|nth| Region(start + nth * region_size())));
+        Ok(())
+    }
+}
+
 impl Region {
     pub fn allocate(sizes: StackSizes) -> io::Result<Self> {
         SIZES.get_or_init(|| sizes);
-        let Free { warm, cold } = &mut *FREE.lock();
-        if warm.is_empty() && cold.is_empty() {
-            let start = map(None, REGIONS_PER_MAPPING * region_size() + GRANULE)?.next_multiple_of(GRANULE);
-            cold.extend((0..REGIONS_PER_MAPPING).rev().map(|nth| Self(start + nth * region_size())));
+        let mut free = FREE.lock();
+        if let Some(region) = free.warm.pop() {
+            return Ok(region);
         }
-        Ok(warm.pop().or_else(|| cold.pop()).expect("there is a free region"))
+        loop {
+            let Some(region) = free.cold.pop() else {
+                free.add_cold()?;
+                continue;
+            };
+            match region.restore() {
+                Ok(()) => return Ok(region),
+                // Something else lives there.
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => {
+                    free.cold.push(region);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    /// Makes a region usable again after [`Region::discard`].
+    pub fn restore(self) -> io::Result<()> {
+        sizes().ration.map_or(Ok(()), |_| map(self.0, region_size(), libc::MAP_FIXED_NOREPLACE).map(drop))
+    }
+
+    pub fn discard_warm() {
+        let Free { warm, cold, .. } = &mut *FREE.lock();
+        Self::discard(warm);
+        cold.append(warm);
     }
 
     pub fn free(self) {
-        let mut free = FREE.lock();
+        let (mut free, most) = (FREE.lock(), WARM_REGIONS.min(most_in_place()));
         free.warm.push(self);
-        if free.warm.len() > WARM_REGIONS {
-            let mut oldest: Vec<_> = free.warm.drain(..WARM_REGIONS / 2).collect();
+        if free.warm.len() > most {
+            let mut oldest: Vec<_> = free.warm.drain(..most / 2).collect();
             drop(free);
             Self::discard(&mut oldest);
             FREE.lock().cold.extend(oldest.iter().rev());
@@ -77,8 +133,14 @@ impl Region {
     pub fn discard(regions: &mut [Self]) {
         regions.sort_unstable();
         for run in regions.chunk_by(|low, high| low.0 + region_size() == high.0) {
-            // Failing only keeps the pages.
-            let _ = map(Some(run[0].0), run.len() * region_size());
+            let (start, bytes) = (run[0].0, run.len() * region_size());
+            if sizes().ration.is_some() {
+                // SAFETY: the regions hold nothing.
+                unsafe { libc::munmap(start as *mut _, bytes) };
+            } else {
+                // Failing only keeps the pages.
+                let _ = map(start, bytes, libc::MAP_FIXED);
+            }
         }
     }
 
@@ -104,13 +166,12 @@ impl Region {
     }
 }
 
-/// Fresh memory, in place of whatever is at `address`.
-fn map(address: Option<usize>, bytes: usize) -> io::Result<usize> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-    let flags = flags | address.map_or(0, |_| libc::MAP_FIXED);
+/// Fresh memory: anywhere, or at `address` as `placement` says.
+fn map(address: usize, bytes: usize, placement: i32) -> io::Result<usize> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK | placement;
     // SAFETY: only regions that hold nothing are replaced.
     unsafe {
-        let start = libc::mmap(address.unwrap_or(0) as _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+        let start = libc::mmap(address as _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }

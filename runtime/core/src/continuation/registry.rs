@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
-use super::{Continuation, Packed, Region, State, Whereabouts};
+use super::{Continuation, Packed, Region, State, Whereabouts, region};
 use crate::handle::Slot;
 use crate::heap;
 
@@ -57,20 +57,31 @@ pub(super) fn enqueue(continuation: &Arc<Continuation>, mut state: MutexGuard<St
     drop(state);
     let mut queue = QUEUE.lock();
     queue.in_place.push_back(continuation.clone());
-    if queue.in_place.len() > queue.limit {
-        let oldest: Vec<_> = queue.in_place.drain(..BATCH).collect();
+    if queue.in_place.len() > queue.limit.min(region::most_in_place()) {
+        let count = BATCH.min(queue.in_place.len() / 2);
+        let oldest: Vec<_> = queue.in_place.drain(..count).collect();
         drop(queue);
-        pack(&oldest);
+        pack(&oldest, true);
     }
 }
 
-fn pack(candidates: &[Arc<Continuation>]) {
+/// Runs `map`, and if that fails, again once every region that is not in use has been given up.
+pub(super) fn with_room<R>(map: impl Fn() -> std::io::Result<R>) -> std::io::Result<R> {
+    map().or_else(|_| {
+        let all: Vec<_> = QUEUE.lock().in_place.drain(..).collect();
+        pack(&all, false);
+        Region::discard_warm();
+        map()
+    })
+}
+
+fn pack(candidates: &[Arc<Continuation>], spares_recent: bool) {
     let (mut locked, mut regions, mut spared, mut repeats) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for continuation in candidates {
         let mut state = continuation.state.lock();
         if !matches!(state.stack, Whereabouts::InPlace) {
             state.is_queued = false;
-        } else if std::mem::take(&mut state.has_run) {
+        } else if std::mem::take(&mut state.has_run) && spares_recent {
             spared.push(continuation.clone());
         } else {
             state.is_queued = false;

@@ -23,3 +23,20 @@ pub fn first_frame(function: usize, first: usize, second: usize) -> [usize; 7] {
     }
     [0, 0, second, first, function, 0, start as *const () as usize]
 }
+
+/// Calls `function(argument)` with the stack pointer at `top`.
+///
+/// # Safety
+/// The stack below `top`, which is a multiple of 16, must be free and large enough.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on(argument: *mut (), function: unsafe extern "C" fn(*mut ()), top: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16",
+        "mov rbp, rsp; .cfi_def_cfa_register rbp",
+        "mov rsp, rdx; call rsi",
+        "leave; .cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}

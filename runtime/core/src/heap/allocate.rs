@@ -83,7 +83,7 @@ impl Thread {
             return Err(Cause::Stress);
         }
         if bytes > (heap.nursery.eden_size() / 4).min(super::LARGE_OBJECT) {
-            if heap.old.used() + bytes > heap.policy.old_limit {
+            if heap.old.used() + bytes > heap.policy.old_limit || !heap.make_room(bytes) {
                 return Err(Cause::Large(bytes));
             }
             heap.since_collection += bytes;

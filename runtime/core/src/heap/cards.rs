@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::object::Narrow;
 use crate::space::Reservation;
 
 pub const SHIFT: u32 = 9;
@@ -12,10 +13,18 @@ const CLEAN: u8 = 0;
 
 static BASE: AtomicUsize = AtomicUsize::new(0);
 
-/// Reserves cards for every address below `heap_end`, so that the table needs no bias.
-pub(super) fn reserve(heap_end: usize) -> io::Result<()> {
-    BASE.store(Reservation::within(1 << 30, 1 << 31, (heap_end >> SHIFT) + BYTES)?.start, Ordering::Relaxed);
-    Ok(())
+/// Reserves cards for every address that a reference can have, so that the table needs no bias.
+pub(super) fn reserve() -> io::Result<Reservation> {
+    let table = Reservation::within(3 << 28, 1 << 31, Narrow::LIMIT >> SHIFT)?;
+    BASE.store(table.start, Ordering::Relaxed);
+    Ok(table)
+}
+
+/// Commits the heap's memory in `from..to`, and its cards.
+pub(super) fn commit(space: &Reservation, from: usize, to: usize) -> io::Result<()> {
+    let table = Reservation { start: base(), end: card(Narrow::LIMIT) as usize };
+    table.commit(card(from) as usize, card(to.next_multiple_of(BYTES)) as usize)?;
+    space.commit(from, to)
 }
 
 /// The card of `address` is the byte at `base() + (address >> SHIFT)`.

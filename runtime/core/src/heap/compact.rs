@@ -7,6 +7,7 @@
 use super::old::Old;
 use super::references::{self, Tracer};
 use super::roots;
+use super::soft::Clearing;
 use crate::class::{ReferenceKind, Shape};
 use crate::continuation::{self, Continuation};
 use crate::frame::{Keeper, Stack};
@@ -18,10 +19,10 @@ use crate::safepoint::World;
 
 const BLOCK_WORDS: usize = u64::BITS as usize;
 
-pub(super) fn collect(world: &World, old: &mut Old, clear_soft: bool) {
+pub(super) fn collect(world: &World, old: &mut Old, soft: Clearing) {
     let blocks = old.used() / ALIGNMENT / BLOCK_WORDS + 1;
     let live = LiveWords { start: old.space.start, bits: vec![0; blocks] };
-    let mut marker = Marker { live, clear_soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
+    let mut marker = Marker { live, soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
     marker.mark_roots(world);
     references::process(&mut marker);
     root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.get().and_then(|object| marker.survivor(object))));
@@ -74,7 +75,7 @@ impl LiveWords {
 
 struct Marker {
     live: LiveWords,
-    clear_soft: bool,
+    soft: Clearing,
     pending: Vec<Obj>,
     domains: Vec<&'static Domain>,
     discovered: Vec<Obj>,
@@ -134,7 +135,7 @@ impl Marker {
             Shape::ClassLoader => Loader::of(object).into_iter().for_each(|loader| self.mark_domain(loader.domain())),
             Shape::StackChunk => self.mark_continuation(object),
             Shape::Reference
-                if (self.clear_soft || class.reference_kind != Some(ReferenceKind::Soft))
+                if (class.reference_kind != Some(ReferenceKind::Soft) || self.soft.includes(object))
                     && references::is_undecided(self, object) =>
             {
                 self.discovered.push(object);

@@ -12,6 +12,7 @@ mod old;
 mod policy;
 pub mod references;
 mod roots;
+mod soft;
 mod verify;
 
 use std::io;
@@ -23,16 +24,19 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::nursery::Nursery;
 use self::old::Old;
-use self::policy::Policy;
+use self::policy::{GRAIN, Policy, RESERVE};
+use self::soft::{Clearing, SoftPolicy};
+use crate::class::ClassRef;
 use crate::object::{ALIGNMENT, Narrow, Obj};
 use crate::safepoint::{World, stop_the_world};
-use crate::space::Reservation;
+use crate::space::{HUGE_PAGE, Reservation};
 use crate::thread::Thread;
-use crate::{loader, monitor};
+use crate::{metaspace, monitor};
 
 /// Larger objects go straight to the old generation.
 const LARGE_OBJECT: usize = 4 << 20;
-const HUGE_PAGE: usize = 2 << 20;
+/// Leaves room for a program's own executable and its `brk` area.
+const LOWEST_START: usize = 1 << 30;
 /// Under `-XX:GCStress`, one collection in so many is a full one.
 const STRESS_FULL_PERIOD: u64 = 16;
 
@@ -44,6 +48,10 @@ pub struct Config {
     /// Collect after this many bytes.
     pub stress_interval: Option<usize>,
     pub verify: bool,
+    /// Back the initial heap with memory at once.
+    pub pretouch: bool,
+    /// How long an unused soft reference is kept for each free megabyte.
+    pub soft_milliseconds: u64,
     pub log: Option<fn(&str)>,
 }
 
@@ -58,6 +66,8 @@ pub enum Cause {
     Requested,
     /// Classes or code need memory that unloading may free.
     Metadata,
+    /// As `Metadata`, when that was not enough. Soft references may be all that holds a loader.
+    MetadataLastResort,
 }
 
 impl Cause {
@@ -68,6 +78,7 @@ impl Cause {
             Self::Stress => "GCStress",
             Self::Requested => "System.gc()",
             Self::Metadata => "Metadata GC Threshold",
+            Self::MetadataLastResort => "Metadata GC Clear Soft References",
         }
     }
 }
@@ -130,6 +141,7 @@ struct Heap {
     old: Old,
     nursery: Nursery,
     policy: Policy,
+    soft: SoftPolicy,
     statistics: Statistics,
     last_collection: Instant,
     since_collection: usize,
@@ -148,20 +160,22 @@ fn heap() -> MutexGuard<'static, Heap> {
 
 /// Reserves the process's one heap.
 pub fn initialise(config: &Config) -> io::Result<()> {
-    let policy = Policy::new(config.initial, config.max, config.nursery);
+    let lowest = cards::reserve()?.end.max(LOWEST_START);
+    // The nursery takes addresses twice: its own, and room for all of it in the old generation.
+    let fixed = config.max + RESERVE + GRAIN + 2 * HUGE_PAGE;
+    let room = Nursery::largest_eden_in((Narrow::LIMIT - lowest).saturating_sub(fixed) / 2);
+    let policy = Policy::new(config.initial, config.max, config.nursery, room);
     let young_bytes = Nursery::reservation_for(policy.eden_capacity);
-    let old_bytes = (config.max + policy.reserve() + 2 * young_bytes).next_multiple_of(HUGE_PAGE);
-    let space = Reservation::within(3 << 29, Narrow::LIMIT, old_bytes + young_bytes)?;
+    let old_bytes = (config.max + RESERVE + GRAIN + young_bytes).next_multiple_of(HUGE_PAGE);
+    let space = Reservation::within(lowest, Narrow::LIMIT, old_bytes + young_bytes)?;
     space.prefer_huge_pages();
-    cards::reserve(space.end)?;
     let boundary = space.start + old_bytes;
     YOUNG_START.store(boundary, Ordering::Relaxed);
-    let mut nursery = Nursery::new(Reservation { start: boundary, end: space.end }, policy.eden_capacity);
-    nursery.resize(policy.eden_size(0));
-    let heap = Heap {
+    let mut heap = Heap {
         old: Old::new(Reservation { start: space.start, end: boundary })?,
-        nursery,
+        nursery: Nursery::new(Reservation { start: boundary, end: space.end }, policy.eden_capacity, config.pretouch),
         policy,
+        soft: SoftPolicy::new(config.soft_milliseconds),
         statistics: Statistics::default(),
         last_collection: Instant::now(),
         since_collection: 0,
@@ -169,7 +183,18 @@ pub fn initialise(config: &Config) -> io::Result<()> {
         verify: config.verify,
         log: config.log,
     };
+    heap.resize_eden();
+    if heap.nursery.eden_size() == 0 {
+        return Err(io::ErrorKind::OutOfMemory.into());
+    } else if config.pretouch {
+        heap.old.touch(config.initial.saturating_sub(heap.nursery.eden_size()));
+    }
     HEAP.set(Mutex::new(heap)).map_err(|_| io::Error::other("this process already has a heap"))
+}
+
+/// Names `java.lang.ref.SoftReference`, whose clock the collector keeps.
+pub fn use_soft_references(class: ClassRef) {
+    heap().soft.use_class(class);
 }
 
 /// Addresses from here on are in the nursery.
@@ -229,12 +254,26 @@ pub fn for_each_object(thread: &Thread, visit: impl FnMut(Obj)) {
 
 impl Heap {
     fn usage(&self) -> Usage {
+        let young = self.nursery.eden_size() + self.nursery.survivors.len();
         Usage {
             young_used: self.nursery.used(),
-            young_committed: self.nursery.eden_size() + self.nursery.survivors.len(),
+            young_committed: young,
             old_used: self.old.used(),
-            old_committed: self.policy.old_limit.max(self.old.used()),
+            old_committed: self.policy.old_limit.max(self.old.used()).max(self.policy.initial.saturating_sub(young)),
             max: self.policy.max,
+        }
+    }
+
+    /// Whether the system grants the old generation `bytes` more, besides room for all that the nursery can hold.
+    fn make_room(&mut self, bytes: usize) -> bool {
+        self.old.make_room(bytes + self.nursery.eden_size() + self.nursery.survivors.len())
+    }
+
+    /// Gives the empty eden the size that the policy wants, or as much of it as the system grants.
+    fn resize_eden(&mut self) {
+        let mut size = self.policy.eden_size(self.old.used());
+        while !((size == 0 || self.old.make_room(size + self.nursery.survivors.len())) && self.nursery.resize(size)) {
+            size = size / 2 / GRAIN * GRAIN;
         }
     }
 
@@ -252,7 +291,7 @@ impl Heap {
         let mut full = match cause {
             Cause::Eden => false,
             Cause::Stress => self.statistics.collections().is_multiple_of(STRESS_FULL_PERIOD),
-            Cause::Large(_) | Cause::Requested | Cause::Metadata => true,
+            Cause::Large(_) | Cause::Requested | Cause::Metadata | Cause::MetadataLastResort => true,
         };
         if !full {
             let began = processor_time();
@@ -262,8 +301,11 @@ impl Heap {
             }
             full = self.old.used() + self.nursery.used() > self.policy.old_limit;
         }
-        let fits = !full || self.collect_fully(world, if let Cause::Large(bytes) = cause { bytes } else { 0 });
-        self.nursery.resize(self.policy.eden_size(self.old.used()));
+        let request = if let Cause::Large(bytes) = cause { bytes } else { 0 };
+        let mut fits = !full || self.collect_fully(world, request, cause == Cause::MetadataLastResort);
+        self.resize_eden();
+        fits &= self.make_room(request);
+        self.soft.advance_clock();
         if self.verify {
             verify::check(world, self);
         }
@@ -271,18 +313,20 @@ impl Heap {
         fits
     }
 
-    fn collect_fully(&mut self, world: &World, request: usize) -> bool {
+    fn collect_fully(&mut self, world: &World, request: usize, is_last_resort: bool) -> bool {
         self.nursery.collect(world, &mut self.old, true);
         self.nursery.release_survivor_spaces();
-        let clear_soft = self.policy.under_pressure();
-        compact::collect(world, &mut self.old, clear_soft);
-        if !clear_soft && !self.policy.admits(self.old.used() + request) {
-            compact::collect(world, &mut self.old, true);
+        let clears_all = is_last_resort || self.policy.under_pressure();
+        let clearing = if clears_all { Clearing::All } else { self.soft.clearing(self.policy.free()) };
+        compact::collect(world, &mut self.old, clearing);
+        let admits = |heap: &mut Self| heap.policy.admits(heap.old.used() + request) && heap.make_room(request + GRAIN);
+        if !clears_all && !admits(self) {
+            compact::collect(world, &mut self.old, Clearing::All);
         }
-        let fits = self.policy.admits(self.old.used() + request);
+        let fits = admits(self);
         self.policy.after_full(self.old.used() + if fits { request } else { 0 });
         self.old.trim(self.policy.old_limit);
-        loader::reset_metadata_limit();
+        metaspace::reset_threshold();
         fits
     }
 

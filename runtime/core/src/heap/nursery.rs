@@ -30,6 +30,10 @@ pub(super) struct Nursery {
     eden_capacity: usize,
     pub top: usize,
     end: usize,
+    /// The largest eden for which there is memory.
+    committed: usize,
+    /// Whether all memory is backed as it is committed, and never given back.
+    is_pretouched: bool,
     /// The objects that survived the last collection.
     pub survivors: Range<usize>,
 }
@@ -39,10 +43,24 @@ impl Nursery {
         eden_capacity + 2 * (eden_capacity / SURVIVOR_RATIO)
     }
 
-    pub fn new(space: Reservation, eden_capacity: usize) -> Self {
+    /// The largest eden whose nursery takes no more than `bytes`.
+    pub const fn largest_eden_in(bytes: usize) -> usize {
+        bytes / (SURVIVOR_RATIO + 2) * SURVIVOR_RATIO
+    }
+
+    pub fn new(space: Reservation, eden_capacity: usize, is_pretouched: bool) -> Self {
         let eden_start = space.start + eden_capacity / SURVIVOR_RATIO;
         let survivors = space.start..space.start;
-        Self { space, eden_start, eden_capacity, top: eden_start, end: eden_start, survivors }
+        Self {
+            space,
+            eden_start,
+            eden_capacity,
+            top: eden_start,
+            end: eden_start,
+            committed: 0,
+            is_pretouched,
+            survivors,
+        }
     }
 
     pub fn eden_size(&self) -> usize {
@@ -67,17 +85,36 @@ impl Nursery {
         })
     }
 
-    /// Only while eden is empty.
-    pub fn resize(&mut self, eden_size: usize) {
-        let end = self.eden_start + eden_size.min(self.eden_capacity);
-        self.space.release(end, self.end);
-        self.end = end;
+    /// Only while eden is empty. False, with nothing changed, if the system refuses the memory.
+    pub fn resize(&mut self, eden_size: usize) -> bool {
+        let size = eden_size.min(self.eden_capacity);
+        if size > self.committed {
+            let survivors = [self.space.start, self.eden_start + self.eden_capacity].map(|at| (at, SURVIVOR_RATIO));
+            for (start, ratio) in survivors.into_iter().chain([(self.eden_start, 1)]) {
+                let (from, to) = (start + self.committed / ratio, start + size / ratio);
+                if cards::commit(&self.space, from, to).is_err() {
+                    return false;
+                } else if self.is_pretouched {
+                    self.space.touch(from, to);
+                }
+            }
+            self.committed = size;
+        }
+        self.release(self.eden_start + size, self.end);
+        self.end = self.eden_start + size;
+        true
     }
 
     /// Only while they are empty.
     pub fn release_survivor_spaces(&self) {
-        self.space.release(self.space.start, self.eden_start);
-        self.space.release(self.eden_start + self.eden_capacity, self.space.end);
+        self.release(self.space.start, self.eden_start);
+        self.release(self.eden_start + self.eden_capacity, self.space.end);
+    }
+
+    fn release(&self, from: usize, to: usize) {
+        if !self.is_pretouched {
+            self.space.release(from, to);
+        }
     }
 
     /// Copies the live objects out of eden; with `promote_all`, out of the whole nursery.

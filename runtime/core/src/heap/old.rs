@@ -2,49 +2,73 @@
 
 use std::io;
 
-use memmap2::{MmapMut, MmapOptions};
-
 use super::cards;
 use crate::object::{Narrow, Obj};
-use crate::space::{self, Reservation};
+use crate::space::{self, HUGE_PAGE, Reservation};
 
 pub(super) struct Old {
     pub space: Reservation,
     pub top: usize,
     /// Memory from here on has not been written since the system last zeroed it.
     untouched: usize,
+    committed: usize,
+    /// The memory below this is never given back.
+    kept: usize,
     /// For each card, a narrow reference to the object that covers its first byte.
-    covering: MmapMut,
+    covering: Reservation,
 }
 
 impl Old {
     pub fn new(space: Reservation) -> io::Result<Self> {
-        let cards = (space.end - space.start) >> cards::SHIFT;
-        let covering = MmapOptions::new().len(cards * Narrow::BYTES).no_reserve_swap().map_anon()?;
-        Ok(Self { space, top: space.start, untouched: space.start, covering })
+        let covering = Reservation::anywhere(((space.end - space.start) >> cards::SHIFT) * Narrow::BYTES)?;
+        let start = space.start;
+        Ok(Self { space, top: start, untouched: start, committed: start, kept: start, covering })
+    }
+
+    /// Makes sure that `bytes` more can be allocated. False if the system refuses the memory.
+    pub fn make_room(&mut self, bytes: usize) -> bool {
+        let end = (self.top + bytes).next_multiple_of(HUGE_PAGE).min(self.space.end);
+        if end > self.committed {
+            let covering = self.covering.commit(self.covering.start, self.covering_entry(end) as usize);
+            if covering.and_then(|()| cards::commit(&self.space, self.committed, end)).is_ok() {
+                self.committed = end;
+            }
+        }
+        self.top + bytes <= self.committed
+    }
+
+    /// Has the system back the first `bytes` now, and for good.
+    pub fn touch(&mut self, bytes: usize) {
+        if self.make_room(bytes) {
+            self.kept = self.top + bytes;
+            self.space.touch(self.top, self.kept);
+        }
     }
 
     pub fn used(&self) -> usize {
         self.top - self.space.start
     }
 
-    fn covering_entry(&mut self, card_address: usize) -> &mut [u8; Narrow::BYTES] {
-        &mut self.covering.as_chunks_mut().0[(card_address - self.space.start) >> cards::SHIFT]
+    fn covering_entry(&self, card_address: usize) -> *mut Narrow {
+        (self.covering.start as *mut Narrow).wrapping_add((card_address - self.space.start) >> cards::SHIFT)
     }
 
-    pub fn object_covering(&mut self, card_address: usize) -> Obj {
-        Narrow(u32::from_ne_bytes(*self.covering_entry(card_address))).widen().expect("the card is below the top")
+    pub fn object_covering(&self, card_address: usize) -> Obj {
+        assert!(card_address < self.top);
+        // SAFETY: the entries of all cards below the top are committed.
+        unsafe { self.covering_entry(card_address).read() }.widen().expect("an object covers the card")
     }
 
-    /// Takes `bytes` from the top. The sizing policy keeps enough room for any promotion.
+    /// Takes `bytes` from the top, for which [`Self::make_room`] has made room. There always is for all of the nursery.
     #[inline(always)]
     pub fn allocate(&mut self, bytes: usize) -> Obj {
         let object = Obj::at(self.top);
         let mut card = self.top.next_multiple_of(cards::BYTES);
         self.top += bytes;
         while card < self.top {
-            assert!(self.top <= self.space.end);
-            *self.covering_entry(card) = Narrow::new(Some(object)).0.to_ne_bytes();
+            assert!(self.top <= self.committed);
+            // SAFETY: the card is committed, and so is its entry.
+            unsafe { self.covering_entry(card).write(Narrow::new(Some(object))) };
             card += cards::BYTES;
         }
         object
@@ -66,7 +90,7 @@ impl Old {
 
     /// Returns the memory beyond the first `keep` bytes to the system.
     pub fn trim(&mut self, keep: usize) {
-        let keep = (self.space.start + keep).max(self.top).next_multiple_of(space::page_size());
+        let keep = (self.space.start + keep).max(self.top).max(self.kept).next_multiple_of(space::page_size());
         if keep < self.untouched {
             self.space.release(keep, self.untouched.next_multiple_of(space::page_size()));
             self.untouched = keep;

@@ -7,6 +7,8 @@ const FIRST_EDEN: usize = 8 * MB;
 const LARGEST_EDEN: usize = 256 * MB;
 /// Eden's sizes are multiples of this.
 pub(super) const GRAIN: usize = 256 << 10;
+/// Live data may pass the maximum by this much, so that a program can handle its `OutOfMemoryError`.
+pub(super) const RESERVE: usize = 2 * GRAIN;
 const FIRST_OLD_LIMIT: usize = 24 * MB;
 /// Eden doubles while minor collections take more than this share of the time, and halves below the second.
 const GROW_ABOVE: f64 = 0.06;
@@ -16,7 +18,7 @@ const PRICE_OF_MEGABYTE: Duration = Duration::from_millis(8);
 
 pub(super) struct Policy {
     pub max: usize,
-    initial: usize,
+    pub initial: usize,
     least_eden: usize,
     pub eden_capacity: usize,
     eden: usize,
@@ -31,9 +33,10 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub fn new(initial: usize, max: usize, nursery: Option<usize>) -> Self {
+    /// `room` is the largest eden for which there are addresses.
+    pub fn new(initial: usize, max: usize, nursery: Option<usize>, room: usize) -> Self {
         let round = |bytes: usize| (bytes / GRAIN).max(1) * GRAIN;
-        let eden_capacity = round(nursery.map_or((max / 4).min(LARGEST_EDEN), |bytes| bytes.min(max / 2)));
+        let eden_capacity = round(nursery.map_or((max / 4).min(LARGEST_EDEN), |bytes| bytes.min(max / 2)).min(room));
         let eden = round(nursery.unwrap_or((initial / 16).clamp(FIRST_EDEN, 32 * MB))).min(eden_capacity);
         let mut policy = Self {
             max,
@@ -50,23 +53,23 @@ impl Policy {
         policy
     }
 
-    /// Live data may pass the maximum by this much, so that a program can handle its `OutOfMemoryError`.
-    pub fn reserve(&self) -> usize {
-        2 * GRAIN
-    }
-
     /// Whether so much live data leaves enough room to go on without collecting all the time.
     pub fn admits(&self, live: usize) -> bool {
         live <= self.max - self.max / 50
     }
 
-    /// Soft references are cleared once live data fills most of the heap.
+    /// What was free after the last full collection.
+    pub fn free(&self) -> usize {
+        self.max.saturating_sub(self.live)
+    }
+
+    /// All soft references are cleared once live data fills most of the heap.
     pub fn under_pressure(&self) -> bool {
         self.live > self.max / 4 * 3
     }
 
     pub fn eden_size(&self, old_used: usize) -> usize {
-        if old_used > self.max + self.reserve() {
+        if old_used > self.max + RESERVE {
             return 0;
         }
         self.eden.min(self.max.saturating_sub(old_used) / GRAIN * GRAIN).max(GRAIN)

@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use peaberry_classfile::{Code, Handler, InlinedCode, access, inline_subroutines};
+use peaberry_classfile::{Code, Handler, RewrittenCode, access, inline_subroutines};
 use rustc_hash::FxHashMap;
 
 pub use self::observed::{Observed, set_observer};
@@ -27,6 +27,9 @@ use crate::class::{Method, MethodRef};
 use crate::frame::FRAME_SLOTS;
 use crate::root::Root;
 use crate::space::{self, LowBox};
+
+/// A method that declares more slots gets only those that it uses.
+const LARGE_FRAME: usize = 2048;
 
 /// An `invokedynamic` or signature-polymorphic call: a static method that takes the operands, then the appendix.
 pub struct LinkedCall {
@@ -77,7 +80,9 @@ pub struct RegisterCode {
     pub catch_clauses: Box<[CatchClause]>,
     bcis: Box<[u16]>,
     original: Code<'static>,
-    without_subroutines: Option<Box<InlinedCode>>,
+    rewritten: Option<Box<RewrittenCode>>,
+    /// Whether its monitors may be unbalanced, so that it can only be interpreted.
+    pub records_monitors: bool,
     /// By position.
     sites: Mutex<Vec<(u32, LowBox<Site>)>>,
     /// The registers that hold references, by position; made when a collection first finds a frame there.
@@ -108,11 +113,14 @@ impl RegisterCode {
     fn new(method: &Method) -> Result<NonNull<Self>, String> {
         let (original, holder) = (method.code().ok_or("it has no code")?, method.holder());
         // Later class files may not have subroutines.
-        let inlined = match holder.file().is_some_and(|file| file.major_version <= 50) {
+        let mut rewritten = match holder.file().is_some_and(|file| file.major_version <= 50) {
             true => inline_subroutines(&original, holder.constants()).map_err(|error| error.to_string())?,
             false => None,
         };
-        let code = inlined.as_ref().map_or(original, InlinedCode::code);
+        if usize::from(original.max_locals) + usize::from(original.max_stack) > LARGE_FRAME {
+            rewritten.get_or_insert_with(|| RewrittenCode::copy_of(&original)).shrink_frame(holder.constants());
+        }
+        let code = rewritten.as_ref().map_or(original, RewrittenCode::code);
         let local_slots = translate::local_slots(method, &code);
         // One more for an appendix, and for `swap`.
         let frame_slots = local_slots + FRAME_SLOTS + code.max_stack as usize + 1;
@@ -140,7 +148,8 @@ impl RegisterCode {
             tier: Tier::default(),
             bcis: translation.out.bcis.into(),
             original,
-            without_subroutines: inlined.map(Box::new),
+            rewritten: rewritten.map(Box::new),
+            records_monitors: translation.records_monitors,
             sites: Mutex::default(),
             reference_maps: Mutex::default(),
             resumptions: Mutex::default(),
@@ -172,11 +181,11 @@ impl RegisterCode {
 
     /// The bytecode that both tiers work from, and that every `bci` here refers to: it has no subroutines.
     pub fn bytecode(&self) -> Code<'_> {
-        self.without_subroutines.as_ref().map_or(self.original, |inlined| inlined.code())
+        self.rewritten.as_ref().map_or(self.original, |rewritten| rewritten.code())
     }
 
     pub(crate) fn original_bci(&self, bci: u16) -> u16 {
-        self.without_subroutines.as_ref().map_or(bci, |inlined| inlined.original_bci(bci))
+        self.rewritten.as_ref().map_or(bci, |rewritten| rewritten.original_bci(bci))
     }
 
     #[inline(always)]

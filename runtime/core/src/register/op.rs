@@ -82,8 +82,8 @@ pub enum Op {
     InvokeCached,
     /// or a `LinkedCall`, whose appendix goes to `c`.
     InvokeLinked,
-    /// A call of a constructor that does nothing.
-    InvokeEmpty,
+    /// All that `Object`'s constructor does: it registers the object in `b` if that has a finalizer.
+    Construct,
     /// Lets the VM look at the frame before the bytecode whose index is `a`. If `c` is set, that is a call whose
     /// arguments start at `b`. The second word is the observer's. See [`super::Observed`].
     Observe,
@@ -95,6 +95,8 @@ pub enum Op {
     Return, ReturnBoolean,
     Throw,
     MonitorEnter, MonitorExit,
+    /// These two in a method whose monitors are not balanced, and the check before it returns.
+    RecordedEnter, RecordedExit, CheckMonitors,
     /// Lock and unlock for a synchronized method; `a` is the hidden local that keeps the object.
     MethodEnter, MethodExit,
     /// Orders a constructor's stores to final fields before the publication of the object.

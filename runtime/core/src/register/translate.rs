@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use peaberry_classfile::{
     BasicType, BinaryOp, Code, Condition, Constant, ConstantPool, Instruction, InvokeKind, Kind, MethodDescriptor,
-    Switch, access, decode, instructions,
+    Switch, access, decode, has_balanced_monitors, instructions,
 };
 use rustc_hash::FxHashMap;
 
@@ -33,6 +33,7 @@ pub(super) struct Translation {
     pub out: Emitter,
     /// The position of each block, by bytecode index.
     pub labels: FxHashMap<u16, u32>,
+    pub records_monitors: bool,
 }
 
 /// A branch whose target may not have been emitted yet.
@@ -49,6 +50,7 @@ struct Translator<'a> {
     code: Code<'a>,
     probe: Probe,
     observed: Observed,
+    records_monitors: bool,
     out: Emitter,
     is_leader: Vec<bool>,
     /// The stack on entry to each block that has been reached, and those of them not emitted yet.
@@ -86,6 +88,7 @@ pub(super) fn translate(method: &Method, code: Code, probe: Probe) -> Translatio
         code,
         probe,
         observed: Observed::of(method),
+        records_monitors: !has_balanced_monitors(&code),
         out,
         is_leader,
         entry_stacks: FxHashMap::default(),
@@ -95,7 +98,7 @@ pub(super) fn translate(method: &Method, code: Code, probe: Probe) -> Translatio
         backward_jumps: Vec::new(),
     };
     translator.run();
-    Translation { out: translator.out, labels: translator.labels }
+    Translation { out: translator.out, labels: translator.labels, records_monitors: translator.records_monitors }
 }
 
 impl Translator<'_> {
@@ -277,6 +280,8 @@ impl Translator<'_> {
                 self.out.data(0);
             }
             Throw => self.consume(Op::Throw),
+            MonitorEnter if self.records_monitors => self.consume(Op::RecordedEnter),
+            MonitorExit if self.records_monitors => self.consume(Op::RecordedExit),
             MonitorEnter => self.consume(Op::MonitorEnter),
             MonitorExit => self.consume(Op::MonitorExit),
         }
@@ -478,6 +483,13 @@ impl Translator<'_> {
             self.convert(Kind::Int, return_type);
         }
         let value = kind.map_or(0, |kind| self.out.source(kind.slots()));
+        if self.method.is_object_constructor() {
+            self.out.emit(Op::Construct, 0, 0, 0);
+            self.out.data(0);
+        }
+        if self.records_monitors {
+            self.out.emit(Op::CheckMonitors, 0, 0, 0);
+        }
         if self.method.is(access::SYNCHRONIZED) {
             self.out.emit(Op::MethodExit, self.code.max_locals, 0, 0);
         }

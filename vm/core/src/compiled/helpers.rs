@@ -7,7 +7,7 @@ use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
 use peaberry_ir::{ClassId, Fault};
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::heap::{self, cards};
-use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
+use peaberry_runtime::{MethodRef, Obj, Thread, copy, monitor};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
@@ -16,16 +16,15 @@ use crate::{Thrown, exception, linking, objects, vm};
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
 
-/// Makes the stubs and starts catching traps, the first time. The error says why nothing can be compiled.
+/// Makes the stubs, the first time. The error says why nothing can be compiled.
 pub fn prepare() -> &'static Result<Target, String> {
     static TARGET: OnceLock<Result<Target, String>> = OnceLock::new();
     TARGET.get_or_init(|| {
-        let target = Target::host(vm().options.verify_ir)?;
+        let target = Target::host(vm().options.verify_ir, &vm().options.avoided_features)?;
         let made = Stubs::generate(&target, function, transitions::unwind as *const () as usize);
         let stubs = made.map(|made| STUBS.get_or_init(|| made)).map_err(|error| error.to_string())?;
         arch::INTERPRET_STUB.store(stubs.helper(Helper::Interpret), Ordering::Release);
         stubs.symbols.iter().for_each(|(name, start, size)| log::symbol(*start, *size, format_args!("{name}")));
-        traps::catch().map_err(|error| error.to_string())?;
         Ok(target)
     })
 }
@@ -52,6 +51,7 @@ fn function(helper: Helper) -> usize {
         Helper::FindSupertype => std::ptr::null(),
         Helper::CacheMiss => cache_miss as _,
         Helper::CopyBytes => libc::memmove as _,
+        Helper::CopyElements => copy::elements as _,
         Helper::CopyReferences => copy_references as _,
         Helper::FloatRemainder => float_remainder as _,
         Helper::DoubleRemainder => double_remainder as _,
@@ -82,7 +82,7 @@ extern "C" fn throw(thread: &Thread, exception: Obj) {
 extern "C" fn incompatible_receiver(thread: &Thread, cache: &InlineCache, class: u32) {
     let class = class_of(ClassId(class));
     let lacking = cache.site.interface.filter(|named| !class.is_subtype_of(named));
-    let _ = exception::interface_not_implemented(thread, class, lacking.unwrap_or(cache.site.resolved.holder()));
+    let _ = linking::receiver_error(thread, class, lacking.unwrap_or(cache.site.resolved.holder()));
 }
 
 extern "C" fn initialise(thread: &Thread, class: u32) {
@@ -131,7 +131,7 @@ extern "C" fn cache_miss(cache: &InlineCache, class: u32) -> Option<MethodRef> {
 
 unsafe extern "C" fn copy_references(to: *mut u8, from: *const u8, bytes: usize) {
     // SAFETY: compiled code has checked both ranges.
-    unsafe { std::ptr::copy(from, to, bytes) };
+    unsafe { copy::elements(to, from, bytes) };
     cards::mark_range(to as usize, bytes);
 }
 

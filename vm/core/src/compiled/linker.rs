@@ -22,9 +22,8 @@ impl Linker for Compilation<'_> {
         method_of(method).argument_types().count()
     }
 
-    fn instance_size(&self, class: ClassId) -> Option<u32> {
-        let class = class_of(class);
-        (!(class.has_finalizer && vm().options.finalization)).then_some(class.instance_size)
+    fn instance_size(&self, class: ClassId) -> u32 {
+        class_of(class).instance_size
     }
 
     fn supertype(&self, class: ClassId) -> Supertype {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Arguments};
 use std::fs::File;
 use std::io::Write;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use peaberry_formats::profile::CompilerEventKind as Kind;
@@ -14,9 +14,8 @@ use peaberry_runtime::{Method, MethodRef};
 use super::task::{Details, Task};
 use crate::{observe, vm};
 
-/// One write for the line, so that it does not mix with the program's. A closed output is not the program's concern.
 fn print(line: Arguments) {
-    let _ = std::io::stdout().write_all(format!("{:>7} {line}\n", vm().started.elapsed().as_millis()).as_bytes());
+    say!("{:>7} {line}", vm().started.elapsed().as_millis());
 }
 
 /// A method, and the loop at which its code is entered.
@@ -81,7 +80,14 @@ pub fn discarded(code: CodeRef, why: &str) {
 }
 
 pub fn disabled(why: &str) {
-    eprintln!("peaberry: warning: the compiler cannot start, so all code is interpreted: {why}");
+    complain!("peaberry: warning: the compiler cannot start, so all code is interpreted: {why}");
+}
+
+pub fn not_stored(error: &std::io::Error) {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| {
+        complain!("peaberry: warning: compiled code cannot be stored, so methods stay interpreted: {error}")
+    });
 }
 
 /// Names a range of code for `perf`.
@@ -91,7 +97,7 @@ pub fn symbol(start: usize, size: usize, name: Arguments) {
         let path = format!("/tmp/perf-{}.map", std::process::id());
         let _ = std::fs::remove_file(&path);
         let file = File::options().append(true).create_new(true).open(&path);
-        file.inspect_err(|error| eprintln!("peaberry: warning: cannot write {path}: {error}")).ok()
+        file.inspect_err(|error| complain!("peaberry: warning: cannot write {path}: {error}")).ok()
     });
     if vm().options.perf_map
         && let Some(mut map) = MAP.as_ref()

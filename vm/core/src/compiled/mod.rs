@@ -4,6 +4,7 @@
 
 mod arch;
 mod assumptions;
+mod commands;
 mod deoptimise;
 mod environment;
 mod helpers;
@@ -28,6 +29,7 @@ pub use self::assumptions::on_class_loaded;
 pub use self::policy::{on_call, on_loop};
 pub use self::task::total_time;
 pub use self::transitions::call;
+pub(crate) use self::traps::divert_trap;
 use crate::vm;
 
 /// Runs once the heap exists, before the first class is loaded.
@@ -35,6 +37,9 @@ pub fn initialise() {
     Method::set_interpreter_entry(arch::interpreter_entry as *const () as usize);
     code::set_sweep_hook(on_freeing);
     code::limit_to(vm().options.code_cache_size);
+    if vm().options.avoided_features.contains(&"avx2") {
+        peaberry_runtime::copy::avoid_wide_vectors();
+    }
     if vm().options.perf_map {
         code::make_visible_to_perf();
     }

@@ -50,7 +50,7 @@ pub fn submit(task: Task) {
     };
     let mut queue = QUEUE.lock();
     queue.waiting.push(Waiting { task, profile: code, since: milliseconds(), heat: heat(code), credit, worth });
-    let most = (vm().options.processor_count / 2).clamp(1, MOST_THREADS);
+    let most = (vm().options.processor_count.unwrap_or(vm().options.machine.processors) / 2).clamp(1, MOST_THREADS);
     if queue.threads < most.min(queue.waiting.len().div_ceil(TASKS_PER_THREAD)) {
         match spawn() {
             Ok(()) => queue.threads += 1,

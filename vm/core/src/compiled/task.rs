@@ -15,8 +15,7 @@ use super::environment::Compilation;
 use super::history::{self, Entrance};
 use super::policy::{self, LOOP_QUEUED, QUEUED, REFUSED, profile};
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
-use super::{assumptions, helpers, inline_caches, log, observed};
-use crate::natives::access_control::is_privileged_entry;
+use super::{assumptions, commands, helpers, inline_caches, log, observed};
 use crate::vm;
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -86,8 +85,8 @@ impl Task {
         if compilations > MOST_COMPILATIONS {
             return Err(Refusal(format!("it has been compiled {MOST_COMPILATIONS} times")));
         }
-        if is_privileged_entry(method) {
-            return Err(Refusal("access control reads its frame".into()));
+        if let Some(why) = commands::refusal(method) {
+            return Err(Refusal(why.into()));
         }
         if self.osr_bci.is_some_and(|bci| !profile(method).resume_before(method, bci).stack.is_empty()) {
             return Err(Refusal("the loop keeps values on the operand stack".into()));
@@ -105,7 +104,7 @@ impl Task {
         let graph = peaberry_ir::compile(env, MethodId(method.address()), self.osr_bci.map(u32::from), &options)?;
         let code = compiler.compile(&graph, env);
         if options.dump {
-            eprintln!("after lowering:\n{}", compiler.listing());
+            complain!("after lowering:\n{}", compiler.listing());
         }
         Ok((code?, graph.assumptions))
     }
@@ -120,8 +119,10 @@ impl Task {
         let (decisions, attachments) = (compilation.decisions.take(), compilation.into_attachments(&names));
         attachments.caches.iter().for_each(|cache| inline_caches::inherit_state(cache));
         observed::report(id, &decisions, &attachments.caches);
-        CompiledMethod::install(&bytes, self.osr_bci, map, attachments, details)
-            .map_err(|error| Refusal(error.to_string()))
+        CompiledMethod::install(&bytes, self.osr_bci, map, attachments, details).map_err(|error| {
+            log::not_stored(&error);
+            Refusal(error.to_string())
+        })
     }
 
     /// Not a safepoint, so no class can be loaded unnoticed between checking the assumptions and the first call.

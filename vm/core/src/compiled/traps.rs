@@ -3,9 +3,6 @@
 //! The handler only rearranges the thread, as if the code had called the trap stub or, to deoptimise, had given up its
 //! frame and jumped there. The work is done after the handler has returned.
 
-use std::ffi::c_void;
-use std::io;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use peaberry_backend::{Action, Helper, Trap};
@@ -19,12 +16,6 @@ use super::linker::DEOPTIMISATION_COUNTDOWN;
 use super::task::Details;
 use super::tuning::DEOPTIMISATION_PERIOD;
 use super::{helpers, log, policy};
-use crate::signals;
-
-const SIGNALS: [i32; 2] = [libc::SIGSEGV, libc::SIGILL];
-
-/// What was done with each of the signals before.
-static DISPLACED: [OnceLock<libc::sigaction>; 2] = [const { OnceLock::new() }; 2];
 
 /// From the handler to [`finish`], through the thread's `result`.
 struct Trapped {
@@ -32,34 +23,15 @@ struct Trapped {
     snapshot: Snapshot,
 }
 
-pub fn catch() -> io::Result<()> {
-    for (signal, displaced) in SIGNALS.into_iter().zip(&DISPLACED) {
-        // SAFETY: zero is a valid `sigaction`, and the handler has the signature that `SA_SIGINFO` asks for.
-        unsafe {
-            let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
-            // A host's handler for an overflowed stack, or Go's for any fault, can only run on the alternate stack.
-            (action.sa_sigaction, action.sa_flags) =
-                (handle as *const () as usize, libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_ONSTACK);
-            if libc::sigaction(signal, &action, &mut before) != 0 {
-                return Err(io::Error::last_os_error());
-            }
-            displaced.get_or_init(|| before);
-        }
-    }
-    Ok(())
-}
-
-unsafe extern "C" fn handle(signal: i32, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes the interrupted thread's context.
-    let mut registers = Registers(unsafe { &mut *context.cast() });
+/// Says whether the thread stands at a trap of compiled code, and if so sends it on its way.
+///
+/// # Safety
+/// The registers must be those of a thread that has just met a fault.
+pub(crate) unsafe fn divert_trap(mut registers: Registers) -> bool {
     let pc = registers.pc();
     let found = code::find(pc).and_then(|code| Some((code, Details::of(code).traps.at((pc - code.start) as u32)?)));
-    match found {
-        // SAFETY: the thread stands at that trap. It is in no allocator, so the handler may allocate.
-        Some((code, trap)) => unsafe { divert(&mut registers, code, trap) },
-        // SAFETY: the arguments are the kernel's.
-        None => unsafe { pass_on(signal, info, context) },
-    }
+    // SAFETY: the thread stands at that trap. It is in no allocator, so the handler may allocate.
+    found.map(|(code, trap)| unsafe { divert(&mut registers, code, trap) }).is_some()
 }
 
 /// # Safety
@@ -85,19 +57,6 @@ unsafe fn divert(registers: &mut Registers, code: CodeRef, trap: &'static Trap) 
         }
     }
     registers.set_pc(helpers::stubs().helper(Helper::Trap));
-}
-
-/// # Safety
-/// The arguments must be those of a signal handler.
-unsafe fn pass_on(signal: i32, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let displaced = DISPLACED[usize::from(signal != SIGNALS[0])].get();
-    // SAFETY: by the caller's promise.
-    unsafe {
-        if !displaced.is_some_and(|action| signals::forward(action, signal, info, context)) {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
 }
 
 /// Throws, or gives the result of a deoptimised method.

@@ -19,6 +19,8 @@ use super::commands::{self, AGENT_PROPERTIES, SYSTEM_PROPERTIES};
 use super::with_process_id;
 use crate::{Throws, exception, threads, vm};
 
+/// The thread gets its object only for a command that runs Java code, so dumps work when the heap is full.
+pub(super) const NAME: &str = "Attach Listener";
 const LONGEST_REQUEST: u64 = 16 << 10;
 /// A tool that stalls must not keep the others out.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -47,13 +49,29 @@ pub fn start_if_asked() -> bool {
     };
     let is_asked = vm().options.attach && [".", "/tmp"].into_iter().any(is_request);
     if is_asked && !socket_path().exists() {
-        threads::spawn_service("Attach Listener", serve).unwrap_or_else(complain);
+        start();
     }
     is_asked
 }
 
-fn complain(error: io::Error) {
-    eprintln!("peaberry: cannot listen at {}: {error}", socket_path().display());
+/// With `-Xrs` a tool's SIGQUIT would end the process, so the tool has to find the socket there.
+pub fn start_if_wanted() {
+    let options = &vm().options;
+    if options.attach && (options.start_attach_listener || options.reduce_signal_usage) {
+        start();
+    }
+}
+
+fn start() {
+    let serve = |listener| move || threads::attach_bare().map_or_else(give_up, |thread| serve(thread, &listener));
+    listen()
+        .and_then(|listener| threads::spawn(NAME, vm().options.stack_size, serve(listener)))
+        .unwrap_or_else(give_up);
+}
+
+fn give_up(error: io::Error) {
+    complain!("peaberry: cannot listen at {}: {error}", socket_path().display());
+    remove_socket();
 }
 
 fn listen() -> io::Result<UnixListener> {
@@ -68,10 +86,11 @@ fn listen() -> io::Result<UnixListener> {
     fs::rename(unready, socket_path()).map(|()| listener)
 }
 
-fn serve(thread: &'static Thread) {
-    let Ok(listener) = listen().map_err(complain) else { return };
+fn serve(thread: &'static Thread, listener: &UnixListener) {
     loop {
-        let Ok((mut tool, _)) = thread.blocked(|| listener.accept()).map_err(complain) else { return remove_socket() };
+        let Ok((mut tool, _)) = thread.blocked(|| listener.accept()).map_err(give_up) else {
+            return threads::detach(thread);
+        };
         let Ok(request) = thread.blocked(|| read_request(&tool)) else { continue };
         let (status, text) = thread.scope(|| match &request[..] {
             [version, operation, argument, ..] if version == "1" => match perform(thread, operation, argument) {

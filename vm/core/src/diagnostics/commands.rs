@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{heap_dump, thread_dump};
 use crate::known::{KnownClass, KnownMethod};
-use crate::{Throws, management, vm};
+use crate::{Throws, management, threads, vm};
 
 static VM_SUPPORT: KnownClass = KnownClass::new("jdk/internal/vm/VMSupport");
 pub(super) static SYSTEM_PROPERTIES: KnownMethod = VM_SUPPORT.method("serializePropertiesToByteArray", "()[B");
@@ -41,6 +41,7 @@ pub const COMMANDS: &[Command] = commands! {
         Ok(String::new())
     };
     "ManagementAgent.start_local", "Lets JConsole and the like connect.", false, |thread, _| {
+        threads::adopt_service(thread.as_static(), super::attach::NAME)?;
         management::call_agent(thread, "startLocalManagementAgent").map(|()| String::new())
     };
     "Thread.print", "Shows all platform threads, with their locks.", true, |thread, _| Ok(thread_dump::text(thread));
@@ -81,6 +82,7 @@ fn options() -> String {
 }
 
 pub(super) fn properties(thread: &Thread, serialise: &KnownMethod) -> Throws<String> {
+    threads::adopt_service(thread.as_static(), super::attach::NAME)?;
     let bytes: Option<Obj> = serialise.call(thread, &[])?;
     Ok(bytes
         .map(|bytes| bytes.with_elements(|bytes: &mut [u8]| String::from_utf8_lossy(bytes).into()))
@@ -89,12 +91,12 @@ pub(super) fn properties(thread: &Thread, serialise: &KnownMethod) -> Throws<Str
 
 pub(super) fn dump_heap(thread: &Thread, file: &str) -> Throws<String> {
     let file = super::with_process_id(file.trim_start_matches("filename="));
-    heap_dump::write(thread, Path::new(&file))
+    heap_dump::write(thread, Path::new(&file), 0)
         .map(|line| line + "\n")
         .map_err(|failure| raise!(thread, IOException, "{failure}"))
 }
 
-fn class_histogram(thread: &Thread) -> String {
+pub(super) fn class_histogram(thread: &Thread) -> String {
     let mut by_class = FxHashMap::<u32, (String, usize, usize)>::default();
     heap::for_each_object(thread, |object| {
         let (_, count, bytes) = by_class.entry(object.class().id).or_insert_with(|| (object.class().to_string(), 0, 0));

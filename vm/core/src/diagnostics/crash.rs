@@ -4,73 +4,31 @@
 //! piece, the riskiest last, so a second fault keeps what there is, and an alarm ends a report that waits for a lock.
 
 use std::backtrace::Backtrace;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_void};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, fmt, mem, process};
 
-use peaberry_options::VM_NAME;
+use peaberry_options::{Stream, VM_NAME};
 use peaberry_runtime::code::{self, CompiledFrames};
 use peaberry_runtime::frame::Stack;
 
 use super::{run_commands, thread_dump, with_process_id};
 use crate::compiled::Registers;
-use crate::{Vm, bus_error, jni, signals, threads, vm};
+use crate::{Vm, jni, threads, vm};
 
-const FAULTS: [(c_int, &str); 4] =
-    [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGBUS, "SIGBUS"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
 const SECONDS_TO_REPORT: u32 = 20;
 const MAX_JAVA_FRAMES: usize = 200;
 
-/// What a program that embeds the VM did with each of the [`FAULTS`].
-static HOST_ACTIONS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
-
-/// Lets the handlers that the process has now keep the faults that are not the VM's. Comes before [`install`].
-pub(crate) fn defer_to_host() {
-    HOST_ACTIONS.get_or_init(|| {
-        // SAFETY: a zeroed `sigaction` is valid, and the call only writes it.
-        FAULTS.map(|(signal, _)| unsafe {
-            let mut action = mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            action
-        })
-    });
-}
-
-/// Takes the signals of faults, and Rust's panics.
-pub(crate) fn install() {
-    for (signal, _) in FAULTS {
-        // SAFETY: a zeroed `sigaction` is valid, and the handler has the type that `SA_SIGINFO` asks for.
-        unsafe {
-            let (handler, flags) = (on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
-            let action = libc::sigaction { sa_sigaction: handler, sa_flags: flags, ..mem::zeroed() };
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
-    }
+pub(crate) fn catch_panics() {
     std::panic::set_hook(Box::new(|panic| report(format_args!("Peaberry {panic}"), None)));
 }
 
-extern "C" fn on_fault(signal: c_int, info: &mut libc::siginfo_t, context: &mut libc::ucontext_t) {
-    let registers = Registers(context);
+pub(crate) fn report_fault(signal: &str, address: *mut c_void, registers: &Registers) -> ! {
     let (pc, frame_pointer) = (registers.pc(), registers.frame_pointer());
-    // SAFETY: the signal has a positive code, so it comes from the kernel and not from `kill`.
-    if signal == libc::SIGBUS && info.si_code > 0 && unsafe { bus_error::recover(registers) } {
-        return;
-    }
-    let host = HOST_ACTIONS.get().into_iter().flatten().zip(FAULTS).find(|(_, fault)| fault.0 == signal);
-    // SAFETY: the arguments are the kernel's.
-    if host.is_some_and(|(action, _)| unsafe {
-        signals::forward(action, signal, info, std::ptr::from_mut(context).cast())
-    }) {
-        return;
-    }
-    let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("A fault", |fault| fault.1);
-    // SAFETY: these signals come with an address.
-    let address = unsafe { info.si_addr() };
-    report(format_args!("{name} at address {address:p}, in {}", place(pc)), code::find(pc).map(|_| frame_pointer))
+    report(format_args!("{signal} at address {address:p}, in {}", place(pc)), code::find(pc).map(|_| frame_pointer))
 }
 
 /// The compiled method or the library that holds an instruction.
@@ -90,34 +48,45 @@ fn place(pc: usize) -> String {
 }
 
 /// `compiled_frame` is the frame pointer, if the fault was in compiled code.
-fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! {
+pub(super) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! {
     static REPORTER: AtomicI32 = AtomicI32::new(0);
     // SAFETY: none of these calls has preconditions.
     unsafe {
         match REPORTER.compare_exchange(0, libc::gettid(), Ordering::Relaxed, Ordering::Relaxed) {
             Ok(_) => libc::signal(libc::SIGALRM, libc::SIG_DFL),
-            Err(reporter) if reporter == libc::gettid() => process::abort(),
+            Err(reporter) if reporter == libc::gettid() => abort(),
             Err(_) => loop {
                 libc::pause();
             },
         };
         libc::alarm(SECONDS_TO_REPORT);
     }
+    let options = Vm::exists().then(|| &vm().options);
+    if options.is_some_and(|options| options.suppress_error_report) {
+        abort();
+    }
     let stderr = &mut io::stderr();
     let _ = writeln!(stderr, "A fatal error has been detected: {cause}");
-    let _ = match create_file() {
-        Some((path, mut file)) => {
+    let _ = match options.and_then(|options| options.error_stream).ok_or_else(create_file) {
+        Err(Some((path, mut file))) => {
             let _ = writeln!(stderr, "The report is in {}", path.display());
             write_report(&mut file, cause, compiled_frame)
         }
-        None => write_report(stderr, cause, compiled_frame),
+        Ok(Stream::Stdout) => write_report(&mut io::stdout(), cause, compiled_frame),
+        Ok(Stream::Stderr) | Err(None) => write_report(stderr, cause, compiled_frame),
     };
-    if Vm::exists() {
-        // SAFETY: `alarm` has no preconditions.
-        unsafe { libc::alarm(0) };
-        run_commands(&vm().options.on_error);
-    }
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(0) };
+    options.into_iter().for_each(|options| run_commands(&options.on_error));
     jni::ABORT_HOOK.get().copied().flatten().into_iter().for_each(|hook| hook());
+    abort()
+}
+
+pub(crate) fn abort() -> ! {
+    if Vm::exists() && !vm().options.create_coredump {
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { libc::_exit(1) }
+    }
     process::abort()
 }
 

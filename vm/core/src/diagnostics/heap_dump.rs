@@ -3,11 +3,13 @@
 //! An object's identifier is its address, and so is a class's serial number. Only live objects are written.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Instant;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::{JavaFrame, Stack};
@@ -40,17 +42,29 @@ const PRIMITIVE_ARRAY: u8 = 0x23;
 
 /// Stands for the place where an object was allocated, which is not known.
 const EMPTY_TRACE: u32 = 1;
-/// A record's length has 32 bits. A segment ends once it has this size, and a larger array is cut short.
-const SEGMENT_BYTES: usize = 1 << 31;
+/// A record's length has 32 bits, so a larger array is cut short.
+const LARGEST_ARRAY: usize = 1 << 31;
+/// A segment starts with its length, so its entries are gathered first. One that is larger gets a segment of its own.
+const SEGMENT_BYTES: usize = 1 << 20;
 
-/// Writes a new file, and gives a line that says how that went. Runs a full collection.
-pub fn write(thread: &Thread, path: &Path) -> Result<String, String> {
+/// Writes a new file, compressed unless `gzip_level` is 0, and gives a line that says how that went. Runs a full
+/// collection.
+pub fn write(thread: &Thread, path: &Path, gzip_level: u32) -> Result<String, String> {
     let started = Instant::now();
     let write = || {
-        let out =
-            BufWriter::with_capacity(1 << 20, File::options().write(true).create_new(true).mode(0o600).open(path)?);
-        let mut writer = Writer { out, strings: FxHashMap::default(), segment: None };
-        heap::inspect(thread, |world, objects| writer.everything(world, objects))
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        let dump = |sink: &mut dyn Write| {
+            let out = Segments { sink: BufWriter::with_capacity(SEGMENT_BYTES, sink), gathered: None };
+            let mut writer = Writer { out, strings: FxHashMap::default() };
+            heap::inspect(thread, |world, objects| writer.everything(world, objects))
+        };
+        if gzip_level == 0 {
+            dump(&mut file)?;
+        } else {
+            let mut encoder = GzEncoder::new(&mut file, Compression::new(gzip_level));
+            dump(&mut encoder).and_then(|()| encoder.try_finish())?;
+        }
+        file.metadata().map(|file| file.len())
     };
     match write() {
         Ok(size) => Ok(format!("Heap dump file created [{size} bytes in {:.3} secs]", started.elapsed().as_secs_f64())),
@@ -103,14 +117,51 @@ macro_rules! bytes {
     }};
 }
 
-struct Writer {
-    out: BufWriter<File>,
-    strings: FxHashMap<&'static [u8], Id>,
-    /// Where the open segment's entries start, and at most how many bytes they have.
-    segment: Option<(u64, usize)>,
+/// What is written goes to the open segment, if there is one.
+struct Segments<'a> {
+    sink: BufWriter<&'a mut dyn Write>,
+    gathered: Option<Vec<u8>>,
 }
 
-impl Writer {
+impl Segments<'_> {
+    /// Comes before an entry of exactly that size.
+    fn make_room(&mut self, size: usize) -> io::Result<()> {
+        if self.gathered.as_ref().is_none_or(|gathered| gathered.len() + size > SEGMENT_BYTES) {
+            self.close()?;
+            match size {
+                ..=SEGMENT_BYTES => self.gathered = Some(Vec::new()),
+                _ => self.sink.write_all(&bytes![SEGMENT, 0_u32, size as u32])?,
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        let Some(entries) = self.gathered.take() else { return Ok(()) };
+        self.sink.write_all(&bytes![SEGMENT, 0_u32, entries.len() as u32])?;
+        self.sink.write_all(&entries)
+    }
+}
+
+impl Write for Segments<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.gathered {
+            Some(entries) => entries.write(bytes),
+            None => self.sink.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}
+
+struct Writer<'a> {
+    out: Segments<'a>,
+    strings: FxHashMap<&'static [u8], Id>,
+}
+
+impl Writer<'_> {
     fn value(&mut self, base: Obj, offset: usize, basic_type: BasicType) -> io::Result<()> {
         self.out.write_all(&base.load(offset, basic_type, false).to_be_bytes()[size_of::<u64>() - width(basic_type)..])
     }
@@ -128,29 +179,13 @@ impl Writer {
         if known == next { self.record(STRING, &[&bytes![next], text]).map(|()| next) } else { Ok(known) }
     }
 
-    /// Starts an entry, of which at most `rest` bytes follow the head.
+    /// Starts an entry, of which `rest` bytes follow the head.
     fn entry(&mut self, head: &[u8], rest: usize) -> io::Result<()> {
-        let size = head.len() + rest;
-        self.segment = Some(match self.segment {
-            Some((start, filled)) if filled + size <= SEGMENT_BYTES => (start, filled + size),
-            _ => {
-                self.end_segment()?;
-                self.record(SEGMENT, &[])?;
-                (self.out.stream_position()?, size)
-            }
-        });
+        self.out.make_room(head.len() + rest)?;
         self.out.write_all(head)
     }
 
-    fn end_segment(&mut self) -> io::Result<()> {
-        let Some((start, _)) = self.segment.take() else { return Ok(()) };
-        self.out.flush()?;
-        let length = (self.out.stream_position()? - start) as u32;
-        self.out.get_ref().write_all_at(&length.to_be_bytes(), start - size_of::<u32>() as u64)
-    }
-
-    /// Gives the file's size.
-    fn everything(&mut self, world: &World, objects: &mut dyn Iterator<Item = Obj>) -> io::Result<u64> {
+    fn everything(&mut self, world: &World, objects: &mut dyn Iterator<Item = Obj>) -> io::Result<()> {
         self.out.write_all(b"JAVA PROFILE 1.0.2\0")?;
         self.out.write_all(&bytes![size_of::<Id>() as u32, current_time_millis()])?;
         self.record(STACK_TRACE, &[&bytes![EMPTY_TRACE, 0_u32, 0_u32]])?;
@@ -170,10 +205,9 @@ impl Writer {
             self.object(object)?;
         }
         self.roots(&threads)?;
-        self.end_segment()?;
+        self.out.close()?;
         self.record(END, &[])?;
-        self.out.flush()?;
-        self.out.stream_position()
+        self.out.flush()
     }
 
     fn traces(&mut self, threads: &[(u32, &'static Thread)]) -> io::Result<()> {
@@ -221,7 +255,10 @@ impl Writer {
         let (size, constants) = (values_size(class) as u32, 0_u16);
         let head =
             bytes![CLASS, id(mirror), EMPTY_TRACE, superclass, loader, null, domain, null, null, size, constants];
-        self.entry(&head, 4 + 17 * class.fields.len())?;
+        let declared = fields(class, true).chain(fields(class, false));
+        let sizes =
+            declared.map(|field| size_of::<Id>() + 1 + if field.is_static() { width(field.basic_type) } else { 0 });
+        self.entry(&head, 2 * size_of::<u16>() + sizes.sum::<usize>())?;
         for statics in [true, false] {
             self.out.write_all(&bytes![fields(class, statics).count() as u16])?;
             for field in fields(class, statics) {
@@ -245,7 +282,7 @@ impl Writer {
             self.entry(&bytes![INSTANCE, id(object), EMPTY_TRACE, id(class.mirror()), size as u32], size)?;
             return instance_fields(class).try_for_each(|field| self.value(object, field.offset(), field.basic_type));
         };
-        let length = object.length().min(SEGMENT_BYTES / width(element));
+        let length = object.length().min(LARGEST_ARRAY / width(element));
         let head = match element {
             BasicType::Reference => bytes![OBJECT_ARRAY, id(object), EMPTY_TRACE, length as u32, id(class.mirror())],
             _ => bytes![PRIMITIVE_ARRAY, id(object), EMPTY_TRACE, length as u32, type_tag(element)],

@@ -6,7 +6,7 @@ use peaberry_runtime::{Handle, Thread};
 
 use super::locks;
 use super::snapshot::PARK_BLOCKER;
-use super::thread_dump::is_shown;
+use crate::backtrace::is_shown;
 use crate::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};
 use crate::natives::{continuation, stack_trace};
 use crate::threads::{self, Status};

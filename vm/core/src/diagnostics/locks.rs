@@ -49,6 +49,7 @@ pub fn entered_by(thread: &Thread, waited_on: Option<Obj>) -> Vec<Held> {
     };
     let (stack, mut owned, mut held) = (Stack::of(thread), Vec::new(), Vec::<Held>::new());
     stack.for_each_root(&mut |slot| keep_if_owned(&mut owned, slot.get()));
+    thread.recorded_monitors().into_iter().for_each(|object| keep_if_owned(&mut owned, Some(object)));
     let (frames, mut depth) = (stack.physical_frames().collect::<Vec<_>>(), stack.java_frames().count());
     let class_lock = |java: JavaFrame| {
         let is_locking = java.method.is_static() && java.method.is(access::SYNCHRONIZED);

@@ -6,35 +6,43 @@ pub(crate) mod crash;
 pub(crate) mod heap_dump;
 pub(crate) mod java_snapshot;
 pub(crate) mod locks;
+pub(crate) mod output;
 pub(crate) mod snapshot;
 pub(crate) mod thread_dump;
 
-use std::io::Write;
+use std::fmt;
 use std::path::PathBuf;
 use std::process::{self, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fmt, io};
 
 use peaberry_runtime::Thread;
 
 use crate::{boot, vm};
 
-/// Prints to standard output. Nobody may be reading, and that is no reason to stop the program.
-pub(crate) fn say(thread: &Thread, text: fmt::Arguments) {
-    let text = format!("{text}\n");
-    thread.blocked(|| _ = io::stdout().write_all(text.as_bytes()));
+/// Prints to standard output without holding up the program, because nobody may be reading.
+fn say(thread: &Thread, text: fmt::Arguments) {
+    let text = text.to_string();
+    thread.blocked(|| say!("{text}"));
 }
 
-fn with_process_id(text: &str) -> String {
+/// What SIGQUIT asks for. Allocates nothing in the heap.
+pub(crate) fn on_quit(thread: &Thread) {
+    say(thread, format_args!("{}", thread_dump::text(thread)));
+    if vm().options.print_class_histogram {
+        say(thread, format_args!("{}", commands::class_histogram(thread)));
+    }
+}
+
+pub(crate) fn with_process_id(text: &str) -> String {
     text.replace("%p", &process::id().to_string())
 }
 
 /// Runs the commands of `-XX:OnError` or `-XX:OnOutOfMemoryError`.
 fn run_commands(commands: &[String]) {
     for command in commands.iter().map(|command| with_process_id(command)) {
-        let _ = writeln!(io::stdout(), "#   Executing /bin/sh -c \"{command}\"...");
+        say!("#   Executing /bin/sh -c \"{command}\"...");
         if let Err(error) = Command::new("/bin/sh").args(["-c", &command]).status() {
-            let _ = writeln!(io::stdout(), "#   It cannot be run: {error}");
+            say!("#   It cannot be run: {error}");
         }
     }
 }
@@ -48,12 +56,17 @@ pub(crate) fn on_out_of_memory(thread: &Thread, message: &str) {
     let options = &vm().options;
     if options.heap_dump_on_out_of_memory_error {
         let named = PathBuf::from(with_process_id(options.heap_dump_path.as_deref().unwrap_or(".")));
-        let path = if named.is_dir() { named.join(with_process_id("java_pid%p.hprof")) } else { named };
+        let level = options.heap_dump_gzip_level;
+        let default = with_process_id(if level > 0 { "java_pid%p.hprof.gz" } else { "java_pid%p.hprof" });
+        let path = if named.is_dir() { named.join(default) } else { named };
         say(thread, format_args!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
-        say(thread, format_args!("{}", heap_dump::write(thread, &path).unwrap_or_else(|failure| failure)));
+        say(thread, format_args!("{}", heap_dump::write(thread, &path, level).unwrap_or_else(|failure| failure)));
     }
     thread.blocked(|| run_commands(&options.on_out_of_memory_error));
-    if options.exit_on_out_of_memory_error {
+    if options.crash_on_out_of_memory_error {
+        say(thread, format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
+        crash::report(format_args!("OutOfMemory encountered: {message}"), None);
+    } else if options.exit_on_out_of_memory_error {
         say(thread, format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
         boot::halt(3);
     }

@@ -9,7 +9,7 @@ use peaberry_runtime::{Handle, Obj, Thread, heap, monitor};
 use rustc_hash::FxHashMap;
 
 use super::locks;
-use super::thread_dump::is_shown;
+use crate::backtrace::is_shown;
 use crate::known::{KnownClass, KnownField, Reference, THREAD};
 use crate::{natives, threads};
 
@@ -55,11 +55,14 @@ impl Snapshot {
             let lockers = world.threads.iter().flat_map(|each| each.with_mounted());
             let owners = lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get()?))).collect();
             let objects = objects.iter().map(|object| object.obj()).filter(|&object| wanted(object));
-            objects.filter_map(|object| Some(Self::of(thread, threads::of(object)?, object, detail, &owners))).collect()
+            objects
+                .filter_map(|object| Some(Self::of(world, thread, threads::of(object)?, object, detail, &owners)))
+                .collect()
         })
     }
 
     fn of(
+        world: &World,
         thread: &Thread,
         subject: &'static Thread,
         object: Obj,
@@ -82,7 +85,7 @@ impl Snapshot {
         }
         let status = threads::status(object);
         let (awaited, owner) = match subject.innermost().awaited.get() {
-            Some(lock) => (Some(lock), monitor::owner(lock).and_then(|word| owners.get(&word).copied())),
+            Some(lock) => (Some(lock), monitor::owner(world, lock).and_then(|word| owners.get(&word).copied())),
             None => {
                 let blocker = PARK_BLOCKER.get(object).filter(|_| status & PARKED != 0);
                 let synchronizer = blocker.filter(|blocker| SYNCHRONIZER.is_supertype_of(blocker.class()));

@@ -3,16 +3,12 @@
 use std::fmt::{self, Write as _};
 
 use peaberry_options::VM_NAME;
-use peaberry_runtime::class::{Annotations, Shape};
+use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::JavaFrame;
 use peaberry_runtime::{Handle, Thread, heap};
 
 use super::snapshot::{self, BLOCKED, Detail, IN_WAIT, PARKED, SLEEPING, Snapshot, WITH_TIMEOUT};
 use crate::{threads, vm};
-
-pub(super) fn is_shown(frame: &JavaFrame) -> bool {
-    !frame.method.has(Annotations::HIDDEN)
-}
 
 /// `java.lang.Thread.run(java.base@21/Thread.java:1583)`
 pub fn frame(JavaFrame { method, bci }: JavaFrame) -> impl fmt::Display {

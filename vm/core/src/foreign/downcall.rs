@@ -111,11 +111,7 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throw
             captured.write_unaligned(*libc::__errno_location());
         }
     };
-    if downcall.is_critical {
-        call()
-    } else {
-        thread.blocked(call)
-    }
+    thread.in_c(false, || if downcall.is_critical { call() } else { thread.blocked(&mut call) });
 
     if let [only] = downcall.results[..] {
         return Ok(extend(downcall.return_type, *registers.at(only)));

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use peaberry_classfile::BasicType;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Obj, Root, Thread, fatal};
+use peaberry_runtime::{Obj, Root, Thread, fatal, safepoint};
 use smallvec::SmallVec;
 
 use super::{Place, Registers, arch, buffer_layout, extend, thunk};
@@ -100,7 +100,7 @@ fn attach_until_exit() -> &'static Thread {
     impl Drop for Attached {
         fn drop(&mut self) {
             // The program may have detached it through JNI.
-            if let Some(thread) = self.0.get().and(threads::current()) {
+            if let Some(thread) = self.0.get().and(threads::current()).filter(|_| !safepoint::has_ended()) {
                 thread.enter_running();
                 threads::detach(thread);
             }

@@ -58,6 +58,11 @@ impl Activation {
         self.frame().end()
     }
 
+    /// No two frames on a stack have the same.
+    pub(super) fn address(self) -> usize {
+        self.0.addr()
+    }
+
     pub(super) fn is_marker(self) -> bool {
         self.frame().method.is_none()
     }

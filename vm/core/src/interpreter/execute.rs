@@ -13,6 +13,7 @@ use peaberry_runtime::{Class, Field, Method, MethodRef, Obj, Root, Thread, monit
 
 use super::activation::{Activation, Registers, has_room};
 use super::enter::{Entered, enter};
+use super::unbalanced;
 use super::unresolved::{self, HAS_RECEIVER, Step};
 use super::unwind::unwind;
 use crate::dispatch::{self, Origin, Tier};
@@ -441,7 +442,13 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     }
                     call!(linked.method)
                 }
-                Op::InvokeEmpty => next!(2),
+                Op::Construct => {
+                    let object = non_null!(word.b());
+                    if object.class().has_finalizer {
+                        attempt!(stopped!(objects::register_finalizer(thread, object)));
+                    }
+                    next!(2)
+                }
                 Op::Observe => {
                     attempt!(stopped!(observe::before_instruction(thread, frame, &*pc.cast())));
                     next!(2)
@@ -470,6 +477,20 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 }
                 Op::MonitorExit => {
                     require!(monitor::exit(thread, non_null!(word.b())).is_ok(), exception::not_owner(thread));
+                    next!(1)
+                }
+                Op::RecordedEnter => {
+                    let object = non_null!(word.b());
+                    stopped!(unbalanced::enter(thread, frame, object));
+                    next!(1)
+                }
+                Op::RecordedExit => {
+                    let object = non_null!(word.b());
+                    attempt!(stopped!(unbalanced::exit(thread, frame, object)));
+                    next!(1)
+                }
+                Op::CheckMonitors => {
+                    attempt!(stopped!(unbalanced::check(thread, frame)));
                     next!(1)
                 }
                 Op::MethodExit => {

@@ -8,6 +8,7 @@ mod enter;
 mod execute;
 mod overflow;
 mod resume;
+mod unbalanced;
 mod unresolved;
 mod unwind;
 

@@ -14,7 +14,6 @@ use peaberry_runtime::{ClassRef, Field, MethodRef, Obj, Thread};
 use smallvec::SmallVec;
 
 use super::{Activation, Registers};
-use crate::known::OBJECT;
 use crate::linking::{self, Binding};
 use crate::{Throws, exception, invoke, loading, objects, observe};
 
@@ -162,7 +161,7 @@ impl Unresolved<'_> {
             throw!(self.thread, InstantiationError, "{class}");
         }
         linking::initialise(self.thread, class)?;
-        if class.is_initialised() && !class.has_finalizer {
+        if class.is_initialised() {
             return self.rewrite_with(Op::New, 0, class.address().into());
         }
         self.registers.set(self.word.a(), Some(objects::allocate(self.thread, class)?));
@@ -209,9 +208,7 @@ impl Unresolved<'_> {
                 }
                 (Op::InvokeStatic, target)
             }
-            Binding::Direct(target) if target.holder() == OBJECT.get() && target.is_constructor() => {
-                (Op::InvokeEmpty, target)
-            }
+            Binding::Direct(target) if target.is_object_constructor() => (Op::Construct, target),
             Binding::Direct(target) => (Op::InvokeDirect, target),
         };
         self.rewrite_with(op, self.word.c() as u16, target.address().into())

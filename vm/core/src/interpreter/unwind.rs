@@ -6,7 +6,7 @@ use peaberry_classfile::access;
 use peaberry_runtime::register::{CatchClause, Word};
 use peaberry_runtime::{Obj, Thread, monitor};
 
-use super::{Activation, Registers};
+use super::{Activation, Registers, unbalanced};
 use crate::{Thrown, Throws, exception, linking};
 
 /// Pops frames until one catches the pending exception, and gives its handler. Fails on reaching a marker.
@@ -31,6 +31,10 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
             clause.was_entered.store(true, Relaxed);
             registers.set(code.stack_base(), thread.pending_exception.take());
             return Ok((frame, code.word(clause.position as usize)));
+        }
+        if code.records_monitors && unbalanced::abandon(thread, frame) {
+            frame.clear_operands();
+            let Thrown = raise!(thread, IllegalMonitorStateException);
         }
         if frame.method().is(access::SYNCHRONIZED) {
             let lock: Option<Obj> = registers.get(code.local_slots as usize - 1);

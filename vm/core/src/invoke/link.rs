@@ -108,7 +108,7 @@ pub fn resolve_constant(thread: &Thread, holder: ClassRef, index: u16) -> Throws
 /// The `MethodType` of a method descriptor, or the `Class` of a field descriptor.
 fn type_object(thread: &Thread, accessor: ClassRef, descriptor: &Mutf8) -> Throws<Option<Handle>> {
     let class = |descriptor| {
-        let class = loading::load_type(thread, accessor.loader(), descriptor)?;
+        let class = loading::load_type(thread, accessor, descriptor)?;
         linking::access::check_class(thread, accessor, class).map(|()| class)
     };
     if !descriptor.starts_with(b"(") {

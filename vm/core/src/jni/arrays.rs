@@ -7,7 +7,7 @@ use peaberry_classfile::BasicType;
 use peaberry_runtime::object::ELEMENTS_OFFSET;
 use peaberry_runtime::{Obj, Thread};
 
-use super::{Env, Reference};
+use super::{Env, Reference, copies};
 use crate::{Thrown, Throws, exception, loading, objects};
 
 pub(super) extern "C" fn length(env: Env, array: Reference) -> u64 {
@@ -69,25 +69,12 @@ pub(super) fn no_room_for_copy(thread: &Thread) -> Thrown {
     raise!(thread, OutOfMemoryError, "C heap space")
 }
 
-/// Memory that C code hands back to be freed; null if there is none.
-pub(super) fn lend<T: Copy>(values: &[T], is_copy: Option<&mut bool>) -> *mut T {
-    // SAFETY: the block has room for the values.
-    unsafe {
-        let copy = libc::malloc(size_of_val(values).max(1)).cast::<T>();
-        if !copy.is_null() {
-            copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
-            is_copy.into_iter().for_each(|is_copy| *is_copy = true);
-        }
-        copy
-    }
-}
-
 pub(super) extern "C" fn elements(env: Env, array: Reference, is_copy: Option<&mut bool>) -> u64 {
     env.attempt(|thread| {
         let array = array.non_null(thread)?;
         let (start, size) = bytes(array, 0..array.length());
         // SAFETY: those are the array's elements.
-        let copy = lend(unsafe { std::slice::from_raw_parts(start, size) }, is_copy);
+        let copy = copies::lend(unsafe { std::slice::from_raw_parts(start, size) }, is_copy);
         if copy.is_null() { Err(no_room_for_copy(thread)) } else { Ok(copy as u64) }
     })
 }
@@ -102,8 +89,8 @@ pub(super) unsafe extern "C" fn release_elements(env: Env, array: Reference, cop
         });
     }
     if mode != JNI_COMMIT {
-        // SAFETY: `lend` allocated it.
-        unsafe { libc::free(copy.cast()) };
+        // SAFETY: C code hands back what it was lent.
+        unsafe { copies::free(copy) };
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Env, Reference};
-use crate::{Thrown, Throws};
+use crate::{Thrown, Throws, vm};
 
 const INTEGER_REGISTERS: usize = if cfg!(target_arch = "aarch64") { 8 } else { 6 };
 const FLOAT_REGISTERS: usize = 8;
@@ -19,12 +19,14 @@ const FLOAT_REGISTERS: usize = 8;
 struct Binding {
     function: usize,
     arguments: Box<[BasicType]>,
+    is_jdks_own: bool,
 }
 
 /// What [`call_function`] takes for `function`. Equal bindings are shared, so reloading a class leaks nothing.
 pub fn bind_function(method: &Method, function: usize) -> usize {
     static BINDINGS: Mutex<FxHashSet<&'static Binding>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
-    let (binding, mut known) = (Binding { function, arguments: method.argument_types().collect() }, BINDINGS.lock());
+    let (arguments, is_jdks_own) = (method.argument_types().collect(), method.holder().loader().is_privileged());
+    let (binding, mut known) = (Binding { function, arguments, is_jdks_own }, BINDINGS.lock());
     let binding = known.get(&binding).copied().unwrap_or_else(|| Box::leak(Box::new(binding)));
     known.insert(binding);
     std::ptr::from_ref(binding) as usize
@@ -140,8 +142,13 @@ pub unsafe fn call_function(thread: &Thread, method: MethodRef, binding: usize, 
         slot = slot.wrapping_add(argument.slots().into());
     }
     let outer_frame = thread.local_frame.replace(thread.handles.depth());
-    // SAFETY: the function was bound to a method with these arguments.
-    let (integer, float) = thread.blocked(|| unsafe { call.run(binding.function) });
+    let unchecked_call = vm().options.check_jni.then(|| thread.unfinished().unchecked_call.take());
+    let (mut integer, mut float) = (0, 0);
+    thread.in_c(binding.is_jdks_own, || {
+        // SAFETY: the function was bound to a method with these arguments.
+        (integer, float) = thread.blocked(|| unsafe { call.run(binding.function) });
+    });
+    unchecked_call.into_iter().for_each(|outer| thread.unfinished().unchecked_call.set(outer));
     thread.local_frame.set(outer_frame);
     thread.critical_regions.set(0);
     match method.return_type {

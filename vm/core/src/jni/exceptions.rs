@@ -1,14 +1,15 @@
 //! Throwing and inspecting exceptions.
 
 use jni_sys::JNI_OK;
+use peaberry_runtime::console::{self, Stream};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{Obj, Thread};
 
 use super::{Env, Reference, Text};
-use crate::diagnostics::thread_dump;
+use crate::diagnostics::{crash, thread_dump};
 use crate::exception::THROWABLE;
 use crate::known::KnownMethod;
-use crate::{call, exception, strings, threads};
+use crate::{backtrace, call, exception, strings, threads};
 
 static PRINT_STACK_TRACE: KnownMethod = THROWABLE.method("printStackTrace", "()V");
 
@@ -58,13 +59,21 @@ pub fn print_stack_trace(thread: &Thread, exception: Obj) {
 pub(super) extern "C" fn describe(env: Env) {
     env.run(|thread| {
         let Some(exception) = thread.pending_exception.take() else { return };
-        eprint!("Exception in thread \"{}\" ", threads::name(thread));
+        console::print(Stream::Stderr, format_args!("Exception in thread \"{}\" ", threads::name(thread)));
         print_stack_trace(thread, exception);
     });
 }
 
 pub(super) extern "C" fn fatal_error(env: Env, message: Text) -> ! {
-    println!("FATAL ERROR in native method: {}", message.mutf8());
-    env.run(|thread| Stack::of(thread).java_frames().for_each(|frame| println!("\tat {}", thread_dump::frame(frame))));
-    std::process::abort()
+    env.run(|thread| fail(thread, &message.mutf8().to_str_lossy()))
+}
+
+pub(super) fn fail(thread: &Thread, message: &str) -> ! {
+    say_with_stack(thread, &format!("FATAL ERROR in native method: {message}"));
+    crash::abort()
+}
+
+pub(super) fn say_with_stack(thread: &Thread, message: &str) {
+    let frames = Stack::of(thread).java_frames().filter(backtrace::is_shown);
+    say!("{message}{}", frames.map(|frame| format!("\n\tat {}", thread_dump::frame(frame))).collect::<String>());
 }

@@ -131,7 +131,7 @@ extern "C" fn JVM_NanoTime() -> i64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    vm().options.processor_count as i32
+    vm().processors() as i32
 }
 
 #[unsafe(no_mangle)]
@@ -142,7 +142,7 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
 /// Whether a control group limits the memory or the processors.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContainerized() -> bool {
-    let (own, host) = (vm().options.machine, peaberry_options::Machine::detect(false));
+    let (own, host) = (&vm().options.machine, peaberry_options::Machine::detect(false));
     own.memory < host.memory || own.processors < host.processors
 }
 

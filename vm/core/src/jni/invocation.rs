@@ -1,21 +1,22 @@
 //! The invocation API: starting the VM from C, and attaching C's threads to it.
 
-use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 
 use jni_sys::{JNI_EDETACHED, JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVMOption};
 use peaberry_jdk::Jdk;
 use peaberry_options::VmOptions;
-use peaberry_runtime::Thread;
+use peaberry_runtime::console::Stream;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::safepoint::stop_the_world;
+use peaberry_runtime::safepoint::has_ended;
+use peaberry_runtime::{Thread, float};
 
 use super::exports::JVM_IsSupportedJNIVersion;
+use super::variadic::VaList;
 use super::{Env, Reference, Text};
-use crate::diagnostics::crash;
-use crate::{Vm, agents, boot, management, signals, threads};
+use crate::diagnostics::{attach, crash, output};
+use crate::{Vm, agents, boot, faults, management, signals, threads};
 
 /// `JNIInvokeInterface_`
 #[repr(C)]
@@ -33,10 +34,12 @@ type JavaVm = &'static &'static Interface;
 
 static JAVA_VM: &Interface =
     &Interface { reserved: [0; 3], destroy, attach: attach::<false>, detach, env, attach_as_daemon: attach::<true> };
-static DESTROYED: AtomicBool = AtomicBool::new(false);
 /// What a program that embeds the VM wants called before the process ends.
 pub(crate) static EXIT_HOOK: OnceLock<Option<extern "C" fn(i32)>> = OnceLock::new();
 pub(crate) static ABORT_HOOK: OnceLock<Option<extern "C" fn()>> = OnceLock::new();
+/// What it wants to print the VM's messages with.
+static PRINT_HOOK: OnceLock<Option<Print>> = OnceLock::new();
+type Print = unsafe extern "C" fn(*mut libc::FILE, *const c_char, &mut VaList) -> c_int;
 const NO_ENV: Env = Env(std::ptr::null_mut());
 
 /// `JavaVMInitArgs`
@@ -58,13 +61,45 @@ struct AttachArguments<'a> {
 
 /// Starts the process's VM with all its services. The calling thread becomes the main thread, and is left running.
 pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
-    options.notices.iter().for_each(|notice| eprintln!("{notice}"));
-    crash::install();
+    faults::install(&options);
+    crash::catch_panics();
+    options.notices.iter().for_each(|notice| complain!("{notice}"));
+    output::direct(&options)?;
+    options.announcements.iter().for_each(|line| say!("{line}"));
+    if options.print_default_flags {
+        say!("{}", VmOptions::default().flag_table());
+        std::process::exit(0);
+    }
     adapt_to_limits(&options);
     let thread = boot::start(jdk, options)?;
     signals::start()?;
+    attach::start_if_wanted();
     thread.scope(|| agents::start_all(thread).and_then(|()| management::start(thread)))?;
     Ok(thread)
+}
+
+/// False if the embedding program has no hook.
+pub(crate) fn print_through_hook(stream: Stream, text: &str) -> bool {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+        static stderr: *mut libc::FILE;
+    }
+    #[unsafe(naked)]
+    unsafe extern "C" fn print() {
+        unsafe extern "C" fn forward(list: &mut VaList) -> c_int {
+            // SAFETY: the arguments are the hook, then those of `fprintf`.
+            unsafe { list.next::<Print>()(list.next(), list.next(), list) }
+        }
+        trampoline!(forward)
+    }
+    let Some(hook) = PRINT_HOOK.get().copied().flatten() else { return false };
+    let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
+    // SAFETY: the trampoline takes any arguments, and these are what the format asks for.
+    unsafe {
+        let print = std::mem::transmute::<unsafe extern "C" fn(), unsafe extern "C" fn(Print, ...)>(print);
+        print(hook, if stream == Stream::Stdout { stdout } else { stderr }, c"%s".as_ptr(), text.as_ptr());
+    }
+    true
 }
 
 fn adapt_to_limits(options: &VmOptions) {
@@ -94,7 +129,7 @@ extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: &InitArguments) -> i32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_CreateJavaVM(java_vm: &mut Option<JavaVm>, env: &mut Env, arguments: &InitArguments) -> i32 {
     if Vm::exists() {
-        return if DESTROYED.load(Ordering::Relaxed) { JNI_ERR } else { JNI_EEXIST };
+        return if has_ended() { JNI_ERR } else { JNI_EEXIST };
     } else if !has_init_arguments(arguments) {
         return JNI_EVERSION;
     }
@@ -107,19 +142,24 @@ unsafe extern "C" fn JNI_CreateJavaVM(java_vm: &mut Option<JavaVm>, env: &mut En
             match CStr::from_ptr(text).to_bytes() {
                 b"exit" => _ = EXIT_HOOK.set(std::mem::transmute::<*mut c_void, Option<extern "C" fn(i32)>>(hook)),
                 b"abort" => _ = ABORT_HOOK.set(std::mem::transmute::<*mut c_void, Option<extern "C" fn()>>(hook)),
-                // The VM prints nothing through C's streams.
-                b"vfprintf" => {}
+                b"vfprintf" => _ = PRINT_HOOK.set(std::mem::transmute::<*mut c_void, Option<Print>>(hook)),
                 text => options.push(OsStr::from_bytes(text).into()),
             }
         }
     }
-    match create(&options, arguments.ignore_unrecognized != 0) {
+    // The VM's threads inherit the mode.
+    let own_mode = float::Mode::JAVA.enter();
+    let created = create(&options, arguments.ignore_unrecognized != 0);
+    own_mode.enter();
+    match created {
         Ok(thread) => {
             (*java_vm, *env) = (Some(&JAVA_VM), hand_over(thread));
             JNI_OK
         }
         Err((code, message)) => {
-            eprintln!("{message}");
+            if !print_through_hook(Stream::Stderr, &format!("{message}\n")) {
+                complain!("{message}");
+            }
             code
         }
     }
@@ -130,7 +170,6 @@ fn create(options: &[OsString], ignore_unrecognized: bool) -> Result<&'static Th
     let jdk = named_home.map(OsStr::from_bytes).map_or_else(Jdk::locate, Jdk::at);
     let jdk = jdk.map_err(|error| (JNI_ERR, error.to_string()))?;
     let options = VmOptions::parse(&jdk, options, ignore_unrecognized).map_err(|error| (JNI_EINVAL, error.0))?;
-    crash::defer_to_host();
     create_vm(jdk, options).map_err(|message| (JNI_ERR, message))
 }
 
@@ -143,7 +182,7 @@ fn hand_over(thread: &Thread) -> Env {
 
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut Option<JavaVm>>, capacity: i32, count: Option<&mut i32>) -> i32 {
-    let exists = Vm::exists() && !DESTROYED.load(Ordering::Relaxed);
+    let exists = Vm::exists() && !has_ended();
     first.filter(|_| exists && capacity > 0).into_iter().for_each(|first| *first = Some(&JAVA_VM));
     count.into_iter().for_each(|count| *count = exists.into());
     JNI_OK
@@ -155,7 +194,7 @@ pub(super) extern "C" fn java_vm(_: Env, java_vm: &mut Option<JavaVm>) -> i32 {
 }
 
 extern "C" fn env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
-    let (found, code) = match threads::current() {
+    let (found, code) = match threads::current().filter(|_| !has_ended()) {
         None => (NO_ENV, JNI_EDETACHED),
         Some(_) if !JVM_IsSupportedJNIVersion(version) => (NO_ENV, JNI_EVERSION),
         Some(thread) => (Env::of(thread), JNI_OK),
@@ -165,23 +204,29 @@ extern "C" fn env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
 }
 
 extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, arguments: Option<&AttachArguments>) -> i32 {
-    if let Some(thread) = threads::current() {
+    if has_ended() {
+        return JNI_ERR;
+    } else if let Some(thread) = threads::current() {
         *env = Env::of(thread);
         return JNI_OK;
     }
     let arguments = arguments.filter(|arguments| JVM_IsSupportedJNIVersion(arguments.version));
     let name = arguments.filter(|given| given.name.get().is_some()).map(|given| given.name.mutf8().to_str_lossy());
     let group = arguments.and_then(|arguments| arguments.group.as_root());
-    match (!DESTROYED.load(Ordering::Relaxed)).then(|| threads::attach(name.as_deref(), group, DAEMON)) {
-        Some(Ok(thread)) => {
+    match threads::attach(name.as_deref(), group, DAEMON) {
+        Ok(thread) => {
             *env = hand_over(thread);
             JNI_OK
         }
-        _ => JNI_ERR,
+        Err(_) => JNI_ERR,
     }
 }
 
 extern "C" fn detach(_: JavaVm) -> i32 {
+    // An exit handler may be waiting for this thread to end.
+    if has_ended() {
+        return JNI_ERR;
+    }
     let Some(thread) = threads::current() else { return JNI_OK };
     thread.enter_running();
     if Stack::of(thread).physical_frames().next().is_some() {
@@ -197,27 +242,9 @@ extern "C" fn destroy(java_vm: JavaVm) -> i32 {
         AttachArguments { version: JNI_VERSION_1_2, name: Text::of(c"DestroyJavaVM"), group: Reference::NULL };
     let mut env = NO_ENV;
     attach::<false>(java_vm, &mut env, Some(&arguments));
-    let Some(thread) = threads::current() else { return JNI_ERR };
+    let Some(thread) = threads::current().filter(|_| !has_ended()) else { return JNI_ERR };
     thread.enter_running();
     thread.pending_exception.set(None);
     boot::destroy(thread);
-    DESTROYED.store(true, Ordering::Relaxed);
-    stop_for_good();
     JNI_OK
-}
-
-/// The process goes on without the VM, so daemon threads must run no more Java code.
-fn stop_for_good() {
-    let (stopped, outcome) = mpsc::channel();
-    let stop = move || -> std::io::Result<()> {
-        stop_the_world(threads::attach_bare()?, |_| {
-            let _ = stopped.send(());
-            loop {
-                std::thread::park();
-            }
-        })
-    };
-    if std::thread::Builder::new().spawn(stop).is_ok() {
-        let _ = outcome.recv();
-    }
 }

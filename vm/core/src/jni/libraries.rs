@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use peaberry_classfile::Mutf8;
-use peaberry_runtime::{Handle, MethodRef, Thread};
+use peaberry_runtime::{Handle, MethodRef, Thread, float};
 
 use super::{Env, Reference};
 use crate::known::{CLASS_LOADER, KnownMethod};
@@ -23,9 +23,12 @@ static JAVA: OnceLock<usize> = OnceLock::new();
 
 /// `dlopen`, or its reason to fail.
 pub(super) fn open(path: &CStr) -> Result<*mut c_void, String> {
+    let mode = float::Mode::current();
     // SAFETY: the path ends with a zero, and so does the message.
     unsafe {
         let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        // A library that was built with `-ffast-math` turns subnormals off as it loads.
+        mode.enter();
         if library.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into()) } else { Ok(library) }
     }
 }

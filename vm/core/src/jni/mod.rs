@@ -8,7 +8,9 @@ mod variadic;
 
 mod arrays;
 mod calls;
+mod checked;
 mod classes;
+mod copies;
 mod downcall;
 mod exceptions;
 mod exports;
@@ -31,7 +33,7 @@ pub use self::classes::find_method;
 pub use self::downcall::{bind_function, call_function};
 pub use self::exceptions::print_stack_trace;
 pub use self::invocation::create_vm;
-pub(crate) use self::invocation::{ABORT_HOOK, EXIT_HOOK};
+pub(crate) use self::invocation::{ABORT_HOOK, EXIT_HOOK, print_through_hook};
 pub use self::libraries::{find_function, initialise, platform_string};
 pub use self::objects::release_monitors;
 use self::references::Reference;
@@ -39,7 +41,8 @@ use crate::Throws;
 
 /// Gives a new thread its `JNIEnv`.
 pub fn prepare_thread(thread: &Thread) {
-    thread.jni_functions.set(table::functions());
+    let table = if crate::vm().options.check_jni { checked::functions() } else { table::functions() };
+    thread.jni_functions.set(table.as_ptr().cast());
 }
 
 /// A `JNIEnv*`. Only C code and [`Env::of`] make one.

@@ -66,6 +66,9 @@ pub(super) extern "C" fn monitor_exit(env: Env, object: Reference) -> i32 {
 
 /// Leaves the monitors that C code has entered on a thread that is ending.
 pub fn release_monitors(thread: &Thread) {
+    if thread.recorded_monitors().is_empty() {
+        return;
+    }
     for root in thread.unfinished().monitors.take() {
         root.get().into_iter().for_each(|object| _ = monitor::exit(thread, object));
         root.release();

@@ -3,12 +3,12 @@
 use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::handle::Slot;
-use peaberry_runtime::root::Strength;
+use peaberry_runtime::root::{self, Strength};
 use peaberry_runtime::{ClassRef, Handle, Obj, Root, Thread};
 
 use super::Env;
 use crate::known::OBJECT;
-use crate::{Throws, exception};
+use crate::{Throws, exception, vm};
 
 /// A `jobject`: null, or the address of a slot with its kind in the low bits. Only C code and this module make one,
 /// and only a running thread reads one.
@@ -19,8 +19,6 @@ pub(super) struct Reference(usize);
 const GLOBAL: usize = 1;
 const WEAK: usize = 2;
 const KIND: usize = GLOBAL | WEAK;
-/// As on HotSpot. Asking for more fails, but making more does not.
-const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
 
 impl Reference {
     pub const NULL: Self = Self(0);
@@ -86,6 +84,19 @@ impl Reference {
         (self.0 & KIND != 0).then(|| unsafe { Root::from_address(self.0 & !KIND) })
     }
 
+    /// What kind of reference this is, whatever its bits; `JNIInvalidRefType` if it is none, or one that has ended.
+    pub fn verified_kind(self, thread: &Thread) -> jobjectRefType {
+        let address = self.0 & !KIND;
+        match self.0 & KIND {
+            0 if thread.handles.has_at(address) => jobjectRefType::JNILocalRefType,
+            GLOBAL if root::exists_at(address, Strength::Strong) && self.get().is_some() => {
+                jobjectRefType::JNIGlobalRefType
+            }
+            WEAK if root::exists_at(address, Strength::Weak) => jobjectRefType::JNIWeakGlobalRefType,
+            _ => jobjectRefType::JNIInvalidRefType,
+        }
+    }
+
     fn root(self, strength: Strength, kind: usize) -> Self {
         Self(self.get().map_or(0, |object| Root::new(strength, Some(object)).address() | kind))
     }
@@ -121,8 +132,9 @@ pub(super) extern "C" fn pop_local_frame(env: Env, result: Reference) -> Referen
     })
 }
 
+/// As on HotSpot, asking for too many fails, but making them does not.
 pub(super) extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
-    if (0..=MAX_LOCAL_CAPACITY).contains(&capacity) { JNI_OK } else { JNI_ERR }
+    if (0..=vm().options.max_jni_local_capacity).contains(&capacity) { JNI_OK } else { JNI_ERR }
 }
 
 pub(super) extern "C" fn new_local(env: Env, reference: Reference) -> Reference {

@@ -1,13 +1,12 @@
 //! Strings. C code always gets a copy.
 
-use std::ffi::c_void;
 use std::ops::Range;
 
 use peaberry_classfile::Mutf8Buf;
 use peaberry_runtime::{Obj, Thread};
 
-use super::arrays::{lend, no_room_for_copy};
-use super::{Env, Reference, Text};
+use super::arrays::no_room_for_copy;
+use super::{Env, Reference, Text, copies};
 use crate::{Throws, strings};
 
 pub(super) unsafe extern "C" fn new(env: Env, units: *const u16, length: i32) -> Reference {
@@ -41,7 +40,7 @@ fn terminated<T: Copy + Default>(
 ) -> *mut T {
     env.run(|_| string.get().map(encode)).map_or(std::ptr::null_mut(), |mut text| {
         text.push(T::default());
-        let copy = lend(&text, is_copy);
+        let copy = copies::lend(&text, is_copy);
         if copy.is_null() {
             env.attempt::<()>(|thread| Err(no_room_for_copy(thread)));
         }
@@ -57,9 +56,9 @@ pub(super) extern "C" fn utf_chars(env: Env, string: Reference, is_copy: Option<
     terminated(env, string, is_copy, |string| strings::to_mutf8(string).0)
 }
 
-pub(super) unsafe extern "C" fn release(_: Env, _string: Reference, copy: *mut c_void) {
-    // SAFETY: `lend` allocated it.
-    unsafe { libc::free(copy) }
+pub(super) unsafe extern "C" fn release(_: Env, _string: Reference, copy: *mut u8) {
+    // SAFETY: C code hands back what it was lent.
+    unsafe { copies::free(copy) }
 }
 
 fn checked(thread: &Thread, string: Reference, start: i32, count: i32) -> Throws<(Obj, Range<usize>)> {

@@ -3,7 +3,6 @@
 //! The functions for Java's ten types lie side by side in it. They differ only in the register that holds a value, so
 //! most of them are one function.
 
-use std::ffi::c_void;
 use std::mem::offset_of;
 use std::sync::LazyLock;
 
@@ -13,12 +12,12 @@ use peaberry_runtime::Obj;
 use super::calls::{NEW, STATIC, VIRTUAL};
 use super::{arrays, calls, classes, exceptions, fields, invocation, objects, references, strings};
 
-type Table = [usize; size_of::<JNINativeInterface_>() / size_of::<usize>()];
+pub(super) type Table = [usize; size_of::<JNINativeInterface_>() / size_of::<usize>()];
 type Function = *const ();
 
-pub(super) fn functions() -> *const c_void {
+pub(super) fn functions() -> &'static Table {
     static TABLE: LazyLock<Table> = LazyLock::new(build);
-    TABLE.as_ptr().cast()
+    &TABLE
 }
 
 /// In JNI's order: Object, Boolean, Byte, Char, Short, Int, Long, Float, Double, Void.

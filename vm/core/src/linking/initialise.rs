@@ -10,7 +10,7 @@ use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 use super::{link, pool_object};
 use crate::exception::{self, THROWABLE};
 use crate::known::KnownMethod;
-use crate::{Exception, Thrown, Throws, call, threads};
+use crate::{Exception, Thrown, Throws, call, java_home, threads};
 
 /// The initialisation lock of every class. It is held only to change a state.
 static LOCK: Mutex<()> = Mutex::new(());
@@ -78,7 +78,9 @@ fn run(thread: &Thread, class: ClassRef) -> Throws<()> {
             }
         }
     }
-    class.declared_method(Signature::of("<clinit>", "()V")).map_or(Ok(()), |method| call::directly(thread, method, &[]))
+    let Some(initialiser) = class.declared_method(Signature::of("<clinit>", "()V")) else { return Ok(()) };
+    call::directly::<()>(thread, initialiser, &[])?;
+    java_home::after_initialiser(thread, class)
 }
 
 fn set_constant_values(thread: &Thread, class: ClassRef) -> Throws<()> {

@@ -18,7 +18,7 @@ pub use self::initialise::initialise;
 pub use self::members::{as_named, is_signature_polymorphic, resolve_field, resolve_method};
 pub use self::nest::nest_host;
 pub use self::pool::{pool_class, pool_field, pool_method, pool_object, resolve_once};
-pub use self::selection::selection_error;
+pub use self::selection::{receiver_error, selection_error};
 use crate::{Throws, exception};
 
 /// Verifies and prepares a class and its supertypes. Racing threads each do the work, and reach the same outcome.

@@ -73,7 +73,7 @@ fn resolve_class(thread: &Thread, holder: ClassRef, index: u16) -> Throws<ClassR
         if holder.file().is_some_and(|file| file.this_class == index) {
             return Ok(holder);
         }
-        let class = loading::resolve_class(thread, holder.loader(), name)?;
+        let class = loading::resolve_for(thread, holder, name)?;
         access::check_class(thread, holder, class).map(|()| class)
     };
     let publish = |class| record(thread, holder, index, Resolved::Class(class));

@@ -7,7 +7,7 @@ use peaberry_runtime::{ClassRef, MethodRef, Thread};
 
 use super::bind::special_lookup_start;
 use super::members::as_named;
-use crate::{Thrown, describe, vm};
+use crate::{Thrown, describe, exception, vm};
 
 #[derive(Clone, Copy)]
 struct Call {
@@ -24,6 +24,16 @@ fn current_call(thread: &Thread) -> Option<Call> {
     let Instruction::Invoke(kind, index) = decode(bytecode, frame.bci?).ok()?.0 else { return None };
     let named = caller.pool.class(caller.constants().member(index)?.class_index)?;
     Some(Call { kind, caller, named, resolved: caller.pool.method(index)? })
+}
+
+/// Raises the error for a call whose receiver does not implement the interface that it must.
+#[cold]
+pub fn receiver_error(thread: &Thread, receiver: ClassRef, interface: ClassRef) -> Thrown {
+    if current_call(thread).is_some_and(|call| call.kind == InvokeKind::Special) {
+        let requirement = format!("must be the current class or a subtype of interface {interface}");
+        return raise!(thread, IllegalAccessError, "Receiver class {receiver} {requirement}");
+    }
+    exception::interface_not_implemented(thread, receiver, interface)
 }
 
 /// Raises the error for a call whose receiver has selected an abstract method or an error stub.

@@ -31,12 +31,16 @@ impl Hierarchy for Loaded<'_> {
         self.class
     }
 
+    fn is_hidden(&self) -> bool {
+        self.class.is_hidden
+    }
+
     fn load(&mut self, name: &Mutf8) -> Throws<ClassRef> {
-        loading::resolve_class(self.thread, self.class.loader(), name)
+        loading::resolve_for(self.thread, self.class, name)
     }
 
     fn name(&self, class: ClassRef) -> &Mutf8 {
-        class.file().map_or(class.name, ClassFile::name)
+        class.name
     }
 
     fn superclass(&self, class: ClassRef) -> Option<ClassRef> {

@@ -3,24 +3,19 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use peaberry_classfile::{ClassFile, FormatError, FormatErrorKind, FormatOptions, Mutf8, descriptor};
-use peaberry_options::Verification;
-use peaberry_runtime::class::{ClassBytes, Definition};
+use peaberry_options::{Verification, VmOptions};
+use peaberry_runtime::class::{ClassBytes, Contention, Definition};
 use peaberry_runtime::heap::{self, Cause};
-use peaberry_runtime::loader::{self, LoaderKind, package_name};
-use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, space};
+use peaberry_runtime::loader::{LoaderKind, package_name};
+use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, metaspace};
 
-use super::{lock_creation, mirror, supertypes};
+use super::{lock_creation, log, mirror, package_access, supertypes};
 use crate::exception::Failure;
 use crate::linking::{access, constraints};
 use crate::{Exception, Thrown, Throws, agents, compiled, describe, exception, vm};
 
-/// What the class space keeps free for the classes that report its exhaustion, and for roots.
-const SPARE_CLASS_SPACE: usize = 32 << 20;
-
 /// The module image's pages are released each time so many classes have been defined.
 const RELEASE_PERIOD: u64 = 512;
-
-static UNLOADED: AtomicU64 = AtomicU64::new(0);
 
 pub struct Request<'a> {
     pub loader: &'static Loader,
@@ -87,7 +82,6 @@ impl Request<'_> {
             class_name: self.name.filter(|_| self.hidden.is_none()),
             feature: vm().jdk.feature as u16,
             preview: vm().options.enable_preview,
-            builtin_loader: self.loader.kind != LoaderKind::Custom,
         };
         let is_sound = self.is_trusted() && vm().options.verification != Verification::None;
         let parsed = if is_sound { ClassFile::parse(bytes) } else { ClassFile::parse_checked(bytes, &options) };
@@ -129,11 +123,13 @@ fn raise_format_error(thread: &Thread, FormatError { kind, message }: FormatErro
 }
 
 fn make_room(thread: &Thread) -> Throws<()> {
-    let is_full = || matches!(space::metadata_usage(), (used, capacity) if used + SPARE_CLASS_SPACE > capacity);
-    if loader::wants_unloading() || is_full() {
+    if metaspace::wants_unloading() || metaspace::is_full() {
         heap::collect(thread, Cause::Metadata);
     }
-    if is_full() { Err(exception::out_of_memory(thread, "Metaspace")) } else { Ok(()) }
+    if metaspace::is_full() {
+        heap::collect(thread, Cause::MetadataLastResort);
+    }
+    if metaspace::is_full() { Err(exception::out_of_memory(thread, "Metaspace")) } else { Ok(()) }
 }
 
 fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
@@ -151,6 +147,9 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
     // SAFETY: the class keeps `bytes`, whose contents never move, for as long as it keeps what borrows from them.
     let file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
     let (superclass, interfaces) = supertypes::load(thread, request.loader, &file, request.hidden.is_some())?;
+    for &parent in interfaces.iter().chain(&superclass) {
+        package_access::check_domain(thread, loader, protection_domain, loader, parent)?;
+    }
     let hidden_name = request.hidden.map(|_| request.name.unwrap_or(file.name()).to_owned());
 
     let _creating = lock_creation(thread);
@@ -159,7 +158,20 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
     }
     let domain = request.domain();
     let is_trusted = request.is_trusted() || superclass.is_some_and(|class| access::is_accessor(request.loader, class));
-    let class = Class::derive(Definition { file, bytes, domain, hidden_name, superclass, interfaces, is_trusted });
+    let VmOptions { contended, restrict_contended, contended_padding: padding, finalization, .. } = vm().options;
+    let contention =
+        (contended && (!restrict_contended || domain.trusts_annotations())).then_some(Contention { padding });
+    let class = Class::derive(Definition {
+        file,
+        bytes,
+        domain,
+        hidden_name,
+        superclass,
+        interfaces,
+        is_trusted,
+        contention,
+        finalization,
+    });
     domain.pinned(|| {
         if let Some(hidden) = request.hidden {
             class.nest_host.set(Some(hidden.nest_host.unwrap_or(class)));
@@ -182,24 +194,6 @@ fn publish(class: ClassRef, request: &Request) -> Result<(), Failure> {
     if DEFINED.fetch_add(1, Ordering::Relaxed) % RELEASE_PERIOD == RELEASE_PERIOD - 1 {
         vm().image.release_pages();
     }
-    let log = &vm().options.class_load_log;
-    if log.is_enabled() {
-        log.line(format_args!("{class} source: {}", request.source.unwrap_or("__JVM_DefineClass__")));
-    }
+    log::note_loaded(class, request.source);
     Ok(())
-}
-
-pub(super) fn note_unloading(classes: &[ClassRef]) {
-    let log = &vm().options.class_unload_log;
-    for class in classes.iter().filter(|class| !class.is_array()) {
-        UNLOADED.fetch_add(1, Ordering::Relaxed);
-        if log.is_enabled() {
-            log.line(format_args!("unloading class {class} {:#018x}", std::ptr::from_ref(*class) as usize));
-        }
-    }
-}
-
-/// How many classes have been unloaded, not counting array classes.
-pub fn unloaded_count() -> u64 {
-    UNLOADED.load(Ordering::Relaxed)
 }

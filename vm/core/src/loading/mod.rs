@@ -3,7 +3,9 @@
 mod arrays;
 mod boot_path;
 mod define;
+mod log;
 pub mod mirror;
+pub mod package_access;
 mod supertypes;
 
 use std::sync::LazyLock;
@@ -18,10 +20,12 @@ use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Thread, monitor};
 pub(crate) use self::arrays::make_primitive_classes;
 pub use self::arrays::{array_of, primitive, primitive_array};
 pub use self::boot_path::{append_to_boot_path, boot_path_of_package};
-pub use self::define::{Hidden, Request, define, unloaded_count};
+pub use self::define::{Hidden, Request, define};
+pub(crate) use self::log::open_class_list;
+pub use self::log::unloaded_count;
 use crate::known::{CLASS_LOADER, KnownField, KnownMethod, Reference};
 use crate::linking::constraints;
-use crate::{Exception, Throws, compiled, strings};
+use crate::{Exception, Throws, compiled, strings, vm};
 
 static LOAD_CLASS: KnownMethod = CLASS_LOADER.method("loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 static UNNAMED_MODULE: KnownField<Reference> = CLASS_LOADER.field("unnamedModule");
@@ -80,10 +84,16 @@ pub fn resolve_class(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> 
     }
 }
 
-/// The type of a field descriptor, or `void`.
-pub fn load_type(thread: &Thread, loader: &'static Loader, descriptor: &Mutf8) -> Throws<ClassRef> {
+/// As [`resolve_class`], for a name in the class file of `accessor`.
+pub fn resolve_for(thread: &Thread, accessor: ClassRef, name: &Mutf8) -> Throws<ClassRef> {
+    let class = resolve_class(thread, accessor.loader(), name)?;
+    package_access::check(thread, accessor, accessor.loader(), class).map(|()| class)
+}
+
+/// The type of a field descriptor in `accessor`, or `void`.
+pub fn load_type(thread: &Thread, accessor: ClassRef, descriptor: &Mutf8) -> Throws<ClassRef> {
     match BasicType::of(descriptor) {
-        BasicType::Reference => resolve_class(thread, loader, descriptor::class_name(descriptor).unwrap_or(descriptor)),
+        BasicType::Reference => resolve_for(thread, accessor, descriptor::class_name(descriptor).unwrap_or(descriptor)),
         basic_type => Ok(primitive(basic_type)),
     }
 }
@@ -133,7 +143,7 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> Throws<
             class.map(|class| constraints::record(loader, class).map_err(|failure| failure.raise(thread))).transpose()
         }
     };
-    if PARALLEL_LOCKS.get(object).is_some() {
+    if PARALLEL_LOCKS.get(object).is_some() && !vm().options.always_lock_class_loader {
         return ask();
     }
     monitor::enter(thread, object.obj());
@@ -144,5 +154,5 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> Throws<
 pub(crate) fn on_unloading(world: &World, classes: &[ClassRef]) {
     compiled::on_unloading(world, classes);
     constraints::forget_unloading();
-    define::note_unloading(classes);
+    log::note_unloading(classes);
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use peaberry_classfile::Mutf8;
 use peaberry_runtime::heap::{self, Collection, Tally, Usage};
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root, Thread, code, space};
+use peaberry_runtime::{Handle, Obj, Root, Thread, code, metaspace};
 
 use super::since_start;
 use crate::known::{KnownClass, KnownField, OBJECT, Reference};
@@ -142,11 +142,13 @@ impl Pool {
         let (used, committed, max) = match self {
             Self::Young => (heap.young_used, heap.young_committed, None),
             Self::Old => (heap.old_used, heap.old_committed.min(heap.max), Some(heap.max)),
-            Self::Classes => outside(space::metadata_usage()),
+            Self::Classes => {
+                (metaspace::used(), metaspace::used(), metaspace::limit().map(|it| it.max(metaspace::used())))
+            }
             Self::Code => outside((code::used_bytes(), code::capacity())),
         };
         PEAKS[self as usize].fetch_max(used, Ordering::Relaxed);
-        Figures { initial: None, used, committed, max }
+        Figures { initial: (!self.is_heap()).then_some(0), used, committed, max }
     }
 
     fn peak(self) -> Figures {

@@ -33,7 +33,7 @@ builtins! {
         },
         "getStartupTime" => |_: &Thread, _: Obj| start_time(),
         "getUptime0" => |_: &Thread, _: Obj| since_start(Instant::now()),
-        "getAvailableProcessors" => |_: &Thread, _: Obj| vm().options.processor_count as i32,
+        "getAvailableProcessors" => |_: &Thread, _: Obj| vm().processors() as i32,
         "getTotalCompileTime" => |_: &Thread, _: Obj| compiled::total_time().as_millis() as i64,
         "getTotalClassCount" => |_: &Thread, _: Obj| {
             let is_defined = |class: &&ClassRef| class.file().is_some();

@@ -87,7 +87,7 @@ fn for_name(
     name: Obj,
     initialise: bool,
     loader: Option<Obj>,
-    _caller: Option<Obj>,
+    caller: Option<ClassRef>,
 ) -> Throws<ClassRef> {
     let mut name = strings::to_mutf8(name);
     if name.contains(&b'/') {
@@ -97,7 +97,9 @@ fn for_name(
     if !is_type_name(&name) {
         throw!(thread, ClassNotFoundException, "{name}");
     }
-    let class = loading::load_class(thread, loading::loader_of(loader), &name)?;
+    let loader = loading::loader_of(loader);
+    let class = loading::load_class(thread, loader, &name)?;
+    caller.map_or(Ok(()), |caller| loading::package_access::check(thread, caller, loader, class))?;
     if initialise {
         linking::initialise(thread, class)?;
     }

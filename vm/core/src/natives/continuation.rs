@@ -9,7 +9,7 @@ use peaberry_runtime::monitor::{self, VirtualThreads};
 use peaberry_runtime::{Handle, Obj, Thread};
 
 use crate::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};
-use crate::{Thrown, Throws, exception, objects, threads, vm};
+use crate::{Thrown, Throws, exception, jni, objects, threads, vm};
 
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = CONTINUATION.method("enter", "(Ljdk/internal/vm/Continuation;Z)V");
@@ -130,6 +130,7 @@ fn run_on_carrier(thread: &Thread, object: Handle) -> Throws<()> {
 fn start(thread: &Thread) {
     let object = mounted(thread).map(|object| thread.handle(object));
     let (Ok(()) | Err(Thrown)) = ENTER.call(thread, &[object.into(), false.into()]);
+    jni::release_monitors(thread);
 }
 
 fn pinned(thread: &Thread, continuation: Option<Obj>) -> Option<Pinned> {

@@ -41,7 +41,7 @@ use rustc_hash::FxHashMap;
 
 use self::builtin::{Builtin, ClassBuiltins, Entry};
 pub use self::system::{current_time_millis, nano_time};
-use crate::{Throws, agents, exception, jni, management, signals};
+use crate::{Throws, agents, exception, java_home, jni, management, signals};
 
 const TABLES: &[&[ClassBuiltins]] = &[
     access_control::BUILTINS,
@@ -121,6 +121,7 @@ pub(crate) fn bind_to(method: &Method, entry: Entry) {
 fn bind(thread: &Thread, method: MethodRef) -> Throws<usize> {
     let binding = match find_builtin(method) {
         Some(entry) => entry as usize | BUILTIN,
+        None if java_home::watches(method) => java_home::fork_with_warning as Entry as usize | BUILTIN,
         None => jni::find_function(thread, method)?,
     };
     method.native.store(binding, Ordering::Release);

@@ -165,7 +165,7 @@ pub(super) fn signature(thread: &Thread, holder: ClassRef, attributes: Attribute
 /// The mirror for a field or return descriptor in `holder`.
 fn type_in(thread: &Thread, holder: ClassRef, descriptor: &Mutf8) -> Throws<Handle> {
     let class = match BasicType::of(descriptor) {
-        BasicType::Reference => loading::load_type(thread, holder.loader(), descriptor)?,
+        BasicType::Reference => loading::load_type(thread, holder, descriptor)?,
         primitive => loading::primitive(primitive),
     };
     Ok(thread.handle(class.mirror()))
@@ -189,8 +189,7 @@ pub fn reflect_method(thread: &Thread, method: MethodRef) -> Throws<Handle> {
     // Unlike resolution, this makes no access check.
     let names =
         attributes.exceptions(holder.constants()).iter().filter_map(|index| holder.constants().class_name(index));
-    let thrown: Vec<_> =
-        names.map(|name| loading::resolve_class(thread, holder.loader(), name)).collect::<Throws<_>>()?;
+    let thrown: Vec<_> = names.map(|name| loading::resolve_for(thread, holder, name)).collect::<Throws<_>>()?;
     fields.exception_types.set(object, Some(objects::class_array(thread, &thrown)?));
     let annotations = raw_attribute(thread, holder, attributes, "RuntimeVisibleParameterAnnotations")?;
     fields.parameter_annotations.set(object, annotations);

@@ -7,7 +7,7 @@ use crate::{boot, vm};
 
 builtins! {
     "java/lang/Runtime" {
-        "availableProcessors" => |_: &Thread, _: Obj| vm().options.processor_count as i32,
+        "availableProcessors" => |_: &Thread, _: Obj| vm().processors() as i32,
         "freeMemory" => free_memory,
         "totalMemory" => |_: &Thread, _: Obj| heap::usage().committed() as i64,
         "maxMemory" => |_: &Thread, _: Obj| heap::usage().max as i64,

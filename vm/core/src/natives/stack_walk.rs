@@ -9,9 +9,10 @@ use peaberry_runtime::frame::{JavaFrame, Stack};
 use peaberry_runtime::{Handle, MethodRef, Obj, Thread};
 
 use super::{continuation, stack_trace};
+use crate::diagnostics::locks;
 use crate::invoke::member;
-use crate::known::{KnownClass, KnownField, KnownMethod, Reference};
-use crate::{Throws, exception, strings};
+use crate::known::{KnownClass, KnownField, KnownMethod, OBJECT, Reference};
+use crate::{Throws, backtrace, exception, objects, strings};
 
 static STACK_WALKER: KnownClass = KnownClass::new("java/lang/StackWalker");
 static WALK: KnownClass = KnownClass::new("java/lang/StackStreamFactory$AbstractStackWalker");
@@ -29,6 +30,10 @@ static CLASS_OR_METHOD: KnownField<Reference> = CLASS_FRAME_INFO.field("classOrM
 static FLAGS: KnownField<i32> = CLASS_FRAME_INFO.field("flags");
 static NAME: KnownField<Reference> = FRAME_INFO.field("name");
 static TYPE: KnownField<Reference> = FRAME_INFO.field("type");
+
+static LIVE_FRAME_INFO: KnownClass = KnownClass::new("java/lang/LiveStackFrameInfo");
+static MONITORS: KnownField<Reference> = LIVE_FRAME_INFO.field("monitors");
+static SLOTS: [KnownField<Reference>; 2] = [LIVE_FRAME_INFO.field("locals"), LIVE_FRAME_INFO.field("operands")];
 
 // The bits of a walk's mode.
 const CLASSES_ONLY: i64 = 0x2;
@@ -79,8 +84,13 @@ builtins! {
     }
 }
 
-/// The frames that a walk has yet to report. Java holds its address as the walk's anchor.
-type Cursor<'a> = &'a mut dyn Iterator<Item = JavaFrame>;
+/// A walk under way. Java holds its address as the walk's anchor.
+struct Cursor<'a> {
+    /// The frames that it has yet to report, each after its depth.
+    frames: &'a mut dyn Iterator<Item = (usize, JavaFrame)>,
+    /// For live frames: the monitors that are held, with the depths of their frames.
+    monitors: Vec<(Option<usize>, Handle)>,
+}
 
 /// The part of a buffer to fill.
 struct Batch {
@@ -96,14 +106,16 @@ fn is_part_of_walker(frame: &JavaFrame) -> bool {
 }
 
 fn begin(thread: &Thread, walk: Handle, continuation: Object, skip: i32, batch: Batch) -> Throws<Object> {
-    if batch.mode & LIVE_FRAMES != 0 {
-        throw!(thread, UnsupportedOperationException, "Peaberry does not expose the locals and operands of frames");
-    }
-    let mut suspended = continuation.map(|object| continuation::suspended_frames(object.obj()).into_iter());
+    let mut suspended = continuation.map(|object| continuation::suspended_frames(object.obj()).into_iter().enumerate());
     // A continuation has a stack of its own, so a walk on a virtual thread never reaches the frames of its carrier.
-    let mut own = Stack::of(thread).java_frames().skip_while(is_part_of_walker).skip(skip as usize).fuse();
-    let mut cursor: Cursor = if let Some(frames) = &mut suspended { frames } else { &mut own };
-    let end = batch.fill(thread, cursor)?;
+    let own = Stack::of(thread).java_frames().enumerate();
+    let mut own = own.skip_while(|frame| is_part_of_walker(&frame.1)).skip(skip as usize).fuse();
+    let held = if batch.mode & LIVE_FRAMES != 0 && suspended.is_none() { locks::held_by(thread) } else { Vec::new() };
+    let mut cursor = Cursor {
+        frames: if let Some(frames) = &mut suspended { frames } else { &mut own },
+        monitors: held.into_iter().map(|(depth, object)| (depth, thread.handle(object))).collect(),
+    };
+    let end = batch.fill(thread, &mut cursor)?;
     let anchor = std::ptr::from_mut(&mut cursor).expose_provenance() as i64;
     let [skip, count, start, end] = [skip, end - batch.start, batch.start, end].map(Into::into);
     DO_STACK_WALK.call(thread, &[walk.into(), anchor.into(), skip, count, start, end])
@@ -111,16 +123,16 @@ fn begin(thread: &Thread, walk: Handle, continuation: Object, skip: i32, batch: 
 
 fn resume(thread: &Thread, anchor: i64, batch: Batch) -> Throws<i32> {
     // SAFETY: the class library uses an anchor only on the thread that began the walk, and only inside `doStackWalk`.
-    batch.fill(thread, unsafe { *std::ptr::with_exposed_provenance_mut::<Cursor>(anchor as usize) })
+    batch.fill(thread, unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Cursor>(anchor as usize) })
 }
 
 impl Batch {
     /// Returns the index after the last frame.
-    fn fill(&self, thread: &Thread, frames: Cursor) -> Throws<i32> {
+    fn fill(&self, thread: &Thread, cursor: &mut Cursor) -> Throws<i32> {
         let shown =
-            frames.filter(|frame| self.mode & SHOW_HIDDEN_FRAMES != 0 || !frame.method.has(Annotations::HIDDEN));
+            cursor.frames.filter(|(_, frame)| self.mode & SHOW_HIDDEN_FRAMES != 0 || backtrace::is_shown(frame));
         let mut end = self.start;
-        for (index, frame) in (self.start..self.end).zip(shown) {
+        for (index, (depth, frame)) in (self.start..self.end).zip(shown) {
             if self.mode & GET_CALLER_CLASS != 0
                 && index == self.start
                 && frame.method.has(Annotations::CALLER_SENSITIVE)
@@ -133,9 +145,21 @@ impl Batch {
                 );
             }
             thread.scope(|| self.report(thread, index as usize, frame))?;
+            if self.mode & LIVE_FRAMES != 0 {
+                let held = cursor.monitors.iter().filter(|held| held.0 == Some(depth)).map(|held| held.1);
+                thread.scope(|| self.report_live(thread, index as usize, held.collect()))?;
+            }
             end = index + 1;
         }
         Ok(end)
+    }
+
+    /// The class library only asks for monitors. Compiled frames do not keep their locals, so no frame has any to show.
+    fn report_live(&self, thread: &Thread, index: usize, monitors: Vec<Handle>) -> Throws<()> {
+        let info = self.buffer.element(thread, index).ok_or_else(|| exception::null_pointer(thread))?;
+        MONITORS.set(info, Some(objects::collect_array(thread, OBJECT.get(), monitors, Ok)?));
+        SLOTS.iter().for_each(|slots| slots.set(info, None::<Obj>));
+        Ok(())
     }
 
     fn report(&self, thread: &Thread, index: usize, JavaFrame { method, bci }: JavaFrame) -> Throws<()> {

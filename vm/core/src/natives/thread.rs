@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
 use std::time::{Duration, Instant};
 
-use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::{JavaFrame, Stack};
 use peaberry_runtime::safepoint::{World, stop_the_world};
 use peaberry_runtime::{Handle, Obj, Thread, monitor};
@@ -13,7 +12,7 @@ use peaberry_runtime::{Handle, Obj, Thread, monitor};
 use super::stack_trace;
 use crate::known::THREAD;
 use crate::threads::{self, Status};
-use crate::{Throws, exception, loading, objects, strings, vm};
+use crate::{Throws, backtrace, exception, loading, objects, strings, vm};
 
 /// The class library counts threads here itself. Those below are the main thread's, or reserved.
 static NEXT_ID: LazyLock<AtomicI64> = LazyLock::new(|| AtomicI64::new(if vm().jdk.feature < 25 { 2 } else { 4 }));
@@ -99,7 +98,7 @@ fn stacks(thread: &Thread, objects: &[Option<Handle>]) -> Vec<Option<Vec<JavaFra
         let is_virtual_thread = |each: &&Thread| each.current.get() == object && each.carrier.get() != object;
         let mounted = || world.threads.iter().map(|each| each.innermost()).find(is_virtual_thread);
         let frames = Stack::of(threads::of(object?).or_else(mounted)?).java_frames();
-        let shown = frames.filter(|frame| vm().jdk.feature < 21 || !frame.method.has(Annotations::HIDDEN));
+        let shown = frames.filter(|frame| vm().jdk.feature < 21 || backtrace::is_shown(frame));
         let keep_loaded = |frame: &JavaFrame| {
             thread.handle(frame.method.holder().mirror());
         };

@@ -209,7 +209,7 @@ fn copy(
     bytes: i64,
 ) -> Throws<()> {
     // SAFETY: see the module's contract.
-    let copy = || unsafe { std::ptr::copy::<u8>(place(source, from), place(target, to), bytes as usize) };
+    let copy = || unsafe { peaberry_runtime::copy::memory(place(target, to), place(source, from), bytes as usize) };
     guarded(thread, source.and(target), copy)
 }
 

@@ -49,7 +49,7 @@ impl Output {
         let Some((path, file)) = self.0.get() else { return };
         let mut file = file.lock();
         if let Err(error) = work(&mut file) {
-            eprintln!("peaberry: warning: cannot write {}: {error}", path.display());
+            complain!("peaberry: warning: cannot write {}: {error}", path.display());
             *file = None;
         }
     }

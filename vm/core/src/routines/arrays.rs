@@ -1,7 +1,7 @@
 //! Comparing, hashing, sorting and copying arrays.
 
-use peaberry_runtime::Obj;
 use peaberry_runtime::object::Primitive;
+use peaberry_runtime::{Obj, copy};
 use smallvec::SmallVec;
 
 use super::glue::{Array, range, with_wide_vectors};
@@ -116,7 +116,7 @@ fn copy_memory(_: Obj, source: Option<Obj>, from: i64, target: Option<Obj>, to: 
     let [from, to] =
         [(source, from), (target, to)].map(|(base, offset)| Obj::to_bits(base).wrapping_add_signed(offset));
     // SAFETY: the callers have checked both ranges. After a bus error the native method runs, and throws.
-    unsafe { crate::bus_error::attempt(|| std::ptr::copy(from as *const u8, to as *mut u8, bytes as usize)) }
+    unsafe { crate::bus_error::attempt(|| copy::memory(to as *mut u8, from as *const u8, bytes as usize)) }
 }
 
 fn copy(source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Option<()> {

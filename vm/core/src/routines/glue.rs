@@ -180,7 +180,7 @@ functions! {
 #[inline(always)]
 pub fn with_wide_vectors<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
+    if peaberry_runtime::copy::has_wide_vectors() {
         #[target_feature(enable = "avx2")]
         fn widened<R>(body: impl FnOnce() -> R) -> R {
             body()

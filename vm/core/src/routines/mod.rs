@@ -29,9 +29,17 @@ const TABLES: [&[(&str, &[Routine])]; 5] =
 pub fn find(method: &Method) -> Option<&'static Routine> {
     let holder = Some(method.holder()).filter(|holder| holder.loader().is_boot())?;
     let of_class = TABLES.into_iter().flatten().filter(|(class, _)| holder.name == *class);
-    of_class.flat_map(|(_, routines)| *routines).find(|routine| {
+    let found = of_class.flat_map(|(_, routines)| *routines).find(|routine| {
         routine.signature.as_bytes().strip_prefix(method.name().as_bytes()) == Some(method.member.descriptor)
-    })
+    });
+    found.filter(|_| !is_disabled(method))
+}
+
+/// `-XX:DisableIntrinsic`
+pub fn is_disabled(method: &Method) -> bool {
+    let intrinsics = &crate::vm().options.intrinsics;
+    !intrinsics.are_all_enabled()
+        && intrinsics.is_disabled(&method.holder().name.to_str_lossy(), &method.name().to_str_lossy())
 }
 
 /// The result of a method with bytecode, if it has a routine that does not decline.

@@ -5,11 +5,11 @@ use peaberry_runtime::{ClassRef, Obj};
 use crate::natives::{current_time_millis, nano_time};
 
 routines! {
-    // The C library's are within the one unit in the last place that `Math` allows, and both tiers use them.
+    // Both tiers use these, so they agree.
     "java/lang/Math" {
-        reads "sin(D)D" => |x: f64| Some(x.sin()),
-        reads "cos(D)D" => |x: f64| Some(x.cos()),
-        reads "tan(D)D" => |x: f64| Some(x.tan()),
+        reads "sin(D)D" => |x: f64| Some(periodic(x, f64::sin, libm::sin)),
+        reads "cos(D)D" => |x: f64| Some(periodic(x, f64::cos, libm::cos)),
+        reads "tan(D)D" => |x: f64| Some(periodic(x, f64::tan, libm::tan)),
         reads "exp(D)D" => |x: f64| Some(x.exp()),
         reads "log(D)D" => |x: f64| Some(x.ln()),
         reads "pow(DD)D" => |x: f64, y: f64| Some(power(x, y)),
@@ -36,9 +36,19 @@ routines! {
     }
 }
 
+/// The C library's function is nearly always correctly rounded, as HotSpot's is. But it reduces its argument with a fixed
+/// number of bits, too few near a multiple of π/2. There the result is tiny or huge, and `careful` takes as many as needed.
+#[inline(always)]
+fn periodic(x: f64, usual: fn(f64) -> f64, careful: fn(f64) -> f64) -> f64 {
+    const EXTREME: f64 = (1 << 20) as f64;
+    let result = usual(x);
+    if x.abs() > 1.0 && (result.abs() < EXTREME.recip() || result.abs() > EXTREME) { careful(x) } else { result }
+}
+
 fn power(x: f64, y: f64) -> f64 {
     match y {
         2.0 => x * x,
+        0.5 if x > 0.0 => x.sqrt(),
         // C gives 1 here.
         _ if x.abs() == 1.0 && !y.is_finite() => f64::NAN,
         _ => x.powf(y),

@@ -5,8 +5,10 @@ mod object;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::LazyLock;
 
 use parking_lot::{Condvar, Mutex};
+use peaberry_options::VmOptions;
 use peaberry_runtime::continuation::StackSizes;
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Obj, Root, Thread, monitor};
@@ -19,8 +21,6 @@ pub(crate) use self::object::{make_groups, on_contention};
 use crate::known::{KnownMethod, THREAD};
 use crate::{Thrown, Throws, exception, jni, signals, vm};
 
-/// The part of the native stack that Java frames leave to the VM and to native libraries.
-const NATIVE_RESERVE: usize = 256 << 10;
 /// The part of the interpreter's stack beyond its limit, for arguments, markers and deoptimised frames.
 pub const FRAME_SLACK: usize = 128 << 10;
 const SMALLEST_STACK: usize = 128 << 10;
@@ -87,7 +87,7 @@ pub fn all(thread: &Thread) -> Vec<Handle> {
 }
 
 /// Blocks until every other thread is a daemon.
-pub(crate) fn await_last(thread: &Thread) {
+pub fn await_last(thread: &Thread) {
     let own = usize::from(thread.carrier.get().is_some_and(|object| !is_daemon(object)));
     thread.blocked(|| ENDED.wait_while(&mut LIVE.lock(), |live| live.counts.live - live.counts.daemons > own));
 }
@@ -107,14 +107,30 @@ pub(crate) fn set_current(thread: &'static Thread) {
 // deep as on HotSpot. What is never touched costs nothing.
 
 /// The size of OS stack for a thread with a Java stack of `size`.
-pub fn native_stack_size(size: usize) -> usize {
-    2 * size.max(SMALLEST_STACK) + NATIVE_RESERVE
+pub fn native_stack_size(size: usize, options: &VmOptions) -> usize {
+    2 * size.max(SMALLEST_STACK) + options.native_reserve
+}
+
+/// Starts an OS thread that has the stack for Java code.
+pub(crate) fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let builder = std::thread::Builder::new().name(name.replace('\0', " "));
+    builder.stack_size(native_stack_size(stack_size, &vm().options)).spawn(body).map(drop)
 }
 
 pub(crate) fn continuation_sizes() -> StackSizes {
-    let size = vm().options.stack_size.max(SMALLEST_STACK);
-    let (native, interpreter) = (native_stack_size(size), 2 * size + FRAME_SLACK);
-    StackSizes { native, native_reserve: NATIVE_RESERVE, interpreter, interpreter_reserve: FRAME_SLACK }
+    /// The share of a limit on mapped memory that the stacks of virtual threads may take.
+    const SHARE: usize = 8;
+    static SIZES: LazyLock<StackSizes> = LazyLock::new(|| {
+        let (options, size) = (&vm().options, vm().options.stack_size.max(SMALLEST_STACK));
+        StackSizes {
+            native: native_stack_size(size, options),
+            native_reserve: options.native_reserve,
+            interpreter: 2 * size + FRAME_SLACK,
+            interpreter_reserve: FRAME_SLACK,
+            ration: options.machine.mapping_limit().map(|limit| limit / SHARE),
+        }
+    });
+    *SIZES
 }
 
 fn new_thread(stack_size: usize) -> io::Result<&'static Thread> {
@@ -135,7 +151,7 @@ fn join_world(thread: &'static Thread, key: u64) {
     }
     signals::unblock();
     CURRENT.set(Some((thread, key)));
-    thread.attach(low as usize + NATIVE_RESERVE.min(size / 2));
+    thread.attach(low as usize + vm().options.native_reserve.min(size / 2));
 }
 
 /// Attaches the calling OS thread without a `java.lang.Thread`, so that it can use the heap but not run Java code.
@@ -147,9 +163,17 @@ pub fn attach_bare() -> io::Result<&'static Thread> {
 
 /// Gives a bare thread its `java.lang.Thread`. The default group is the main one.
 pub(crate) fn adopt(thread: &'static Thread, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<()> {
-    let object = thread.scope(|| object::construct(thread, name, group, daemon))?;
+    let object = thread.scope(|| object::construct(thread, name, group, daemon)).inspect_err(|_| {
+        thread.carrier.take().into_iter().for_each(|object| object::bind(object, None, Status::New));
+        thread.current.set(None);
+    })?;
     CURRENT.set(Some((thread, register(object))));
     Ok(())
+}
+
+/// Makes a daemon of the system group of a bare thread, unless that has been done.
+pub(crate) fn adopt_service(thread: &'static Thread, name: &str) -> Throws<()> {
+    thread.carrier.get().map_or_else(|| adopt(thread, Some(name), system_group(), true), |_| Ok(()))
 }
 
 /// Makes the calling OS thread a Java thread, and leaves it running.
@@ -165,15 +189,14 @@ pub fn attach(name: Option<&str>, group: Option<Root>, daemon: bool) -> Result<&
 
 /// Runs `serve` on a new daemon thread of the system group.
 pub fn spawn_service(name: &'static str, serve: fn(&'static Thread)) -> io::Result<()> {
-    let builder = std::thread::Builder::new().name(name.into()).stack_size(native_stack_size(vm().options.stack_size));
     let body = move || match attach(Some(name), system_group(), true) {
         Ok(thread) => {
             serve(thread);
             detach(thread);
         }
-        Err(reason) => eprintln!("peaberry: cannot start the {name}: {reason}"),
+        Err(reason) => complain!("peaberry: cannot start the {name}: {reason}"),
     };
-    builder.spawn(body).map(drop)
+    spawn(name, vm().options.stack_size, body)
 }
 
 /// `Thread.start`
@@ -186,8 +209,7 @@ pub(crate) fn start(parent: &Thread, object: Handle) -> Throws<()> {
     let thread = new_thread(stack_size).map_err(refuse)?;
     object::bind(object.obj(), Some(thread), Status::Runnable);
     let key = register(object.obj());
-    let builder = std::thread::Builder::new().name(object::name_of(object.obj()).replace('\0', " "));
-    builder.stack_size(native_stack_size(stack_size)).spawn(move || run(thread, key)).map(drop).map_err(|error| {
+    spawn(&object::name_of(object.obj()), stack_size, move || run(thread, key)).map_err(|error| {
         unregister(key);
         object::bind(object.obj(), None, Status::New);
         thread.retire();
@@ -227,6 +249,6 @@ pub fn detach(thread: &'static Thread) {
 fn report_uncaught(thread: &Thread, object: Handle, uncaught: Handle) {
     if let Err(thrown) = DISPATCH_UNCAUGHT.call::<()>(thread, &[object.into(), uncaught.into()]) {
         let class = thrown.catch(thread).class();
-        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"", name(thread));
+        complain!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"", name(thread));
     }
 }

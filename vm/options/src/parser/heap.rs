@@ -13,6 +13,7 @@ pub(crate) struct HeapRequest {
     pub(crate) nursery: Option<usize>,
     /// Stands in for the machine's memory.
     pub(crate) memory: Option<usize>,
+    pub(crate) default_limit: Option<usize>,
     pub(crate) max_percentage: f64,
     /// Despite the option's name, this gives the maximum heap of a machine with little memory.
     pub(crate) min_percentage: f64,
@@ -26,6 +27,7 @@ impl Default for HeapRequest {
             initial: None,
             nursery: None,
             memory: None,
+            default_limit: None,
             max_percentage: 25.0,
             min_percentage: 50.0,
             initial_percentage: None,
@@ -45,7 +47,11 @@ impl HeapRequest {
             };
             // The collector reserves up to twice the heap. Stacks, classes, code and libraries need address space too.
             let reachable = options.machine.address_space.map_or(MAX_HEAP_SIZE, |limit| MAX_HEAP_SIZE.min(limit / 4));
-            by_memory.min(reachable).max(MIN_HEAP_SIZE).max(initial.unwrap_or(0))
+            by_memory
+                .min(reachable)
+                .min(self.default_limit.unwrap_or(usize::MAX))
+                .max(MIN_HEAP_SIZE)
+                .max(initial.unwrap_or(0))
         });
         if max > MAX_HEAP_SIZE {
             let (option, limit) = (if self.max.is_some() { "-Xmx" } else { "-Xms" }, MAX_HEAP_SIZE >> 30);

@@ -2,7 +2,10 @@ use super::*;
 use crate::{MAX_HEAP_SIZE, Verification};
 
 const MB: usize = 1 << 20;
-const MACHINE: Machine = Machine { memory: 8192 * MB, address_space: None, processors: 4 };
+
+fn machine() -> Machine {
+    Machine { memory: 8192 * MB, address_space: None, processors: 4, groups: Default::default() }
+}
 
 fn parse_on(machine: Machine, line: &str, environment: Environment) -> Result<VmOptions> {
     let jdk = crate::test_jdk(21);
@@ -12,7 +15,7 @@ fn parse_on(machine: Machine, line: &str, environment: Environment) -> Result<Vm
 }
 
 fn parse(line: &str) -> VmOptions {
-    parse_on(MACHINE, line, &|_| None).unwrap()
+    parse_on(machine(), line, &|_| None).unwrap()
 }
 
 #[test]
@@ -22,7 +25,7 @@ fn later_sources_override_earlier_ones() {
         "_JAVA_OPTIONS" => Some("-Dc='last one'".into()),
         _ => None,
     };
-    let options = parse_on(MACHINE, "-Db=x=y -Dc -Djava.class.path=. -Djava.vm.name=X", &environment).unwrap();
+    let options = parse_on(machine(), "-Db=x=y -Dc -Djava.class.path=. -Djava.vm.name=X", &environment).unwrap();
     let values = ["a", "b", "c", "java.vm.name"].map(|key| options.property(key).unwrap());
     assert_eq!(values, ["tool", "x=y", "last one", VM_NAME]);
     assert_eq!(options.input_arguments[2..], ["-Dc=tool", "-Db=x=y", "-Dc", "-Djava.vm.name=X", "-Dc=last one"]);
@@ -45,7 +48,8 @@ fn module_options_become_numbered_properties() {
 #[test]
 fn the_default_heap_follows_the_machine() {
     let max = |memory, address_space, line| {
-        parse_on(Machine { memory: memory * MB, address_space, ..MACHINE }, line, &|_| None).unwrap().max_heap_size / MB
+        parse_on(Machine { memory: memory * MB, address_space, ..machine() }, line, &|_| None).unwrap().max_heap_size
+            / MB
     };
     assert_eq!(max(8192, None, ""), 2048);
     assert_eq!(max(300, None, ""), 128);
@@ -66,7 +70,7 @@ fn settings() {
     );
     assert!(options.batch_compilation && !options.inline && options.assertions.enabled_for("p/C", false));
     assert_eq!((options.stack_size, options.nursery_size, options.gc_stress), (2 * MB, Some(32 * MB), Some(8192)));
-    assert_eq!((options.verification, options.processor_count), (Verification::None, 7));
+    assert_eq!((options.verification, options.processor_count), (Verification::None, Some(7)));
     assert_eq!(options.max_java_stack_trace_depth, usize::MAX);
     assert_eq!(options.disabled_passes, ["a", "b"]);
     assert!(options.prints_ir_of("java.util.HashMap.putVal") && !options.prints_ir_of("java.util.HashMap.get"));
@@ -90,10 +94,14 @@ fn mistakes_name_their_cause() {
         ("-Xss1k", "-Xss1k"),
         ("-XX:MaxRAMPercentage=101", "MaxRAMPercentage=101"),
         ("-XX:+IgnoreUnrecognizedVMOptions -agentlib:jdwp=server=y", "-agentlib:jdwp=server=y is not supported"),
+        ("-XX:ArchiveClassesAtExit=a.jsa", "-XX:ArchiveClassesAtExit=a.jsa is not supported"),
+        ("-XX:AOTMode=record", "-XX:AOTMode=record"),
+        ("-XX:+HeapDumpBeforeFullGC", "HeapDumpBeforeFullGC is not supported"),
         ("--patch-module=m", "Missing '='"),
     ] {
-        let Error(message) = parse_on(MACHINE, line, &|_| None).unwrap_err();
+        let Error(message) = parse_on(machine(), line, &|_| None).unwrap_err();
         assert!(message.contains(cause), "{line}: {message}");
     }
     assert_eq!(parse("-XX:MaxPermSize=1g --new -XX:+IgnoreUnrecognizedVMOptions").input_arguments.len(), 3);
+    assert_eq!(parse("-XX:-HeapDumpBeforeFullGC").input_arguments.len(), 1);
 }

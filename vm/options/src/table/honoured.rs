@@ -1,8 +1,9 @@
-//! Options that do what they say.
+//! Options that do what they say, about memory, modules and the process.
 
 use super::{Argument, Row, Treatment};
 use crate::parser::{Parser, split_path};
-use crate::{ExecutionMode, InlineCaches, Result, Verification};
+use crate::settings::{MAX_CODE_CACHE_SIZE, NATIVE_RESERVE};
+use crate::{Result, Verification};
 
 /// Each row is `spellings, note, |parser, argument| effect;` and the effect may use `?`.
 macro_rules! rows {
@@ -43,17 +44,37 @@ pub(super) const ROWS: &[Row] = rows! {
     "MinRAMFraction=<n>", "`MinRAMPercentage` of 100/n.", |p, a| p.heap.min_percentage = a.fraction()?;
     "InitialRAMFraction=<n>", "`InitialRAMPercentage` of 100/n.",
         |p, a| p.heap.initial_percentage = Some(a.fraction()?);
+    "ErgoHeapSizeLimit=<size>", "A limit on the largest heap, if `-Xmx` is absent.",
+        |p, a| p.heap.default_limit = Some(a.size()?).filter(|&size| size > 0);
+    "±AlwaysPreTouch", "Takes the initial heap from the system at the start, and keeps it.",
+        |p, a| p.options.pretouch = a.on;
+    "±UseTransparentHugePages", "Asks for huge pages for the heap and the classes. On by default.",
+        |p, a| p.options.huge_pages = a.on;
+    "SoftRefLRUPolicyMSPerMB=<ms>",
+        "How long a full collection keeps an unused soft reference, for each free megabyte. The default is 1000.",
+        |p, a| p.options.soft_reference_milliseconds = a.number(.., "a whole number")?;
+    "MaxMetaspaceSize=<size>", "The limit on memory for classes. They never get more than 480m of class space.",
+        |p, a| p.options.max_metaspace_size = a.size()?;
+    "±EnableContended", "Pads what is marked `@Contended`. On by default.", |p, a| p.options.contended = a.on;
+    "±RestrictContended", "Does so only in the JDK's classes. On by default.", |p, a| p.options.restrict_contended = a.on;
+    "ContendedPaddingWidth=<bytes>", "That padding. The default is 128.",
+        |p, a| p.options.contended_padding = a.number(0..=8192u32, "a number from 0 to 8192")?.next_multiple_of(8);
+    "hashCode=<n>", "Identity hashes: all 1 with 2, counted with 3, and otherwise random.",
+        |p, a| p.options.hash_code = a.number(.., "a small whole number")?;
+    "StackShadowPages=<n>", "The stack that C code can count on, in units of 4k. It is never below 256k.",
+        |p, a| p.options.native_reserve = (a.number::<usize>(..=1 << 16, "a number of pages")? << 12).max(NATIVE_RESERVE);
     "-Xss<size> -ss<size>", "The stack of a Java thread, from 128k to 1g.", |p, a| stack_size(p, a, 1)?;
     "ThreadStackSize=<KiB>", "`-Xss` in KiB.", |p, a| stack_size(p, a, 1024)?;
     "MaxDirectMemorySize=<size>", "The limit on direct buffers. The default is the largest heap.",
-        |p, a| p.direct_memory_size = Some(a.size()?);
+        |p, a| p.options.max_direct_memory_size = Some(a.size()?);
     "-Xmaxjitcodesize<size> ReservedCodeCacheSize=<size>", "The limit on compiled code. The default, and the most, is 240m.",
-        |p, a| p.options.code_cache_size = a.size()?;
+        |p, a| p.options.code_cache_size = a.size()?.min(MAX_CODE_CACHE_SIZE);
     "ActiveProcessorCount=<n>", "The processors to use and report. The default follows affinity and the cgroup quota.",
-        |p, a| p.processor_count = usize::try_from(a.number::<i32>(.., "a whole number")?).ok().filter(|&n| n > 0);
+        |p, a| p.options.processor_count = usize::try_from(a.number::<i32>(.., "a whole number")?).ok().filter(|&n| n > 0);
     "±UseContainerSupport", "Reads cgroup limits. On by default.", |p, a| p.options.use_container_support = a.on;
-    "±ExitOnOutOfMemoryError ±CrashOnOutOfMemoryError", "Exits with 3 when the heap is exhausted.",
+    "±ExitOnOutOfMemoryError", "Exits with 3 at the first `OutOfMemoryError`.",
         |p, a| p.options.exit_on_out_of_memory_error = a.on;
+    "±CrashOnOutOfMemoryError", "Aborts there, with a crash report.", |p, a| p.options.crash_on_out_of_memory_error = a.on;
     "±DisableExplicitGC", "Makes `System.gc()` do nothing.", |p, a| p.options.disable_explicit_gc = a.on;
     "±ClassUnloading", "Frees classes with their loader. On by default.", |p, a| p.options.class_unloading = a.on;
     "-Xnoclassgc -noclassgc", "`-XX:-ClassUnloading`.", |p, _| p.options.class_unloading = false;
@@ -61,47 +82,6 @@ pub(super) const ROWS: &[Row] = rows! {
         |p, a| p.options.finalization = a.one_of(&["enabled", "disabled"])? == "enabled";
     "AutoBoxCacheMax=<n>", "The largest cached `Integer`.",
         |p, a| p.options.set_property("java.lang.Integer.IntegerCache.high", a.size()?.to_string());
-
-    "-Xmixed", "Interprets first and compiles hot methods. The default.", |p, _| p.options.mode = ExecutionMode::Mixed;
-    "-Xint", "Only interprets.", |p, _| p.options.mode = ExecutionMode::Interpreted;
-    "-Xcomp", "Compiles each method before it first runs.", |p, _| p.options.mode = ExecutionMode::Compiled;
-    "±UseCompiler", "Off is `-Xint`.", |p, a| if !a.on { p.options.mode = ExecutionMode::Interpreted };
-    "TieredStopAtLevel=<level>", "0 is `-Xint`. Levels 1 to 4 change nothing.",
-        |p, a| if a.number(0..=4, "a level from 0 to 4")? == 0 { p.options.mode = ExecutionMode::Interpreted };
-    "-Xbatch", "Waits for each compilation.", |p, _| p.options.batch_compilation = true;
-    "±BackgroundCompilation", "Off is `-Xbatch`.", |p, a| p.options.batch_compilation = !a.on;
-    "±TieredCompilation", "Compiles quickly first, and optimises what stays hot. On by default.",
-        |p, a| p.options.tiered_compilation = a.on;
-    "±Inline", "Inlines calls. On by default.", |p, a| p.options.inline = a.on;
-    "±UseOnStackReplacement", "Compiles running loops. On by default.", |p, a| p.options.on_stack_replacement = a.on;
-    "DisablePasses=<a,b>", "Turns off the named optimisation passes.",
-        |p, a| p.options.disabled_passes.extend(a.text()?.split_terminator(',').map(String::from));
-
-    "InlineCaches=<policy>",
-        "`off`; `mono`, the default, which turns megamorphic on a second class; or `poly`, which does on a fifth.",
-        |p, a| p.options.inline_caches = match a.one_of(&InlineCaches::NAMES)? {
-            "off" => InlineCaches::Off,
-            "mono" => InlineCaches::Monomorphic,
-            _ => InlineCaches::Polymorphic,
-        };
-    "ItableLookup=<method>", "`hash`, the default, finds an interface in constant time; `scan` tries each in turn.",
-        |p, a| p.options.scan_itables = a.one_of(&["scan", "hash"])? == "scan";
-    "DispatchProfile=<file>",
-        "Counts the calls and receivers of every call site, and writes them at exit. `%p` is the process id.",
-        |p, a| p.options.dispatch_profile = Some(a.file()?);
-    "TraceFile=<file>", "Logs the methods of `TraceMethods`, or else every compilation, as lines of JSON.",
-        |p, a| p.options.trace_file = Some(a.file()?);
-    "TraceMethods=<a,b>", "Methods as `Class.name`, with or without the package; `*` matches anything.",
-        |p, a| p.options.trace_methods.extend(a.text()?.split_terminator(',').map(|name| name.replace("::", ".")));
-    "TraceSteps=<n>", "How many instructions of each method the trace shows. The default is 60.",
-        |p, a| p.options.trace_steps = a.number(.., "a whole number")?;
-    "ExplainFile=<file>", "Writes the dispatch tables of `ExplainClass` at exit.",
-        |p, a| p.options.explain_file = Some(a.file()?);
-    "ExplainClass=<class>", "The class to explain.", |p, a| p.options.explain_class = a.text()?.into();
-    "ExplainCall=<method>", "Also explains a call of `Class.name` on it, or those made at `Class.name:line`.",
-        |p, a| p.options.explain_calls.push(a.text()?.replace("::", "."));
-    "ExplainCaller=<class>", "The class whose access to the methods of `ExplainCall` is checked.",
-        |p, a| p.options.explain_caller = Some(a.text()?.into());
 
     "--module-path=<path>", "Where modules are found.", |p, a| p.options.set_property("jdk.module.path", a.value);
     "--upgrade-module-path=<path>", "Replacements for upgradeable modules.",
@@ -147,18 +127,14 @@ pub(super) const ROWS: &[Row] = rows! {
             depth => depth as usize,
         };
     "±StackTraceInThrowable", "Records stack traces. On by default.", |p, a| p.stack_traces = a.on;
-    "ErrorFile=<file>", "Where a crash is reported; `%p` is the process id. The default is `peaberry_err_pid%p.log`.",
-        |p, a| p.options.error_file = Some(a.text()?.into());
-    "OnError=<command> OnOutOfMemoryError=<command>",
-        "Runs a shell command after a crash, or at the first `OutOfMemoryError`; `%p` is the process id.",
-        |p, a| match a.option.as_encoded_bytes().starts_with(b"-XX:OnError") {
-            true => p.options.on_error.push(a.text()?.into()),
-            false => p.options.on_out_of_memory_error.push(a.text()?.into()),
-        };
-    "±HeapDumpOnOutOfMemoryError", "Writes an HPROF file at the first `OutOfMemoryError`.",
-        |p, a| p.options.heap_dump_on_out_of_memory_error = a.on;
-    "HeapDumpPath=<path>", "That file, or its directory. The default is `java_pid%p.hprof`.",
-        |p, a| p.options.heap_dump_path = Some(a.text()?.into());
+    "±AlwaysLockClassLoader", "Locks even a parallel-capable loader while it loads for the VM.",
+        |p, a| p.options.always_lock_class_loader = a.on;
+    "-Xcheck:jni ±CheckJNICalls", "Checks the arguments and the order of calls to JNI functions.",
+        |p, a| p.options.check_jni = a.on;
+    "MaxJNILocalCapacity=<n>", "The most that `EnsureLocalCapacity` grants; 0 for no limit. The default is 65536.",
+        |p, a| p.options.max_jni_local_capacity = Some(a.number(.., "a whole number")?).filter(|&n| n > 0).unwrap_or(i32::MAX);
+    "±StartAttachListener", "Listens for `jcmd` and the like from the start, as with `-Xrs`.",
+        |p, a| p.options.start_attach_listener = a.on;
     "±DisableAttachMechanism", "Keeps `jcmd` and the like out.", |p, a| p.options.attach = !a.on;
     "±ManagementServer", "Starts the JMX agent, as any `-Dcom.sun.management` property does.",
         |p, a| p.options.management_server = a.on;
@@ -166,27 +142,10 @@ pub(super) const ROWS: &[Row] = rows! {
         |p, a| p.options.max_fd_limit = a.on;
     "-Xrs ±ReduceSignalUsage", "Leaves SIGHUP, SIGINT, SIGTERM and SIGQUIT alone.",
         |p, a| p.options.reduce_signal_usage = a.on;
-
-    "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `class+load` and `class+unload` at level `info`, with file rotation. Other tags log nothing, \
-         the decorators are always uptime, level and tags, and `%t` in a file name is seconds since 1970.",
-        |p, a| p.configure_log(a.text()?)?;
-    "-verbose:gc -verbosegc ±PrintGC ±PrintGCDetails", "`-Xlog:gc`.", |p, a| if a.on { p.configure_log("gc")? };
-    "-Xloggc:<file>", "`-Xlog:gc:file`.", |p, a| p.configure_log(&format!("gc:\"{}\"", a.text()?))?;
-    "-verbose -verbose:class", "`-Xlog:class+load,class+unload`.", |p, _| p.configure_log("class+load,class+unload")?;
-    "±PrintCompilation", "A line for each compilation, on-stack replacement and deoptimisation.",
-        |p, a| p.options.print_compilation = a.on;
-    "±PrintInlineCaches", "A line for each change of an inline cache.", |p, a| p.options.print_inline_caches = a.on;
-    "PrintIR=<pattern>", "Prints the IR of methods whose name contains the pattern; `*` matches anything.",
-        |p, a| p.options.print_ir = Some(a.text()?.into());
-    "±PerfMap ±DumpPerfMapAtExit", "Writes `/tmp/perf-PID.map`, so that `perf` names compiled methods.",
-        |p, a| p.options.perf_map = a.on;
-    "GCStress=<KiB>", "Collects after every so many KiB allocated.",
-        |p, a| p.options.gc_stress = Some(a.size()?.saturating_mul(1024)).filter(|&bytes| bytes > 0);
-    "±VerifyHeap ±VerifyBeforeGC ±VerifyAfterGC", "Checks the heap around each collection.",
-        |p, a| p.options.verify_heap = a.on;
-    "±VerifyIR", "Checks the IR after each pass.", |p, a| p.options.verify_ir = a.on;
-    "±DeoptimizeALot", "Deoptimises far more often than needed.", |p, a| p.options.deoptimize_a_lot = a.on;
+    "±UseSignalChaining", "Passes signals that are not the VM's on to earlier handlers. On by default.",
+        |p, a| p.options.signal_chaining = a.on;
+    "±AllowUserSignalHandlers", "Leaves such handlers in place. They must call `JVM_handle_linux_signal` first.",
+        |p, a| p.options.user_signal_handlers = a.on;
 };
 
 /// Zero keeps the default.

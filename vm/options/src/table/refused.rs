@@ -1,4 +1,5 @@
 //! Options that ask for something Peaberry cannot do, and whose absence the user would otherwise find out too late.
+//! Turning one of them off is accepted.
 
 use super::{Row, Treatment};
 
@@ -12,7 +13,17 @@ pub(super) const ROWS: &[Row] = &[
         "Debuggers and native agents need JVMTI, which Peaberry does not have.",
     ),
     refused("StartFlightRecording=<options>", "There is no flight recorder."),
-    refused("-Xshare:dump ±DumpSharedSpaces", "There is no class-data archive to write."),
+    refused(
+        "-Xshare:dump ±DumpSharedSpaces ArchiveClassesAtExit=<file> ±AutoCreateSharedArchive ±DynamicDumpSharedSpaces
+         AOTCacheOutput=<file> ±PrintSharedArchiveAndExit",
+        "There is no class-data archive to write.",
+    ),
+    refused("±HeapDumpBeforeFullGC ±HeapDumpAfterFullGC", "Use jcmd GC.heap_dump or -XX:+HeapDumpOnOutOfMemoryError."),
+    refused("±LogCompilation", "Use -XX:+PrintCompilation or -XX:TraceFile."),
+    refused("±PerfDataSaveToFile PerfDataSaveFile=<file>", "There are no shared counters to save."),
+    refused("CompilerDirectivesFile=<file>", "Use -XX:CompileCommand."),
+    refused("±AllowParallelDefineClass", "Defining a class twice is always a LinkageError."),
+    refused("±PreserveAllAnnotations", "Reflection sees only annotations that are retained at run time."),
     refused("-Xbootclasspath:<path> -Xbootclasspath/p:<path>", "Use --patch-module, as on any JDK since 9."),
     refused("Flags=<file>", "Use -XX:VMOptionsFile or an argument file."),
     refused("±UseJVMCICompiler", "There is no interface for other compilers."),

@@ -36,7 +36,9 @@ impl Builder<'_> {
     fn find_intrinsic(&self, method: MethodId) -> Option<Intrinsic> {
         let info = self.env.method(method);
         let holder = self.env.class(info.holder);
-        holder.is_boot.then(|| table::find(holder.name, info.name, info.descriptor))?
+        let intrinsic = holder.is_boot.then(|| table::find(holder.name, info.name, info.descriptor))??;
+        let is_enabled = self.options.is_enabled("intrinsics") && !self.env.is_intrinsic_disabled(method);
+        (is_enabled || intrinsic == Intrinsic::Construct).then_some(intrinsic)
     }
 
     pub(super) fn is_intrinsic(&self, method: MethodId) -> bool {
@@ -45,15 +47,12 @@ impl Builder<'_> {
 
     /// `None` if the call is to be treated as any other.
     pub(super) fn intrinsic(&mut self, method: MethodId, arguments: &[Value]) -> Option<Vec<Outcome>> {
-        if !self.options.is_enabled("intrinsics") {
-            return None;
-        }
         let expanded = self.find_intrinsic(method).and_then(|intrinsic| self.expand_call(intrinsic, method, arguments));
         expanded.or_else(|| self.call_routine(method, arguments))
     }
 
     fn call_routine(&mut self, method: MethodId, arguments: &[Value]) -> Option<Vec<Outcome>> {
-        let routine = self.env.routine(method)?;
+        let routine = self.env.routine(method).filter(|_| self.options.is_enabled("intrinsics"))?;
         let info = self.env.method(method);
         let kind = kind_of(signature(&info).return_type());
         let declined = if kind == Some(Kind::Reference) { Constant::Null } else { Constant::Long(ROUTINE_DECLINED) };
@@ -173,6 +172,11 @@ impl Builder<'_> {
                 index
             }
 
+            (I::Construct, &[object]) => {
+                let class = self.asm.class_of(object);
+                let has_finalizer = self.asm.has_finalizer(class);
+                return self.require_against(Condition::Eq, has_finalizer, 0, slow).map(|()| None);
+            }
             (I::GetClass, &[object]) => {
                 let class = self.asm.class_of(object);
                 self.asm.mirror(class)

@@ -12,6 +12,8 @@ pub(super) enum Intrinsic {
     CanonicalBits,
     CheckIndex,
 
+    /// `Object`'s constructor.
+    Construct,
     GetClass,
     IdentityHash,
     CurrentThread,
@@ -106,6 +108,7 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             _ => return None,
         },
         _ => match (class, name) {
+            (b"java/lang/Object", b"<init>") => I::Construct,
             (b"java/lang/Object", b"getClass") => I::GetClass,
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => I::IdentityHash,
             (b"java/lang/Object", b"clone") => I::Clone,

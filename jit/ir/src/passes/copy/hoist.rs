@@ -119,7 +119,7 @@ impl Copier<'_> {
                 return true;
             }
             (Op::Query(Query::ClassOf | Query::ArrayLength), &[object]) => self.asm.stamp(object).non_null,
-            (Op::Query(Query::ElementClass | Query::Mirror), _) => true,
+            (Op::Query(Query::ElementClass | Query::HasFinalizer | Query::Mirror), _) => true,
             (Op::Load(access), &[object, ref index @ ..]) => {
                 access.order == Order::Plain
                     && !effects.changes(access)

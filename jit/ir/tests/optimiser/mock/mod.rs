@@ -223,8 +223,8 @@ impl Linker for Mock {
         MethodDescriptor::new(member.descriptor).parameters().count() + usize::from(!member.is_static())
     }
 
-    fn instance_size(&self, _: ClassId) -> Option<u32> {
-        Some(24)
+    fn instance_size(&self, _: ClassId) -> u32 {
+        24
     }
 
     fn supertype(&self, class: ClassId) -> Supertype {

@@ -7,7 +7,7 @@ use peaberry_runtime::object::{MIRRORED_CLASS_OFFSET, REFERENT_OFFSET};
 use peaberry_runtime::{ClassRef, Field, Loader};
 
 use super::{class_id, kind};
-use crate::{known, loading, vm};
+use crate::{known, loading};
 
 pub fn describe(class: ClassRef) -> ClassInfo<'static> {
     ClassInfo {
@@ -18,7 +18,7 @@ pub fn describe(class: ClassRef) -> ClassInfo<'static> {
         is_final: class.is(access::FINAL),
         is_initialised: class.is_initialised(),
         is_boot: class.loader().is_boot(),
-        has_finalizer: class.has_finalizer && vm().options.finalization,
+        has_finalizer: class.has_finalizer,
         element: class.component.map(|component| kind(component.basic_type)),
         element_class: class.component.filter(|component| !component.is_primitive()).map(class_id),
     }

@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use peaberry_backend::Names;
 use peaberry_classfile::{BasicType, Mutf8, access};
 use peaberry_ir::*;
+use peaberry_options::CompileCommand;
 use peaberry_runtime::class::{Annotations, MethodKind, State};
 use peaberry_runtime::code::{self, Attachments};
 use peaberry_runtime::space::Low;
@@ -19,8 +20,7 @@ use peaberry_runtime::{Class, ClassRef, Method, MethodRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::instructions::Dispatched;
-use super::{assumptions, history, observed, policy};
-use crate::natives::access_control::is_privileged_entry;
+use super::{assumptions, commands, history, observed, policy};
 use crate::natives::caller::is_intermediary;
 use crate::{known, loading, observe};
 
@@ -154,10 +154,10 @@ impl Environment for Compilation<'_> {
                 || (method.is(access::FINAL) && method.is(access::PUBLIC | access::PROTECTED)),
             is_abstract: method.is(access::ABSTRACT),
             is_synchronized: method.is(access::SYNCHRONIZED),
-            force_inline: method.has(Annotations::FORCE_INLINE),
+            force_inline: method.has(Annotations::FORCE_INLINE) || commands::has(CompileCommand::Inline, method),
             dont_inline: method.has(Annotations::DONT_INLINE)
                 || method.has(Annotations::CHANGES_CURRENT_THREAD)
-                || is_privileged_entry(method),
+                || commands::forbids_inlining(method),
         }
     }
 
@@ -167,7 +167,7 @@ impl Environment for Compilation<'_> {
         {
             return None;
         }
-        let code = method.translate().ok()?;
+        let code = method.translate().ok().filter(|code| !code.records_monitors)?;
         let handlers = code.catch_clauses.iter().map(|clause| Handler {
             start: clause.handler.start.into(),
             end: clause.handler.end.into(),
@@ -185,6 +185,10 @@ impl Environment for Compilation<'_> {
     fn routine(&self, method: MethodId) -> Option<Routine> {
         let routine = crate::routines::find(method_of(method))?;
         Some(Routine { method, address: routine.entry as usize as u64, writes: routine.writes })
+    }
+
+    fn is_intrinsic_disabled(&self, method: MethodId) -> bool {
+        crate::routines::is_disabled(method_of(method))
     }
 
     fn caller_class(&self, methods: &[MethodId]) -> Option<ClassId> {

@@ -1,0 +1,64 @@
+//! The memory that classes take, and its limit.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::class::{Class, ClassBytes};
+use crate::space;
+
+/// What the class space keeps free for the classes that report its exhaustion, and for methods that first run later.
+const SPARE_CLASS_SPACE: usize = 32 << 20;
+const FIRST_THRESHOLD: usize = 48 << 20;
+
+static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+/// The class files that are not part of the module image.
+static FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
+/// An estimate of the memory held by classes that can be unloaded, and the figure at which to try.
+static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
+
+/// `-XX:MaxMetaspaceSize`
+pub fn limit_to(bytes: usize) {
+    LIMIT.store(bytes, Relaxed);
+}
+
+pub fn limit() -> Option<usize> {
+    Some(LIMIT.load(Relaxed)).filter(|&limit| limit != usize::MAX)
+}
+
+/// The class space in use, and the class files that the VM has copied.
+pub fn used() -> usize {
+    space::metadata_usage().0 + FILE_BYTES.load(Relaxed)
+}
+
+/// Whether no further class may be defined.
+pub fn is_full() -> bool {
+    let (in_class_space, capacity) = space::metadata_usage();
+    in_class_space + SPARE_CLASS_SPACE > capacity || in_class_space + FILE_BYTES.load(Relaxed) > LIMIT.load(Relaxed)
+}
+
+/// Whether enough unloadable classes have been defined since the last full collection to try another.
+pub fn wants_unloading() -> bool {
+    UNLOADABLE_BYTES.load(Relaxed) > THRESHOLD.load(Relaxed)
+}
+
+pub(crate) fn reset_threshold() {
+    let held = UNLOADABLE_BYTES.load(Relaxed);
+    THRESHOLD.store((2 * held).max(held + FIRST_THRESHOLD), Relaxed);
+}
+
+/// What the class adds to [`FILE_BYTES`] and to [`UNLOADABLE_BYTES`].
+fn shares(class: &Class) -> [(&'static AtomicUsize, usize); 2] {
+    let file = if let ClassBytes::Owned(bytes) = class.class_bytes() { bytes.len() } else { 0 };
+    // The class file, its parsed form and its translated methods come to about this much.
+    let footprint = 1024 + 3 * class.bytes().len() + size_of_val(class.methods) + size_of_val(class.fields);
+    [(&FILE_BYTES, file), (&UNLOADABLE_BYTES, if class.domain.is_permanent { 0 } else { footprint })]
+}
+
+pub(crate) fn add(class: &Class) {
+    shares(class).into_iter().for_each(|(total, bytes)| _ = total.fetch_add(bytes, Relaxed));
+}
+
+pub(crate) fn remove(class: &Class) {
+    shares(class).into_iter().for_each(|(total, bytes)| _ = total.fetch_sub(bytes, Relaxed));
+}

@@ -1,0 +1,29 @@
+//! Where the VM's own messages go.
+
+use std::fs::File;
+use std::io::Write;
+
+use peaberry_options::{self as options, VmOptions};
+use peaberry_runtime::console::{self, Stream};
+
+use super::with_process_id;
+use crate::jni;
+
+fn stream(named: options::Stream) -> Stream {
+    if named == options::Stream::Stdout { Stream::Stdout } else { Stream::Stderr }
+}
+
+pub(crate) fn direct(options: &VmOptions) -> Result<(), String> {
+    let path = with_process_id(&options.log_file);
+    let log = options.log_output.then(|| File::create(&path)).transpose();
+    let log = log.map_err(|error| format!("cannot write the log {path}: {error}"))?;
+    let (is_shown, only) = (options.display_output, options.output_stream.map(stream));
+    console::redirect(move |stream, text| {
+        log.iter().for_each(|mut log| _ = log.write_all(text.as_bytes()));
+        let stream = only.unwrap_or(stream);
+        if is_shown && !jni::print_through_hook(stream, text) {
+            console::write(stream, text);
+        }
+    });
+    Ok(())
+}

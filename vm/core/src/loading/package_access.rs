@@ -1,0 +1,53 @@
+//! Before JDK 24: asking the security manager whether code may use the classes of a package.
+//!
+//! A protection domain that has once been given a class keeps it, even if there was no manager then.
+
+use peaberry_runtime::{ClassRef, Handle, Loader, Thread};
+
+use super::mirror;
+use crate::known::{CLASS_LOADER, KnownField, KnownMethod, Reference, SYSTEM};
+use crate::{Throws, vm};
+
+static MANAGER: KnownField<Reference> = SYSTEM.field("security");
+static ALLOWS_MANAGER: KnownField<i32> = SYSTEM.field("allowSecurityManager");
+const NEVER: i32 = 1;
+static CHECK: KnownMethod =
+    CLASS_LOADER.method("checkPackageAccess", "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V");
+
+fn applies(loader: &Loader) -> bool {
+    vm().jdk.feature < 24 && !loader.is_boot() && ALLOWS_MANAGER.get(SYSTEM.get().mirror()) != NEVER
+}
+
+/// `accessor` has been given `class` by `loader`.
+pub fn check(thread: &Thread, accessor: ClassRef, loader: &Loader, class: ClassRef) -> Throws<()> {
+    if !applies(loader) {
+        return Ok(());
+    }
+    let domain = || mirror::protection_domain(accessor).map(|domain| thread.handle(domain));
+    thread.scope(|| check_domain(thread, accessor.loader(), domain(), loader, class))
+}
+
+/// As [`check`], for a class of the loader `owner` that has that protection domain.
+pub(super) fn check_domain(
+    thread: &Thread,
+    owner: &Loader,
+    domain: Option<Handle>,
+    loader: &Loader,
+    class: ClassRef,
+) -> Throws<()> {
+    let class = class.element_class();
+    let Some(domain) = domain.filter(|_| applies(loader) && !class.is_primitive()) else { return Ok(()) };
+    let is_known = || owner.with_accessible(thread, domain.obj(), |classes| classes.contains(&class.id));
+    if MANAGER.get(SYSTEM.get().mirror()).is_some() && !is_known() {
+        // The manager's own code has to resolve classes in order to decide.
+        let is_checking = &thread.unfinished().is_checking_access;
+        if is_checking.replace(true) {
+            return Ok(());
+        }
+        let outcome = CHECK.call::<()>(thread, &[loader.object.handle(thread).into(), class.into(), domain.into()]);
+        is_checking.set(false);
+        outcome?;
+    }
+    owner.with_accessible(thread, domain.obj(), |classes| classes.insert(class.id));
+    Ok(())
+}
