@@ -77,6 +77,8 @@ pub struct Traps {
     pub sources: Vec<Source>,
     pub constants: Vec<u64>,
     pub objects: Vec<ObjectRecord>,
+    /// The operand of each instruction that enters or exits a monitor, for thread dumps.
+    pub monitors: Vec<(Position, Source)>,
 }
 
 impl Traps {
@@ -118,6 +120,7 @@ impl Traps {
         self.sources.shrink_to_fit();
         self.constants.shrink_to_fit();
         self.objects.shrink_to_fit();
+        self.monitors.shrink_to_fit();
     }
 }
 

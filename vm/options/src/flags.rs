@@ -38,6 +38,13 @@ impl fmt::Display for FlagValue {
     }
 }
 
+fn has_fused_multiply_add() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("fma");
+    #[cfg(target_arch = "aarch64")]
+    true
+}
+
 impl VmOptions {
     /// Sorted by name.
     pub fn flags(&self) -> Vec<Flag> {
@@ -86,6 +93,7 @@ impl VmOptions {
             ("MaxJavaStackTraceDepth", Number(self.max_java_stack_trace_depth.try_into().unwrap_or(0))),
             ("MaxMetaspaceSize", Size(self.max_metaspace_size)),
             ("MaxNewSize", Size(self.nursery_size.unwrap_or(0))),
+            ("MaxVectorSize", Number(16)),
             ("ObjectAlignmentInBytes", Number(8)),
             ("OmitStackTraceInFastThrow", Switch(false)),
             ("OnError", Text(self.on_error.join(";"))),
@@ -103,6 +111,7 @@ impl VmOptions {
             ("UseCompressedClassPointers", Switch(true)),
             ("UseCompressedOops", Switch(true)),
             ("UseContainerSupport", Switch(self.use_container_support)),
+            ("UseFMA", Switch(has_fused_multiply_add() && !self.avoided_features.contains(&"fma"))),
             ("UseG1GC", Switch(false)),
             ("UseInlineCaches", Switch(self.inline_caches != InlineCaches::Off)),
             ("UseOnStackReplacement", Switch(self.on_stack_replacement)),
@@ -125,7 +134,7 @@ impl VmOptions {
                 FlagValue::Text(_) => "ccstr",
             };
             let origin = ["default", "ergonomic", "command line"][origin as usize];
-            format!("\n{kind:>9} {name:40} = {value:41} {{product}} {{{origin}}}")
+            format!("\n{kind:>9} {name:40} = {value:<41} {{product}} {{{origin}}}")
         };
         "[Global flags]".to_owned() + &self.flags().into_iter().map(row).collect::<String>()
     }

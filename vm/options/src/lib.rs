@@ -31,7 +31,7 @@ pub use command_line::{CommandLine, Launch, LaunchMode, Query, Stream};
 pub use compile_commands::{CompileCommand, CompileCommands};
 pub use flags::{Flag, FlagValue, Origin};
 pub use intrinsics::Intrinsics;
-pub use log::Log;
+pub use log::{Log, offer_logs_to};
 pub use machine::Machine;
 pub use settings::{Agent, ExecutionMode, InlineCaches, MAX_HEAP_SIZE, VM_NAME, Verification, VmOptions};
 pub use table::manual;

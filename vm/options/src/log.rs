@@ -4,15 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 use std::{fmt, process};
 
 use parking_lot::Mutex;
 
 use crate::text::parse_size;
-use crate::{Error, Result};
+use crate::{Error, Result, Stream};
 
 /// The outputs of one set of tags. It has none unless an option asked for it.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ impl Log {
         let line = format!("[{:.3}s][info][{}] {message}\n", self.started.elapsed().as_secs_f64(), self.tags);
         self.outputs.iter().for_each(|output| _ = output.write(line.as_bytes()));
         if self.is_verbose() {
-            let _ = io::stdout().write_all(line.as_bytes());
+            let _ = write_to_console(Stream::Stdout, line.as_bytes());
         }
     }
 
@@ -80,6 +80,21 @@ impl Log {
     }
 }
 
+static CONSOLE_HOOK: OnceLock<fn(Stream, &str) -> bool> = OnceLock::new();
+
+/// Offers the lines for standard output and error to `hook`, which says whether it has taken them.
+pub fn offer_logs_to(hook: fn(Stream, &str) -> bool) {
+    CONSOLE_HOOK.get_or_init(|| hook);
+}
+
+fn write_to_console(stream: Stream, line: &[u8]) -> io::Result<()> {
+    match stream {
+        _ if CONSOLE_HOOK.get().is_some_and(|hook| hook(stream, &String::from_utf8_lossy(line))) => Ok(()),
+        Stream::Stdout => io::stdout().write_all(line),
+        Stream::Stderr => io::stderr().write_all(line),
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Output {
     pub(crate) name: String,
@@ -108,7 +123,7 @@ impl Output {
     fn write(&self, line: &[u8]) -> io::Result<()> {
         match &self.file {
             Some(file) => file.lock().write(line),
-            None => io::stderr().write_all(line),
+            None => write_to_console(Stream::Stderr, line),
         }
     }
 }

@@ -167,8 +167,10 @@ impl<'a> Parser<'a> {
             library_path.push("/usr/lib64:/lib64");
         }
         library_path.push(":/lib:/usr/lib");
-        let properties: [(&str, OsString); 11] = [
+        let properties: [(&str, OsString); _] = [
             ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+            // Libraries that size objects take its presence to mean references of four bytes.
+            ("java.vm.compressedOopsMode", "Zero based".into()),
             ("java.vm.specification.vendor", "Oracle Corporation".into()),
             ("java.vm.specification.version", jdk.feature.to_string().into()),
             ("java.vm.name", VM_NAME.into()),

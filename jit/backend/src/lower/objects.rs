@@ -117,6 +117,7 @@ impl Lowering<'_> {
     pub(super) fn monitor(&mut self, id: Value) {
         let node = &self.graph[id];
         let ([object], enters) = (self.inputs(node), node.op == Op::MonitorEnter);
+        self.record_monitor(id);
         let helper = if enters { Helper::MonitorEnter } else { Helper::MonitorExit };
         if self.graph[self.block].is_cold() {
             self.exit(id, helper, &[object]);

@@ -129,6 +129,12 @@ impl Lowering<'_> {
         code
     }
 
+    pub(super) fn record_monitor(&mut self, id: Value) {
+        let node = &self.graph[id];
+        let operand = self.source(node.inputs[0]);
+        self.records.traps.monitors.push((position(node.position), operand));
+    }
+
     fn source(&mut self, value: Value) -> Source {
         let node = &self.graph[value];
         let bits = match (node.op, node.ty) {

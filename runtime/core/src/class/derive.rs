@@ -67,6 +67,7 @@ impl Class {
             methods: &mut methods,
             index: &class.method_index,
             is_final: class.is(access::FINAL),
+            overrides_transitively: file.major_version >= 51,
             package,
             superclass,
             all_interfaces: &class.all_interfaces,

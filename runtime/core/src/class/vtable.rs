@@ -22,6 +22,8 @@ pub(super) struct Plan<'a> {
     pub methods: &'a mut [Method],
     pub index: &'a HashTable<u16>,
     pub is_final: bool,
+    /// Before Java 7, a method overrode only the one that its superclass would select.
+    pub overrides_transitively: bool,
     pub package: &'static Package,
     pub superclass: Option<ClassRef>,
     pub all_interfaces: &'a [ClassRef],
@@ -92,7 +94,8 @@ impl Plan<'_> {
                 .map_while(|class| class.vtable().get(slot)?.get())
         };
         let can_override = |other: MethodRef| is_open(other) || std::ptr::eq(other.holder().package, self.package);
-        if !method.is_virtual() || !occupants().any(can_override) {
+        let reach = if self.overrides_transitively { usize::MAX } else { 1 };
+        if !method.is_virtual() || !occupants().take(reach).any(can_override) {
             return None;
         }
         // A package-private method cannot be called through a slot that other packages can take over.

@@ -3,6 +3,7 @@
 use super::{CodeRef, ReturnSite, cache};
 use crate::frame::JavaFrame;
 use crate::handle::Slot;
+use crate::object::Obj;
 
 /// One frame of compiled code, stopped in a call.
 #[derive(Clone, Copy)]
@@ -16,6 +17,14 @@ impl CompiledFrame {
     /// The methods that the frame stands for, innermost first.
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> + use<> {
         self.code.java_frames(self.site.position)
+    }
+
+    /// `None` also if the slot holds no reference at this site.
+    pub fn reference_in(&self, slot: u16) -> Option<Obj> {
+        let map = &self.code.map;
+        // SAFETY: the map says that this slot of the frame holds a reference.
+        let read = || unsafe { &*(map.slot_address(self.frame_pointer, slot) as *const Slot) }.get();
+        map.roots_at(self.site).contains(&slot).then(read)?
     }
 
     pub fn for_each_root(&self, visit: &mut dyn FnMut(&Slot)) {

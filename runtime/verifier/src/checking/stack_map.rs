@@ -221,7 +221,7 @@ pub fn listing(attribute: &[u8]) -> impl Display {
         let item = |_| match reader.u1()? {
             OBJECT_TAG => Some(format!("Object[#{}]", reader.u2()?)),
             UNINITIALIZED_TAG => Some(format!("Uninitialized[#{}]", reader.u2()?)),
-            tag => PLAIN_ITEMS.get(usize::from(tag)).map(|item| item.1.to_owned()),
+            tag => Some(PLAIN_ITEMS.get(usize::from(tag)).map_or(format!("BAD:{tag}"), |item| item.1.to_owned())),
         };
         Some((0..count).map(item).collect::<Option<Vec<_>>>()?.join(","))
     }

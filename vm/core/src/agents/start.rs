@@ -8,7 +8,7 @@ use peaberry_runtime::{Handle, Root, Thread};
 
 use super::{AGENTS, Agent, INSTRUMENTATION};
 use crate::jni::platform_string;
-use crate::known::{CLASS_LOADER, KnownClass, KnownMethod};
+use crate::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod, Reference};
 use crate::value::Value;
 use crate::{Throws, call, exception, loading, strings, vm};
 
@@ -88,9 +88,11 @@ fn prepare(thread: &Thread, jar: Handle, class_attribute: &str) -> Throws<Prepar
     let place = place.canonicalize().unwrap_or(place);
     for entry in attribute("Boot-Class-Path")?.unwrap_or_default().split_ascii_whitespace() {
         let path: Option<Handle> = DECODE.call(thread, &[strings::new(thread, entry)?.into()])?;
-        loading::append_to_boot_path(
-            place.parent().unwrap_or(&place).join(path.map(strings::to_rust).unwrap_or_default()),
-        );
+        let entry = place.parent().unwrap_or(&place).join(path.map(strings::to_rust).unwrap_or_default());
+        if class_attribute == "Premain-Class" {
+            append_boot_resources(thread, &entry)?;
+        }
+        loading::append_to_boot_path(entry);
     }
     let may_retransform = attribute("Can-Retransform-Classes")?.is_some_and(|value| value.eq_ignore_ascii_case("true"));
     let root = Root::new(Strength::Strong, None);
@@ -105,6 +107,25 @@ fn prepare(thread: &Thread, jar: Handle, class_attribute: &str) -> Throws<Prepar
     let instrumentation = call::construct(thread, INSTRUMENTATION.load(thread)?, descriptor, &arguments)?;
     root.set(Some(instrumentation.obj()));
     Ok(Prepared { instrumentation, class: strings::new(thread, &class)? })
+}
+
+/// The class library has its own copy of the boot class path, which it made before any agent was read.
+fn append_boot_resources(thread: &Thread, entry: &Path) -> Throws<()> {
+    static LOADERS: KnownClass = KnownClass::new("jdk/internal/loader/ClassLoaders");
+    static BOOT_LOADER: KnownMethod = LOADERS.method("bootLoader", "()Ljdk/internal/loader/BuiltinClassLoader;");
+    static BUILTIN_LOADER: KnownClass = KnownClass::new("jdk/internal/loader/BuiltinClassLoader");
+    static SEARCH_PATH: KnownField<Reference> = BUILTIN_LOADER.field("ucp");
+    static CLASS_PATH: KnownClass = KnownClass::new("jdk/internal/loader/URLClassPath");
+    static ADD_FILE: KnownMethod = CLASS_PATH.method("addFile", "(Ljava/lang/String;)V");
+    let loader: Option<Handle> = BOOT_LOADER.call(thread, &[])?;
+    let loader = loader.expect("the library has an object for the boot loader");
+    if SEARCH_PATH.get(loader).is_none() {
+        let arguments = [None::<Handle>.into(), true.into()];
+        let empty = call::construct(thread, CLASS_PATH.load(thread)?, "(Ljava/lang/String;Z)V", &arguments)?;
+        SEARCH_PATH.set(loader, Some(empty.obj()));
+    }
+    let entry = platform_string(thread, entry.as_os_str())?;
+    ADD_FILE.call(thread, &[SEARCH_PATH.handle(thread, loader).into(), entry.into()])
 }
 
 pub(super) fn append_to_class_path(thread: &Thread, jar: Handle) -> Throws<()> {

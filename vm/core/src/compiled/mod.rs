@@ -27,7 +27,7 @@ use peaberry_runtime::{ClassRef, Method, Thread};
 pub(crate) use self::arch::Registers;
 pub use self::assumptions::on_class_loaded;
 pub use self::policy::{on_call, on_loop};
-pub use self::task::total_time;
+pub use self::task::{local_objects, monitor_operands, total_time};
 pub use self::transitions::call;
 pub(crate) use self::traps::divert_trap;
 use crate::vm;

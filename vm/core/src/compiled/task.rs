@@ -4,12 +4,14 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 use std::time::Duration;
 
-use peaberry_backend::{Compiler, MachineCode, Traps};
+use peaberry_backend::{Compiler, MachineCode, Source, Traps};
 use peaberry_ir::{Assumption, MethodId, Options, Refusal};
 use peaberry_runtime::code::{self, CodeRef, CompiledMethod};
+use peaberry_runtime::code::{CompiledFrame, Position};
 use peaberry_runtime::heap::{self, Cause};
 use peaberry_runtime::space::{Low, LowBox};
 use peaberry_runtime::{MethodRef, Thread};
+use peaberry_runtime::{Obj, Root};
 
 use super::environment::Compilation;
 use super::history::{self, Entrance};
@@ -154,4 +156,27 @@ fn processor_time() -> Duration {
     // SAFETY: the call writes only `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn object_at(frame: &CompiledFrame, source: Source) -> Option<Obj> {
+    let constant = |nth: u16| Details::of(frame.code).traps.constants[usize::from(nth)];
+    match source {
+        Source::Reference(slot) => frame.reference_in(slot),
+        // SAFETY: the code does not outlive the roots that it names.
+        Source::Root(nth) => unsafe { Root::from_address(constant(nth) as usize) }.get(),
+        _ => None,
+    }
+}
+
+/// The objects that a stopped frame still has for a local variable at its deoptimisation points, and where those are.
+pub fn local_objects(frame: &CompiledFrame, local: usize) -> Vec<(Position, Obj)> {
+    let traps = &Details::of(frame.code).traps;
+    let states = traps.frames.iter().filter(|state| local < state.locals as usize);
+    states.filter_map(|state| Some((state.position, object_at(frame, traps.slots(state)[local])?))).collect()
+}
+
+/// The same for the operands of its monitor instructions.
+pub fn monitor_operands(frame: &CompiledFrame) -> Vec<(Position, Obj)> {
+    let (traps, object) = (&Details::of(frame.code).traps, |source| object_at(frame, source));
+    traps.monitors.iter().filter_map(|&(position, source)| Some((position, object(source)?))).collect()
 }

@@ -3,15 +3,30 @@
 //! Entering a monitor records nothing but the owner, so the answer is worked out when it is asked for. A frame has to
 //! keep each object that it will unlock, and compilers put the `monitorexit` of a block in a handler that covers it.
 
+use std::ops::Range;
+
 use peaberry_classfile::{Instruction, Kind, access, decode};
+use peaberry_runtime::code::{CompiledFrame, Position};
 use peaberry_runtime::frame::{Frame, JavaFrame, PhysicalFrame, Stack};
-use peaberry_runtime::{Obj, Thread, monitor};
+use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
+
+use crate::compiled;
 
 /// A monitor, and the depth of a frame that has entered it. Without a depth, C code or unusual bytecode has.
 pub type Held = (Option<usize>, Obj);
 
 /// The local variables that hold the objects of the `synchronized` blocks around a frame's instruction, innermost first.
-pub fn block_locals(JavaFrame { method, bci }: JavaFrame) -> Vec<u16> {
+pub fn block_locals(java: JavaFrame) -> Vec<u16> {
+    blocks(java).into_iter().map(|block| block.local).collect()
+}
+
+struct Block {
+    local: u16,
+    /// What its handler covers. Its `monitorenter` comes just before, and each range ends with a `monitorexit`.
+    ranges: Vec<Range<u32>>,
+}
+
+fn blocks(JavaFrame { method, bci }: JavaFrame) -> Vec<Block> {
     let Some((code, bci)) = method.register_code().map(|code| code.bytecode()).zip(bci) else { return Vec::new() };
     let unlocked_local = |handler: u16| {
         let next = |at| decode(code.bytecode, at).ok();
@@ -23,9 +38,20 @@ pub fn block_locals(JavaFrame { method, bci }: JavaFrame) -> Vec<u16> {
         }
     };
     let covering = code.handlers().filter(|handler| handler.catch_type == 0 && handler.covers(bci));
-    let mut locals: Vec<u16> = covering.filter_map(|handler| unlocked_local(handler.handler)).collect();
-    locals.dedup();
-    locals
+    let block = |handler: u16| {
+        let ranges = code.handlers().filter(|other| other.handler == handler);
+        let ranges = ranges.map(|range| range.start.into()..range.end.into()).collect();
+        Some(Block { local: unlocked_local(handler)?, ranges })
+    };
+    let mut blocks: Vec<Block> = covering.filter_map(|handler| block(handler.handler)).collect();
+    blocks.dedup_by_key(|block| block.local);
+    blocks
+}
+
+/// Whether a monitor operation at this place is that of a `synchronized` method, rather than an instruction.
+fn is_implicit(method: MethodRef, bci: u32) -> bool {
+    let instruction = method.register_code().and_then(|code| decode(code.bytecode().bytecode, bci as u16).ok());
+    !matches!(instruction, Some((Instruction::MonitorEnter | Instruction::MonitorExit, _)))
 }
 
 /// The registers in which an interpreter frame keeps what it has locked, innermost first.
@@ -34,6 +60,26 @@ fn lock_registers(frame: &Frame, java: JavaFrame) -> impl Iterator<Item = usize>
         java.method.register_code().filter(|_| !frame.pc.is_null()).map_or(0, |code| code.local_slots as usize - 1);
     let has_own = java.method.is(access::SYNCHRONIZED) && !java.method.is_static();
     block_locals(java).into_iter().map(usize::from).chain(has_own.then_some(own))
+}
+
+/// What one of the methods of a compiled frame has locked, outermost first. Code that was entered in the middle of a
+/// block may have no monitor instruction for it, but then it keeps the variable for the interpreter.
+fn compiled_locks(frame: &CompiledFrame, java: JavaFrame, scope: u32, has_entered: impl Fn(Obj) -> bool) -> Vec<Obj> {
+    let find = |objects: Vec<(Position, Obj)>, is_at: &dyn Fn(u32) -> bool| {
+        let here = objects.into_iter().filter(|(at, _)| at.scope == scope && is_at(at.bci));
+        here.map(|(_, object)| object).find(|&object| has_entered(object))
+    };
+    let operand = |is_at: &dyn Fn(u32) -> bool| find(compiled::monitor_operands(frame), is_at);
+    let variable = |local: u16, is_at: &dyn Fn(u32) -> bool| find(compiled::local_objects(frame, local.into()), is_at);
+    let has_own = java.method.is(access::SYNCHRONIZED) && !java.method.is_static();
+    let own = java.method.register_code().filter(|_| has_own).and_then(|code| {
+        operand(&|bci| is_implicit(java.method, bci)).or_else(|| variable(code.bytecode().max_locals, &|_| true))
+    });
+    let of_block = |Block { local, ranges }| {
+        operand(&|bci| ranges.iter().any(|range| [range.start, range.end].contains(&(bci + 1))))
+            .or_else(|| variable(local, &|bci| ranges.iter().any(|range| range.contains(&bci))))
+    };
+    own.into_iter().chain(blocks(java).into_iter().rev().filter_map(of_block)).collect()
 }
 
 /// The monitors that a stopped thread owns, innermost first.
@@ -67,21 +113,12 @@ pub fn entered_by(thread: &Thread, waited_on: Option<Obj>) -> Vec<Held> {
                 held.extend(locks.into_iter().rev().map(|object| (Some(depth), object)));
             }
             PhysicalFrame::Compiled(frame) => {
-                // Compiled code does not say which variable a slot is. Its locks are taken to be those that the frames
-                // outside it do not account for.
-                let mut candidates = Vec::new();
-                frame.for_each_root(&mut |slot| keep_if_owned(&mut candidates, slot.get()));
-                frame.code.attachments.constants.iter().for_each(|root| keep_if_owned(&mut candidates, root.get()));
-                for java in frame.java_frames().collect::<Vec<_>>().into_iter().rev() {
+                let scopes = &frame.code.map.scopes;
+                let positions = std::iter::successors(Some(frame.site.position), |at| scopes[at.scope as usize].caller);
+                for (java, at) in frame.java_frames().zip(positions).collect::<Vec<_>>().into_iter().rev() {
+                    let locks = class_lock(java).into_iter().chain(compiled_locks(&frame, java, at.scope, has_entered));
                     depth -= 1;
-                    held.extend(class_lock(java).map(|mirror| (Some(depth), mirror)));
-                    let has_own = java.method.is(access::SYNCHRONIZED) && !java.method.is_static();
-                    for nth in 0..usize::from(has_own) + block_locals(java).len() {
-                        let fits = |it: &Obj| !has_own || nth > 0 || it.class().is_subtype_of(java.method.holder());
-                        let is_taken = |it: &Obj| held.iter().any(|other| other.1 == *it);
-                        let chosen = candidates.iter().copied().filter(fits).min_by_key(is_taken);
-                        held.extend(chosen.map(|object| (Some(depth), object)));
-                    }
+                    held.extend(locks.map(|object| (Some(depth), object)));
                 }
             }
         }

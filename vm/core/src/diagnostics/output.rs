@@ -18,6 +18,7 @@ pub(crate) fn direct(options: &VmOptions) -> Result<(), String> {
     let log = options.log_output.then(|| File::create(&path)).transpose();
     let log = log.map_err(|error| format!("cannot write the log {path}: {error}"))?;
     let (is_shown, only) = (options.display_output, options.output_stream.map(stream));
+    options::offer_logs_to(|named, text| jni::print_through_hook(stream(named), text));
     console::redirect(move |stream, text| {
         log.iter().for_each(|mut log| _ = log.write_all(text.as_bytes()));
         let stream = only.unwrap_or(stream);

@@ -141,10 +141,10 @@ fn method_handle(
             tag(class.is_interface())
         );
     }
-    let type_object = type_object(thread, holder, member.descriptor)?;
     // The class library would resolve it too, but with other messages than the specification's errors have.
     let signature = Signature::new(member.name, member.descriptor);
     SymbolicReference { kind, class, signature }.resolve(thread, Some(holder))?;
+    let type_object = type_object(thread, holder, member.descriptor)?;
     let name = strings::interned(thread, member.name)?;
     call_up(thread, &LINK_HANDLE, &[holder.into(), (kind as i32).into(), class.into(), name.into(), type_object.into()])
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use peaberry_classfile::{MethodDescriptor, Mutf8, Mutf8Buf, descriptor};
-use peaberry_runtime::class::{Dispatch, Method};
+use peaberry_runtime::class::{Dispatch, Method, MethodKind};
 use peaberry_runtime::{ClassRef, Field, Loader, MethodRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -147,6 +147,10 @@ pub(super) fn check_method(accessor: ClassRef, named: ClassRef, method: MethodRe
 }
 
 fn disagreement(first: &Method, second: &Method) -> Option<String> {
+    // A call that can only throw passes nothing on.
+    if matches!(first.kind, MethodKind::ConflictingDefaults | MethodKind::NotPublic) {
+        return None;
+    }
     let name = check_signature(first.member.descriptor, first.holder().loader(), second.holder().loader())?;
     Some(format!("have different Class objects for the type {} used in the signature", descriptor::external_name(name)))
 }
@@ -164,7 +168,7 @@ pub(super) fn check_overrides(class: ClassRef) -> Result<(), Failure> {
             let (selected, parent) = (own.holder(), inherited.holder());
             return Err(violation(format!(
                 " for class {class}: when selecting overriding method '{own}' the class loader {} of the selected \
-                 method's type {selected} and the class loader {} for its super type {parent} {reason} {}",
+                 method's type {selected}, and the class loader {} for its super type {parent} {reason} {}",
                 loader(selected),
                 loader(parent),
                 places(selected, parent)

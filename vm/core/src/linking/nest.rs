@@ -34,6 +34,7 @@ pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<Cl
         file.attributes.nest_members(&file.pool).iter().any(|member| file.pool.class_name(member) == Some(class.name))
     });
     let reason = match (host.shares_package_with(class), lists_it) {
+        _ if host.is_array() => "host is not an instance class",
         (true, true) => return Ok(Ok(host)),
         (true, false) => "current type is not listed as a nest member",
         (false, _) => "types are in different packages",

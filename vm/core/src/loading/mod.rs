@@ -147,8 +147,25 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> Throws<
         return ask();
     }
     monitor::enter(thread, object.obj());
-    let outcome = ask();
+    let outcome = if vm().jdk.feature < 21 { waking_rivals(thread, loader, name, ask) } else { ask() };
     monitor::exit(thread, object.obj()).map_err(|_| crate::exception::not_owner(thread)).and(outcome)
+}
+
+/// Some old loaders give up their own lock in `loadClass` by waiting on it. Up to JDK 20, HotSpot wakes them when a
+/// second thread asks for the same class. The caller has that lock.
+fn waking_rivals<T>(thread: &Thread, loader: &'static Loader, name: &Mutf8, ask: impl FnOnce() -> T) -> T {
+    static ASKED: Mutex<Vec<(&Loader, Mutf8Buf)>> = Mutex::new(Vec::new());
+    let request = (loader, name.to_owned());
+    let has_rival = ASKED.lock().contains(&request);
+    if let Some(object) = loader.object.handle(thread).filter(|_| has_rival) {
+        _ = monitor::notify(thread, object.obj(), true);
+    }
+    ASKED.lock().push(request.clone());
+    let outcome = ask();
+    let mut asked = ASKED.lock();
+    let index = asked.iter().rposition(|other| *other == request).expect("each thread removes only what it has added");
+    asked.remove(index);
+    outcome
 }
 
 pub(crate) fn on_unloading(world: &World, classes: &[ClassRef]) {

@@ -1,6 +1,7 @@
 //! Before JDK 24: asking the security manager whether code may use the classes of a package.
 //!
-//! A protection domain that has once been given a class keeps it, even if there was no manager then.
+//! A protection domain that has once been given a class keeps it, even if there was no manager then. It always has
+//! its own.
 
 use peaberry_runtime::{ClassRef, Handle, Loader, Thread};
 
@@ -37,6 +38,9 @@ pub(super) fn check_domain(
 ) -> Throws<()> {
     let class = class.element_class();
     let Some(domain) = domain.filter(|_| applies(loader) && !class.is_primitive()) else { return Ok(()) };
+    if mirror::protection_domain(class) == Some(domain.obj()) {
+        return Ok(());
+    }
     let is_known = || owner.with_accessible(thread, domain.obj(), |classes| classes.contains(&class.id));
     if MANAGER.get(SYSTEM.get().mirror()).is_some() && !is_known() {
         // The manager's own code has to resolve classes in order to decide.

@@ -1,6 +1,7 @@
 //! Loading a class's direct supertypes, and checking that it may have them (JVMS 5.3.5, steps 3 and 4).
 
-use peaberry_classfile::{ClassFile, Mutf8, access as flags, descriptor};
+use parking_lot::Mutex;
+use peaberry_classfile::{ClassFile, Mutf8, Mutf8Buf, access as flags, descriptor};
 use peaberry_runtime::{ClassRef, Loader, Thread};
 
 use super::resolve_class;
@@ -18,27 +19,61 @@ pub(super) fn load(
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
     } else if is_hidden {
-        return load_each(thread, loader, file);
+        return load_each(thread, loader, file, None);
     }
     thread.unfinished().classes.borrow_mut().push((loader, name.to_owned()));
-    let outcome = load_each(thread, loader, file);
+    let outcome = load_each(thread, loader, file, Some(name));
     thread.unfinished().classes.borrow_mut().pop();
     outcome
 }
 
-fn load_supertype(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> Throws<ClassRef> {
-    let is_under_way =
-        || thread.unfinished().classes.borrow().iter().any(|other| other.0 == loader && *other.1 == *name);
-    match loader.find(name) {
-        Some(class) => Ok(class),
-        None if is_under_way() => throw!(thread, ClassCircularityError, "{name}"),
-        None => resolve_class(thread, loader, name),
-    }
+/// A class that some thread is deriving, and the supertype that it is loading for it.
+#[derive(Clone, PartialEq)]
+struct Need {
+    loader: &'static Loader,
+    class: Mutf8Buf,
+    supertype: Mutf8Buf,
 }
 
-fn load_each(thread: &Thread, loader: &'static Loader, file: &ClassFile) -> Throws<(Option<ClassRef>, Vec<ClassRef>)> {
+/// It has no cycle. Threads that entered a circular hierarchy at different classes would wait for each other's locks.
+static NEEDS: Mutex<Vec<Need>> = Mutex::new(Vec::new());
+
+fn leads_to(needs: &[Need], loader: &Loader, from: &Mutf8, to: &Mutf8) -> bool {
+    let mut steps = needs.iter().filter(|need| need.loader == loader && *need.class == *from);
+    from == to || steps.any(|need| leads_to(needs, loader, &need.supertype, to))
+}
+
+fn load_supertype(thread: &Thread, loader: &'static Loader, class: Option<&Mutf8>, name: &Mutf8) -> Throws<ClassRef> {
+    if let Some(supertype) = loader.find(name) {
+        return Ok(supertype);
+    } else if thread.unfinished().classes.borrow().iter().any(|other| other.0 == loader && *other.1 == *name) {
+        throw!(thread, ClassCircularityError, "{name}");
+    }
+    let Some(class) = class.filter(|_| !loader.is_boot()) else { return resolve_class(thread, loader, name) };
+    let need = Need { loader, class: class.to_owned(), supertype: name.to_owned() };
+    let mut needs = NEEDS.lock();
+    if leads_to(&needs, loader, name, class) {
+        drop(needs);
+        throw!(thread, ClassCircularityError, "{name}");
+    }
+    needs.push(need.clone());
+    drop(needs);
+    let outcome = resolve_class(thread, loader, name);
+    let mut needs = NEEDS.lock();
+    let index = needs.iter().rposition(|other| *other == need).expect("each thread removes only what it has added");
+    needs.remove(index);
+    outcome
+}
+
+/// `findable` is the name by which the loader will know the class, unless that is hidden.
+fn load_each(
+    thread: &Thread,
+    loader: &'static Loader,
+    file: &ClassFile,
+    findable: Option<&Mutf8>,
+) -> Throws<(Option<ClassRef>, Vec<ClassRef>)> {
     let name = descriptor::external_name(file.name());
-    let load_interface = |interface_name: &Mutf8| match load_supertype(thread, loader, interface_name)? {
+    let load_interface = |interface_name: &Mutf8| match load_supertype(thread, loader, findable, interface_name)? {
         interface if interface.is_interface() => Ok(interface),
         class => throw!(
             thread,
@@ -48,7 +83,7 @@ fn load_each(thread: &Thread, loader: &'static Loader, file: &ClassFile) -> Thro
         ),
     };
     let interfaces = file.interface_names().map(load_interface).collect::<Throws<_>>()?;
-    match file.super_name().map(|super_name| load_supertype(thread, loader, super_name)).transpose()? {
+    match file.super_name().map(|super_name| load_supertype(thread, loader, findable, super_name)).transpose()? {
         Some(class) if class.is_interface() => {
             throw!(thread, IncompatibleClassChangeError, "class {name} has interface {class} as super class")
         }

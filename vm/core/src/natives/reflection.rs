@@ -268,7 +268,8 @@ fn record_components(thread: &Thread, record: ClassRef) -> Throws<Option<Handle>
         let getter = Mutf8Buf([b"()", component.descriptor.as_bytes()].concat());
         let accessor = record.inherited_method(Signature::new(component.name, &getter));
         COMPONENT_ACCESSOR.set(object, accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?);
-        COMPONENT_SIGNATURE.set(object, signature(thread, record, attributes)?);
+        let signature = attributes.signature(record.constants()).map(|text| strings::interned(thread, text));
+        COMPONENT_SIGNATURE.set(object, signature.transpose()?);
         COMPONENT_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, ANNOTATIONS)?);
         COMPONENT_TYPE_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, TYPE_ANNOTATIONS)?);
         Ok(object)

@@ -32,6 +32,8 @@ builtins! {
             class_loader::define(thread, loader, name, class_loader::copy(thread, array, start, length)?.into(), domain, None)
         },
         "throwException" => |thread: &Thread, _: This, thrown: Obj| Err::<(), _>(exception::rethrow(thread, thrown)),
+        // SAFETY: the caller promises that the address holds null or a full reference.
+        "getUncompressedObject" => |_: &Thread, _: This, address: i64| unsafe { Obj::from_bits(*(address as *const u64)) },
         "getLoadAverage0" => load_average,
         "park" => park,
         "unpark" => |_: &Thread, _: This, object: Option<Obj>| {

@@ -120,7 +120,7 @@ impl Call<'_> {
     }
 
     fn class(&self, bits: u64, may_be_primitive: bool) -> Verdict<ClassRef> {
-        let mirror = self.object(bits)?.ok_or("JNI received a null class")?;
+        let mirror = self.object(bits)?.ok_or("Bad global or local ref passed to JNI")?;
         let class = (mirror.class().shape == Shape::Mirror).then(|| mirror.mirrored_class());
         let class = class.filter(|class| may_be_primitive || !class.is_primitive());
         Ok(class.ok_or("JNI received a class argument that is not a class")?)
@@ -193,8 +193,8 @@ impl Call<'_> {
         name.get().ok_or("JNI received a null class name")?;
         let name = name.mutf8();
         if name.starts_with(b"L") && name.ends_with(b";") {
-            let advice = "JNI FindClass received class descriptor \"{}\" instead of class name.  A correct class name \
-                          omits the leading \"L\" and trailing \";\".  This call will not be accepted in the future.";
+            let advice = "JNI FindClass received a bad class descriptor \"{}\".  A correct class descriptor has no leading \
+                          \"L\" or trailing \";\".  Incorrect descriptors will not be accepted in future releases.";
             say_with_stack(
                 self.thread,
                 &format!("WARNING in native method: {}", advice.replace("{}", &name.to_str_lossy())),
