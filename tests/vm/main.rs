@@ -1,6 +1,9 @@
 //! Tests that need more than a program's output: command lines, signals and the VM's logs.
 
+mod beside_c;
 mod compiled;
 mod exhaustion;
+mod java_home;
 mod launcher;
+mod options;
 mod platform;

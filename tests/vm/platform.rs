@@ -90,9 +90,10 @@ fn agents_transform_classes_as_they_load() {
     let directory = program("Agent").working_directory();
     let common = "Can-Retransform-Classes: true\nMain-Class: Agent\n";
     make_jar(directory.path(), "agent.jar", &format!("{common}Premain-Class: Agent\n"));
+    make_jar(directory.path(), "boot.jar", &format!("{common}Premain-Class: Agent\nBoot-Class-Path: agent.jar\n"));
     make_jar(directory.path(), "launcher.jar", &format!("{common}Launcher-Agent-Class: Agent\n"));
     let run = |vm: Vm, line: &str| Run::of(vm.command().current_dir(&directory).args(line.split(' ')));
-    for line in ["-javaagent:agent.jar=a=b Agent", "-jar launcher.jar"] {
+    for line in ["-javaagent:agent.jar=a=b Agent", "-javaagent:boot.jar Agent", "-jar launcher.jar"] {
         let expected = run(Vm::HotSpot, &format!("-Xshare:off {line}")).successful();
         assert!(expected.stdout.contains("[after.]"), "{expected}");
         run(Vm::Peaberry, line).compare(&expected).unwrap_or_else(|difference| panic!("{line}\n{difference}"));
@@ -128,8 +129,7 @@ fn the_stock_launcher_loads_libjvm() {
     assert!(Run::of(java.args(["-cp", "classes", "Show", "java.vm.name"])).successful().stdout.starts_with("Peaberry"));
 }
 
-#[test]
-fn a_c_program_embeds_the_vm() {
+pub fn embed(options: &[&str]) -> Run {
     let directory = tempfile::tempdir().unwrap();
     let (executable, mut cc) = (directory.path().join("embed"), Command::new("cc"));
     for include in ["include", "include/linux"] {
@@ -139,9 +139,14 @@ fn a_c_program_embeds_the_vm() {
         .arg(&executable)
         .arg(repository().join("tests/vm/platform/embed.c"));
     Run::of(cc.arg("-ldl")).successful();
-    let run = Run::of(Vm::command_at(&executable).arg(libjvm())).successful();
-    let expected = "before 0\ncreate 0\nafter 1 1\njava.vm.name=Peaberry 64-Bit VM\nattach 0\ngiven=yes\ndetach 0\nagain -5\ndestroy 0\n";
-    assert_eq!(run.stdout, expected);
+    Run::of(Vm::command_at(&executable).arg(libjvm()).args(options)).successful()
+}
+
+#[test]
+fn a_c_program_embeds_the_vm() {
+    let expected = "before 0\ncreate 0\nafter 1 1\njava.vm.name=Peaberry 64-Bit VM for OpenJDK\nhandler replaced\n\
+                    SIGPIPE arrived 1\nhook saw the log 1\nattach 0\ngiven=yes\ndetach 0\nagain -5\ndestroy 0\ndetach -1\n";
+    assert_eq!(embed(&["-verbose:class"]).stdout, expected);
 }
 
 #[test]
@@ -202,6 +207,50 @@ fn the_jdks_tools_attach() {
     for (run, expected) in runs {
         assert!(!run.lines_with(&[expected]).is_empty(), "{run}");
     }
+}
+
+#[test]
+fn tools_attach_without_signals() {
+    let program = program("Deadlock");
+    let directory = program.working_directory();
+    let process = Process::start(&mut program.command(Vm::Peaberry, &["-Xrs"], directory.path()), &[]);
+    process.await_output("ready");
+    let run = Run::of(Vm::command_at(&jdk().tool("jcmd")).args([&process.id().to_string(), "Thread.print"]));
+    process.signal(libc::SIGKILL);
+    fs::remove_file(format!("/tmp/.java_pid{}", process.id())).unwrap();
+    assert!(process.finish().code == -libc::SIGKILL && run.stdout.contains("Found 1 deadlock"), "{run}");
+}
+
+#[test]
+fn threads_are_dumped_while_the_heap_is_full() {
+    let source = r#"public class Full { static Object[] chain; public static void main(String[] arguments) throws Exception {
+        byte[] ready = "ready\n".getBytes();
+        java.io.FileOutputStream out = new java.io.FileOutputStream(java.io.FileDescriptor.out);
+        for (int size : new int[] {1000, 1}) try { while (true) { Object[] link = new Object[size]; link[0] = chain; chain = link; } }
+        catch (OutOfMemoryError e) { }
+        out.write(ready);
+        while (true) try { Thread.sleep(100); } catch (OutOfMemoryError e) { } } }"#;
+    let program = Program::from_source("Full", source);
+    let directory = program.working_directory();
+    let process = Process::start(&mut program.command(Vm::Peaberry, &["-Xmx16m"], directory.path()), &[]);
+    process.await_output("ready");
+    process.signal(libc::SIGQUIT);
+    process.await_output("at Full.main");
+    let run = Run::of(Vm::command_at(&jdk().tool("jstack")).arg(process.id().to_string()));
+    process.signal(libc::SIGKILL);
+    fs::remove_file(format!("/tmp/.java_pid{}", process.id())).unwrap();
+    assert!(process.finish().code == -libc::SIGKILL && run.stdout.contains("at Full.main"), "{run}");
+}
+
+#[test]
+fn the_count_of_processors_follows_the_affinity() {
+    let source = r#"public class Affinity { public static void main(String[] arguments) throws Exception {
+        Runtime.getRuntime().availableProcessors();
+        String narrow = "taskset -apc $(taskset -pc $PPID | sed 's/.*: //; s/[,-].*//') $PPID";
+        new ProcessBuilder("sh", "-c", narrow).start().waitFor();
+        Thread.sleep(100);
+        System.out.println(Runtime.getRuntime().availableProcessors()); } }"#;
+    assert_eq!(Program::from_source("Affinity", source).run(Vm::Peaberry, &[]).successful().stdout, "1\n");
 }
 
 #[test]

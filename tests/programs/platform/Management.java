@@ -49,10 +49,12 @@ public class Management {
             ((NotificationEmitter) collector).addNotificationListener(
                     (event, unused) -> reports.add(GarbageCollectionNotificationInfo.from((CompositeData) event.getUserData())), null, null);
         }
+        // The report of the last collection may still be on its way.
+        long earlier = ManagementFactory.getGarbageCollectorMXBeans().get(1).getCollectionCount();
         kept = null;
         memory.gc();
         var report = reports.take();
-        while (!report.getGcCause().equals("System.gc()")) report = reports.take();
+        while (!report.getGcCause().equals("System.gc()") || report.getGcInfo().getId() <= earlier) report = reports.take();
         long freed = report.getGcInfo().getMemoryUsageBeforeGc().get(old.getName()).getUsed()
                 - report.getGcInfo().getMemoryUsageAfterGc().get(old.getName()).getUsed();
         System.out.println(report.getGcName() + ", " + report.getGcAction() + ", freed " + (freed > 4 << 20));

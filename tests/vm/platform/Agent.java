@@ -34,7 +34,7 @@ public class Agent {
     }
 
     public static void main(String[] arguments) {
-        System.out.println(Target.word());
+        System.out.println(Target.word() + " " + (ClassLoader.getPlatformClassLoader().getResource("Agent.class") != null));
         try {
             new java.util.BitSet(-1);
         } catch (NegativeArraySizeException thrown) {
