@@ -37,7 +37,11 @@ struct Unaligned<T>(T);
 pub unsafe fn memory(to: *mut u8, from: *const u8, bytes: usize) {
     // SAFETY: by the caller's promise.
     unsafe {
-        if (to.addr() | from.addr() | bytes) % 2 == 0 { elements(to, from, bytes) } else { to.copy_from(from, bytes) }
+        if (to.addr() | from.addr() | bytes).is_multiple_of(2) {
+            elements(to, from, bytes)
+        } else {
+            to.copy_from(from, bytes)
+        }
     }
 }
 

@@ -193,7 +193,7 @@ impl Monitor {
     /// Keeps a program that never collects from piling up monitors. A safepoint; this monitor must have a user.
     fn deflate_others_if_many(&self, thread: &Thread) {
         let are_many = || matches!(&*TABLE.lock(), table if table.inflated.len() > IDLE_MONITORS.max(2 * table.busy));
-        if std::ptr::from_ref(self).addr() / size_of::<Self>() % 256 == 0 && are_many() {
+        if (std::ptr::from_ref(self).addr() / size_of::<Self>()).is_multiple_of(256) && are_many() {
             stop_the_world(thread, |_| deflate_idle());
         }
     }

@@ -58,6 +58,7 @@ public class Management {
         long freed = report.getGcInfo().getMemoryUsageBeforeGc().get(old.getName()).getUsed()
                 - report.getGcInfo().getMemoryUsageAfterGc().get(old.getName()).getUsed();
         System.out.println(report.getGcName() + ", " + report.getGcAction() + ", freed " + (freed > 4 << 20));
+        System.out.println(report.getGcInfo().containsKey("GcThreadCount"));
     }
 
     static void classes() throws Exception {

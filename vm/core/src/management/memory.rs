@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use peaberry_classfile::Mutf8;
+use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_runtime::heap::{self, Collection, Tally, Usage};
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Obj, Root, Thread, code, metaspace};
@@ -57,8 +57,8 @@ builtins! {
         "getCollectionTime" => |_: &Thread, this: Obj| Manager::of(this).tally().time.as_millis() as i64,
     }
     "com/sun/management/internal/GcInfoBuilder" {
-        "getNumGcExtAttributes" => |_: &Thread, _: Obj, _collector: Obj| 0,
-        "fillGcAttributeInfo" => |_: &Thread, _: Obj, _collector: Obj, _count: i32, _: Obj, _: Obj, _: Obj| (),
+        "getNumGcExtAttributes" => |_: &Thread, _: Obj, _collector: Obj| 1,
+        "fillGcAttributeInfo" => describe_extra_attribute,
         "getLastGcInfo0" => |thread: &Thread, this: Handle, collector: Obj, _count: i32, _: Obj, _: Obj, _: Obj, _: Obj| {
             Manager::of(collector).tally().last.map(|last| gc_info(thread, this, &last)).transpose()
         },
@@ -240,6 +240,22 @@ fn manager_beans(thread: &Thread, wanted: impl Fn(Manager) -> bool) -> Throws<Ha
     objects::collect_array(thread, MANAGER_BEAN.load(thread)?, managers, |manager| manager.bean(thread))
 }
 
+/// The one that HotSpot's collectors have too.
+fn describe_extra_attribute(
+    thread: &Thread,
+    _: Obj,
+    _collector: Obj,
+    _count: i32,
+    names: Handle,
+    types: Handle,
+    texts: Handle,
+) -> Throws<()> {
+    names.set_element(0, strings::new(thread, "GcThreadCount")?);
+    types.obj().with_elements(|types: &mut [u16]| types[0] = b'I'.into());
+    texts.set_element(0, strings::new(thread, "Number of GC threads")?);
+    Ok(())
+}
+
 /// `builder` is the collector's `GcInfoBuilder`.
 pub(super) fn gc_info(thread: &Thread, builder: Handle, collection: &Collection) -> Throws<Handle> {
     const DESCRIPTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
@@ -253,7 +269,8 @@ pub(super) fn gc_info(thread: &Thread, builder: Handle, collection: &Collection)
         since_start(collection.end).into(),
         usages(&collection.before)?.into(),
         usages(&collection.after)?.into(),
-        objects::new_array(thread, OBJECT.get(), 0)?.into(),
+        objects::collect_array(thread, OBJECT.get(), [1], |threads| objects::boxed(thread, BasicType::Int, threads))?
+            .into(),
     ];
     call::construct(thread, GC_INFO.load(thread)?, DESCRIPTOR, &arguments)
 }
