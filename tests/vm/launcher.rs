@@ -95,6 +95,7 @@ fn vm_options() {
          -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=. -XX:MaxMetaspaceSize=256m -XX:MaxRAMPercentage=75.0 \
          -XX:MaxDirectMemorySize=64m -Xlog:gc*:file=gc.log:time,tags:filecount=2,filesize=1m -jar app.jar",
         "java -XX:+TieredCompilation -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto -Xint -jar app.jar",
+        "java -XX:CompileCommand=quiet -XX:CompileCommand=exclude,app.Show::* -jar app.jar",
         "java -XX:+IgnoreUnrecognizedVMOptions -XX:MaxPermSize=1g -XX:MaxHeapSize=80m -Dheap=80 -jar app.jar",
     ]);
 }

@@ -30,7 +30,7 @@ pub(super) const ROWS: &[Row] = rows! {
     "CompileCommand=<command,pattern>",
         "`exclude`, `compileonly`, `dontinline`, `inline` and `quiet`, with HotSpot's patterns. A `blackhole` is a \
          call that is not inlined. Commands that tune or trace HotSpot's compilers have no effect.",
-        |p, a| compile_command(p, a.text()?)?;
+        |p, a| compile_command(p, a.text()?);
     "CompileCommandFile=<file>", "Such commands, one on each line.", |p, a| compile_command_file(p, a)?;
     "CompileOnly=<patterns>", "`compileonly` for each.", |p, a| p.options.compile_commands.add_compile_only(a.text()?);
     "DisableIntrinsic=<a,b>", "Runs the library's own code for intrinsics with HotSpot's names, such as `_dsin`.",
@@ -108,17 +108,18 @@ fn limit_vectors(parser: &mut Parser, argument: Argument) -> Result<()> {
     Ok(())
 }
 
-fn compile_command(parser: &mut Parser, line: &str) -> Result<()> {
+fn compile_command(parser: &mut Parser, line: &str) {
     let options = &mut parser.options;
-    let echo = options.compile_commands.add(line, &mut options.intrinsics)?;
-    options.announcements.extend(echo);
-    Ok(())
+    match options.compile_commands.add(line, &mut options.intrinsics) {
+        Ok(echo) => options.announcements.extend(echo),
+        // As on HotSpot 17, where many a script has had such a mistake for years.
+        Err(Error(mistake)) => parser.warn(format!("Ignoring: {mistake}")),
+    }
 }
 
 fn compile_command_file(parser: &mut Parser, argument: Argument) -> Result<()> {
     let path = argument.file()?;
-    match fs::read(&path) {
-        Ok(bytes) => String::from_utf8_lossy(&bytes).lines().try_for_each(|line| compile_command(parser, line)),
-        Err(error) => Err(Error(format!("Could not open the compile command file '{}': {error}", path.display()))),
-    }
+    let refuse = |error| Error(format!("Could not open the compile command file '{}': {error}", path.display()));
+    String::from_utf8_lossy(&fs::read(&path).map_err(refuse)?).lines().for_each(|line| compile_command(parser, line));
+    Ok(())
 }
