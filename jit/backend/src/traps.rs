@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use peaberry_ir::{ClassId, Fault, Kind, Reason};
+use peaberry_ir::{BasicType, ClassId, Fault, Reason};
 use peaberry_runtime::code::Position;
 
 /// Where to find a value.
@@ -65,7 +65,7 @@ pub struct ObjectRecord {
     pub class: ClassId,
     pub length: Option<u32>,
     /// Byte offsets, with what to store there.
-    pub fields: Box<[(u32, Kind, Source)]>,
+    pub fields: Box<[(u32, BasicType, Source)]>,
     pub locks: u32,
 }
 

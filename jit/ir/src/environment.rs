@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Constant, Kind, Reason, Routine};
+use crate::{BasicType, Constant, Reason, Routine};
 
 /// The address of a class.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ pub struct ClassInfo<'a> {
     /// Overrides `finalize`, so that `Object`'s constructor has to register an instance.
     pub has_finalizer: bool,
     /// For an array, the kind of its elements.
-    pub element: Option<Kind>,
+    pub element: Option<BasicType>,
     /// For an array of references, the class of its elements.
     pub element_class: Option<ClassId>,
 }
@@ -92,7 +92,7 @@ pub struct FieldInfo {
     pub holder: ClassId,
     /// In bytes, from the start of the object or, for a static field, of the holder's mirror.
     pub offset: u32,
-    pub kind: Kind,
+    pub kind: BasicType,
     /// The declared class of a reference, if the holder's loader has loaded it.
     pub class: Option<ClassId>,
     pub is_volatile: bool,
@@ -173,7 +173,7 @@ pub enum KnownClass {
     Object,
     Cloneable,
     /// The array of this kind; for `Reference`, `Object[]`.
-    Array(Kind),
+    Array(BasicType),
 }
 
 /// Fields that intrinsics read.
@@ -261,9 +261,9 @@ pub trait Environment {
     fn class_of(&self, object: ObjectId) -> ClassId;
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool;
     /// The present value at a byte offset inside an object or array, widened as a load would.
-    fn read(&self, object: ObjectId, offset: u32, kind: Kind) -> Constant;
+    fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant;
 }
 
-/// Where an array keeps its length, and its first element.
-pub const ARRAY_LENGTH_OFFSET: u32 = 8;
-pub const ARRAY_BASE_OFFSET: u32 = 16;
+/// The layout of an array, in the width that the graph has for offsets.
+pub const ARRAY_LENGTH_OFFSET: u32 = peaberry_layout::LENGTH_OFFSET as u32;
+pub const ARRAY_BASE_OFFSET: u32 = peaberry_layout::ELEMENTS_OFFSET as u32;

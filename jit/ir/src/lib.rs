@@ -22,6 +22,7 @@ pub use compile::*;
 pub use environment::*;
 pub use graph::*;
 pub use op::*;
+pub use peaberry_classfile::BasicType;
 pub use print::Listing;
 pub use stamp::Stamp;
 pub use state::*;

@@ -3,6 +3,8 @@
 //! Nothing here checks its operands: null, bounds, division and cast checks are separate [`Op::Guard`]s that come
 //! earlier in control flow. So whatever reads memory or divides must stay where it is.
 
+use peaberry_classfile::BasicType;
+
 use crate::{ClassId, MethodId, ObjectId};
 
 /// The type of a value. Class and method pointers are `Int`s; raw addresses are `Long`s.
@@ -16,42 +18,19 @@ pub enum Type {
     /// The full address of an object, or null. The only type that the collector must know about.
     Reference,
     /// 128 bits in lanes of a primitive kind. Never live across a safepoint or in a frame state.
-    Vector(Kind),
+    Vector(BasicType),
 }
 
-/// The type of a field, an array element or a parameter.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
-pub enum Kind {
-    Boolean,
-    Byte,
-    Char,
-    Short,
-    Int,
-    Long,
-    Float,
-    Double,
-    Reference,
-}
-
-impl Kind {
-    /// The type of a value of this kind once loaded.
-    pub fn ty(self) -> Type {
-        match self {
-            Kind::Long => Type::Long,
-            Kind::Float => Type::Float,
-            Kind::Double => Type::Double,
-            Kind::Reference => Type::Reference,
+impl Type {
+    /// That of a field or element once it is loaded.
+    pub fn of(basic_type: BasicType) -> Self {
+        match basic_type {
+            BasicType::Long => Type::Long,
+            BasicType::Float => Type::Float,
+            BasicType::Double => Type::Double,
+            BasicType::Reference => Type::Reference,
+            BasicType::Void => Type::Void,
             _ => Type::Int,
-        }
-    }
-
-    /// Bytes taken in the heap.
-    pub fn size(self) -> u32 {
-        match self {
-            Kind::Boolean | Kind::Byte => 1,
-            Kind::Char | Kind::Short => 2,
-            Kind::Int | Kind::Float | Kind::Reference => 4,
-            Kind::Long | Kind::Double => 8,
         }
     }
 }
@@ -279,19 +258,19 @@ pub enum Order {
     Volatile,
 }
 
-/// Loads widen to `kind.ty()` (with sign for `Byte` and `Short`), or to the lanes of the node's vector type, and stores truncate. References are compressed in
+/// Loads widen to `Type::of(kind)` (with sign for `Byte` and `Short`), or to the lanes of the node's vector type, and stores truncate. References are compressed in
 /// memory, and whatever stores one marks its card, unless the value is the constant null.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Access {
     pub place: Place,
-    pub kind: Kind,
+    pub kind: BasicType,
     pub order: Order,
     /// The location never changes once this load can run, as with a trusted final field.
     pub immutable: bool,
 }
 
 impl Access {
-    pub fn plain(place: Place, kind: Kind) -> Access {
+    pub fn plain(place: Place, kind: BasicType) -> Access {
         Access { place, kind, order: Order::Plain, immutable: false }
     }
 }
@@ -465,14 +444,14 @@ pub enum Op {
     KeepAlive,
     /// `[source, index, destination, index, length]` All checks are done, and the length may be 0. The ranges may
     /// overlap. Marks cards for references. Not a safepoint.
-    ArrayCopy(Kind),
+    ArrayCopy(BasicType),
     /// `[arguments..]` Gives a reference, or the bits of any other result as a `Long`.
     Routine(Routine),
 
     /// `[]` A zeroed instance of an initialised class.
     New(ClassId),
     /// `[class, length]` A zeroed array with these elements. The class is often constant; the length is not negative.
-    NewArray(Kind),
+    NewArray(BasicType),
     /// `[lengths..]` As `multianewarray`, checks included.
     NewMultiArray(ClassId),
     /// `[a, b]` Makes the exception without throwing it. If that fails, it gives the error instead.

@@ -1,6 +1,6 @@
 //! What is known about a value beyond its type.
 
-use crate::{ClassId, ClassInfo, Environment, Kind, KnownClass, Type};
+use crate::{BasicType, ClassId, ClassInfo, Environment, KnownClass, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Stamp {
@@ -43,13 +43,13 @@ impl Stamp {
     pub const NON_NEGATIVE: Stamp = Stamp::range(0, i32::MAX as i64);
 
     /// A value loaded from a location of this kind.
-    pub fn of_kind(kind: Kind) -> Stamp {
+    pub fn of_kind(kind: BasicType) -> Stamp {
         match kind {
-            Kind::Boolean => Stamp::range(0, 1),
-            Kind::Byte => Stamp::range(-128, 127),
-            Kind::Char => Stamp::range(0, 65535),
-            Kind::Short => Stamp::range(-32768, 32767),
-            _ => Stamp::any(kind.ty()),
+            BasicType::Boolean => Stamp::range(0, 1),
+            BasicType::Byte => Stamp::range(-128, 127),
+            BasicType::Char => Stamp::range(0, 65535),
+            BasicType::Short => Stamp::range(-32768, 32767),
+            _ => Stamp::any(Type::of(kind)),
         }
     }
 
@@ -65,7 +65,10 @@ impl Stamp {
         let base = innermost(env, class);
         if base.is_interface {
             let is_array = env.class(class).element.is_some();
-            return Stamp { class: is_array.then(|| env.known_class(KnownClass::Array(Kind::Reference))), ..unknown };
+            return Stamp {
+                class: is_array.then(|| env.known_class(KnownClass::Array(BasicType::Reference))),
+                ..unknown
+            };
         }
         Stamp { class: Some(class), exact: base.is_final || base.element.is_some(), ..unknown }
     }

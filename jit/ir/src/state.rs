@@ -1,6 +1,6 @@
 //! Where in the program a node came from, and what the interpreter needs to take over there.
 
-use crate::{ClassId, Kind, MethodId, Value};
+use crate::{BasicType, ClassId, MethodId, Value};
 
 crate::graph::index!(
     /// An index into [`Graph::scopes`](crate::Graph::scopes). Scope 0 is the compiled method.
@@ -62,7 +62,7 @@ pub struct VirtualObject {
 pub struct VirtualField {
     /// The byte offset of a field, or the index of an element.
     pub at: u32,
-    pub kind: Kind,
+    pub kind: BasicType,
     pub value: Value,
 }
 

@@ -11,7 +11,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 use crate::class::{Class, ClassRef, Dispatch, Method, MethodRef};
-use crate::space::{self, Low, LowPtr};
+use crate::space::{
+    Low, LowPtr, {self},
+};
 
 // What the low half of a cache holds in place of a class.
 const UNLINKED: u32 = 0;

@@ -11,6 +11,7 @@
 //! stack. A run is walked from the frame pointer that its last call into the VM left in `Thread::exit_fp`.
 
 use peaberry_classfile::BasicType;
+use peaberry_layout::FRAME_SLOTS;
 
 use crate::class::MethodRef;
 use crate::code::{CodeRef, CompiledFrame, CompiledFrames};
@@ -19,8 +20,7 @@ use crate::loader::Domain;
 use crate::register::Word;
 use crate::thread::Thread;
 
-/// How many slots a [`Frame`] takes between the locals and the operand stack.
-pub const FRAME_SLOTS: usize = size_of::<Frame>() / size_of::<u64>();
+const _: () = assert!(size_of::<Frame>() == FRAME_SLOTS * size_of::<u64>());
 
 #[repr(C)]
 pub struct Frame {

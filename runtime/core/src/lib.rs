@@ -12,15 +12,11 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-#[macro_use]
-pub mod console;
-
 pub mod call_site;
 pub mod class;
 pub mod code;
 pub mod continuation;
-pub mod copy;
-pub mod float;
+
 pub mod frame;
 pub mod handle;
 pub mod heap;
@@ -29,7 +25,7 @@ pub mod metaspace;
 pub mod module;
 pub mod monitor;
 pub mod object;
-pub mod parker;
+
 pub mod register;
 pub mod root;
 pub mod safepoint;
@@ -43,11 +39,3 @@ pub use loader::{Domain, Loader};
 pub use object::Obj;
 pub use root::Root;
 pub use thread::Thread;
-
-/// Ends the process after a failure that no Java exception can report.
-#[cold]
-pub fn fatal(message: std::fmt::Arguments) -> ! {
-    complain!("peaberry: {message}");
-    // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads may be racing with.
-    unsafe { libc::_exit(1) }
-}

@@ -11,11 +11,12 @@ use std::sync::{LazyLock, OnceLock};
 use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
 use peaberry_classfile::{Mutf8, Mutf8Buf};
+use peaberry_layout::LOADER_OFFSET;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::class::{Class, ClassRef};
 use crate::module::{Module, Package};
-use crate::object::{LOADER_OFFSET, Obj};
+use crate::object::Obj;
 use crate::root::{Root, Strength};
 use crate::safepoint::World;
 use crate::thread::Thread;

@@ -1,11 +1,5 @@
-//! Monitors and identity hashes, which share the mark word.
-//!
-//! ```text
-//! hash (30 bits, 0 = none)        00   unlocked
-//! owner (22)  re-entries (8)      01   thin lock; the object has no hash
-//! monitor index (30)              10   inflated; the monitor holds the hash
-//! hash (30)                       11   listed lock: its owner has the object in a list
-//! ```
+//! Monitors and identity hashes, which share the [mark word](peaberry_layout::mark).
+
 //!
 //! Every change is a compare-and-swap, so any thread can inflate a lock that another one holds. Each collection
 //! deflates the monitors that nobody owns or awaits, so those that remain are roots.
@@ -22,6 +16,9 @@ use std::time::Instant;
 
 use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Mutex, RawMutex};
+use peaberry_layout::mark::{
+    INFLATED, LISTED, ONE_REENTRY, OWNER_SHIFT, REENTRIES, TAG_BITS, TAG_MASK, THIN, UNLOCKED,
+};
 
 pub(crate) use self::listed::ListedLocks;
 use self::unmounted::{Entrants, Unmounted};
@@ -31,19 +28,10 @@ use crate::object::Obj;
 use crate::safepoint::{World, stop_the_world};
 use crate::thread::Thread;
 
-pub const TAG_BITS: u32 = 2;
-pub const TAG_MASK: u32 = (1 << TAG_BITS) - 1;
-pub const UNLOCKED: u32 = 0;
-const THIN: u32 = 1;
-const INFLATED: u32 = 2;
-const LISTED: u32 = 3;
 /// The owner of a monitor that was inflated from a listed lock, until that thread comes to claim it.
 const UNCLAIMED: u32 = LISTED;
 /// So many monitors may be inflated without a collection, or twice as many as were in use at the last.
 const IDLE_MONITORS: usize = 1 << 16;
-pub const ONE_REENTRY: u32 = 1 << TAG_BITS;
-pub const REENTRIES: u32 = 0xFF << TAG_BITS;
-const OWNER_SHIFT: u32 = 10;
 /// How often a contender looks at a thin lock before it inflates it.
 const SPINS: u32 = 40;
 

@@ -11,32 +11,15 @@
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
+use peaberry_layout::{
+    ALIGNMENT, CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, MARK_OFFSET, MIRROR_SIZE_OFFSET,
+    MIRRORED_CLASS_OFFSET,
+};
+use peaberry_platform::copy;
+
 use crate::class::{Class, ClassRef, Shape};
-use crate::copy;
 use crate::heap::cards;
 use crate::space::Low;
-
-pub const CLASS_OFFSET: usize = 0;
-pub const MARK_OFFSET: usize = 4;
-pub const HEADER_BYTES: usize = 8;
-pub const LENGTH_OFFSET: usize = 8;
-/// The same for every element type: `VarHandle` views of a `byte[]` expect it to be a multiple of 8.
-pub const ELEMENTS_OFFSET: usize = 16;
-pub const ALIGNMENT: usize = 8;
-/// HotSpot's limit, which programs see in `OutOfMemoryError`.
-pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
-
-/// In a `java.lang.Class`: the [`Class`] it mirrors, and its own size, which includes that class's statics.
-pub const MIRRORED_CLASS_OFFSET: usize = 8;
-pub const MIRROR_SIZE_OFFSET: usize = 12;
-/// In a `java.lang.ClassLoader`: its [`crate::Loader`], or zero.
-pub const LOADER_OFFSET: usize = 8;
-/// In a `jdk.internal.vm.StackChunk`: its [`crate::continuation::Continuation`], or zero.
-pub const CONTINUATION_OFFSET: usize = 8;
-/// In a `java.lang.ref.Reference`.
-pub const REFERENT_OFFSET: usize = 8;
-pub const NEXT_OFFSET: usize = 16;
-pub const DISCOVERED_OFFSET: usize = 20;
 
 /// A reference as the heap stores it: the address divided by [`ALIGNMENT`], or zero for null.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -9,10 +9,9 @@ use std::sync::atomic::{Ordering, fence};
 use parking_lot::Mutex;
 
 use crate::handle::{Handle, Slot};
-use crate::heap;
 use crate::object::Obj;
-use crate::space;
 use crate::thread::Thread;
+use crate::{heap, space};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Strength {

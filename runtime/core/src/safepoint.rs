@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, RwLock};
+use peaberry_platform::process;
+use peaberry_platform::process::keeping_errno;
 
 use crate::thread::Thread;
 
@@ -34,8 +36,7 @@ impl Thread {
     pub fn attach(&'static self, native_limit: usize) {
         self.native_limit.store(native_limit, Ordering::Relaxed);
         self.stack_limit.store(native_limit, Ordering::Relaxed);
-        // SAFETY: `gettid` has no preconditions.
-        self.os_id.store(unsafe { libc::gettid() } as u32, Ordering::Relaxed);
+        self.os_id.store(process::thread_id(), Ordering::Relaxed);
         THREADS.write().push(self);
         self.enter_running();
     }
@@ -112,16 +113,6 @@ fn announce_arrival() {
         drop(ARRIVAL.0.lock());
         ARRIVAL.1.notify_one();
     });
-}
-
-/// C code calls JNI functions between a system call and its look at `errno`, and a contended lock sets that.
-fn keeping_errno<R>(body: impl FnOnce() -> R) -> R {
-    // SAFETY: the location is this OS thread's own.
-    unsafe {
-        let (saved, result) = (*libc::__errno_location(), body());
-        *libc::__errno_location() = saved;
-        result
-    }
 }
 
 /// Runs `body` while every other thread is safe. A safepoint for `thread`; not reentrant.

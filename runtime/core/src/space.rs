@@ -3,104 +3,19 @@
 //! Fixed low addresses let a class, a method or the card table be an immediate operand, and let a reference be
 //! widened by one shift.
 
-use std::io;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
+use peaberry_platform::fatal;
+use peaberry_platform::memory::{HUGE_PAGE, Reservation, STEP};
 use rustc_hash::FxHashMap;
 
 const METADATA_BYTES: usize = 512 << 20;
-/// Reservations are tried at multiples of this, which is also a multiple of every page size.
-const STEP: usize = 64 << 20;
 const SMALLEST_HOLE: usize = 64 << 10;
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
-
-static USES_HUGE_PAGES: AtomicBool = AtomicBool::new(true);
-
-/// Comes before anything is reserved.
-pub fn use_huge_pages(are_wanted: bool) {
-    USES_HUGE_PAGES.store(are_wanted, Ordering::Relaxed);
-}
-
-pub fn page_size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
-
-/// Addresses that are never unmapped. Only the parts that have been committed are memory: they start as zeroes, and
-/// count against `ulimit -d` and the system's commit limit.
-#[derive(Clone, Copy, Debug)]
-pub struct Reservation {
-    pub start: usize,
-    pub end: usize,
-}
-
-impl Reservation {
-    /// Reserves `bytes` somewhere in `lowest..limit`.
-    pub fn within(lowest: usize, limit: usize, bytes: usize) -> io::Result<Self> {
-        for start in (lowest..=limit.saturating_sub(bytes)).step_by(STEP) {
-            let got = Self::near(start, bytes)?;
-            if got.start == start {
-                return Ok(got);
-            }
-            // SAFETY: this mapping was just made and is not used.
-            unsafe { libc::munmap(got.start as *mut _, bytes) };
-        }
-        Err(io::Error::other(format!("no free address range of {} MB below {} GB", bytes >> 20, limit >> 30)))
-    }
-
-    pub(crate) fn anywhere(bytes: usize) -> io::Result<Self> {
-        Self::near(0, bytes)
-    }
-
-    fn near(hint: usize, bytes: usize) -> io::Result<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: without `MAP_FIXED` the address is a hint, so nothing mapped is replaced.
-        match unsafe { libc::mmap(hint as *mut _, bytes, libc::PROT_NONE, flags, -1, 0) } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            start => Ok(Self { start: start as usize, end: start as usize + bytes }),
-        }
-    }
-
-    /// Makes memory of every page that `from..to` has a part of. What is committed already stays as it is.
-    pub(crate) fn commit(&self, from: usize, to: usize) -> io::Result<()> {
-        let from = from & !(page_size() - 1);
-        assert!(self.start <= from && from <= to && to <= self.end);
-        // SAFETY: the range lies in this reservation, and no contents change.
-        match unsafe { libc::mprotect(from as *mut _, to - from, libc::PROT_READ | libc::PROT_WRITE) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
-    }
-
-    /// Has the system back the committed range `from..to` now, instead of at its first use. It must hold no data.
-    pub(crate) fn touch(&self, from: usize, to: usize) {
-        assert!(self.start <= from && to <= self.end);
-        // SAFETY: the memory is committed and unused.
-        (from..to).step_by(page_size()).for_each(|page| unsafe { (page as *mut u8).write_volatile(0) });
-    }
-
-    /// Asks for huge pages. Objects and metadata are reached in no order, so they miss the TLB more than any cache.
-    pub(crate) fn prefer_huge_pages(&self) {
-        let advice = if USES_HUGE_PAGES.load(Ordering::Relaxed) { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
-        // SAFETY: the advice changes no contents. A kernel that has no huge pages refuses it, which does no harm.
-        unsafe { libc::madvise(self.start as *mut _, self.end - self.start, advice) };
-    }
-
-    /// Gives the whole pages of `from..to` back to the system; they read as zero afterwards.
-    pub(crate) fn release(&self, from: usize, to: usize) {
-        let (from, to) = (from.next_multiple_of(page_size()), to & !(page_size() - 1));
-        if from < to {
-            assert!(self.start <= from && to <= self.end);
-            // SAFETY: the range lies in this reservation, and the caller has no more use for its contents.
-            unsafe { libc::madvise(from as *mut _, to - from, libc::MADV_DONTNEED) };
-        }
-    }
-}
 
 /// A bump allocator with a free list per size class.
 struct Metadata {
@@ -117,10 +32,10 @@ fn metadata() -> &'static Mutex<Metadata> {
     static METADATA: OnceLock<Mutex<Metadata>> = OnceLock::new();
     METADATA.get_or_init(|| {
         let space = Reservation::within(4 * STEP, 1 << 31, METADATA_BYTES)
-            .unwrap_or_else(|error| crate::fatal(format_args!("cannot reserve the class space: {error}")));
+            .unwrap_or_else(|error| fatal(format_args!("cannot reserve the class space: {error}")));
         space.prefer_huge_pages();
         let (free, holes) = Default::default();
-        Mutex::new(Metadata { space, top: space.start, committed: space.start, used: 0, free, holes })
+        Mutex::new(Metadata { space, top: space.start(), committed: space.start(), used: 0, free, holes })
     })
 }
 
@@ -136,12 +51,12 @@ impl Metadata {
             return start;
         }
         self.top += bytes;
-        if self.top > self.space.end {
-            crate::fatal(format_args!("the class space of {} MB is full", METADATA_BYTES >> 20));
+        if self.top > self.space.end() {
+            fatal(format_args!("the class space of {} MB is full", METADATA_BYTES >> 20));
         } else if self.top > self.committed {
             self.committed = self.top.next_multiple_of(HUGE_PAGE);
-            if let Err(error) = self.space.commit(self.space.start, self.committed) {
-                crate::fatal(format_args!("the system has no more memory for classes: {error}"));
+            if let Err(error) = self.space.commit(self.space.start(), self.committed) {
+                fatal(format_args!("the system has no more memory for classes: {error}"));
             }
         }
         self.top - bytes
@@ -169,7 +84,8 @@ pub(crate) fn join_freed_blocks() {
         if hole.len() < SMALLEST_HOLE && run.iter().all(|block| block.2) {
             run.iter().for_each(|&(start, bytes, _)| free.entry(bytes).or_default().push(start as u32));
         } else {
-            space.release(hole.start.next_multiple_of(HUGE_PAGE), hole.end / HUGE_PAGE * HUGE_PAGE);
+            // SAFETY: the blocks are free.
+            unsafe { space.release(hole.start.next_multiple_of(HUGE_PAGE), hole.end / HUGE_PAGE * HUGE_PAGE) };
             holes.push(hole);
         }
     }

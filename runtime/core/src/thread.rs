@@ -9,15 +9,17 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
 use peaberry_classfile::Mutf8Buf;
+use peaberry_platform::float;
+use peaberry_platform::parker::Parker;
 
 use crate::continuation::Nesting;
-use crate::float;
-use crate::frame::{self, Frame};
+use crate::frame::{
+    Frame, {self},
+};
 use crate::handle::{Handle, HandleStack, Slot};
 use crate::loader::Loader;
 use crate::monitor::{ListedLocks, LockWord};
 use crate::object::Obj;
-use crate::parker::Parker;
 use crate::root::Root;
 use crate::safepoint;
 use crate::stall::StallMeter;

@@ -14,11 +14,10 @@ mod layout;
 mod operands;
 mod types;
 
-use peaberry_classfile::ClassFile;
-
 use context::{Context, Refusal};
 pub use hierarchy::Hierarchy;
 use hierarchy::Loaded;
+use peaberry_classfile::ClassFile;
 
 /// The class file version that introduced stack maps. In that version alone they may be wrong.
 const STACK_MAP_VERSION: u16 = 50;

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use peaberry_jdk::Jdk;
 use peaberry_options::VmOptions;
-use peaberry_runtime::{Thread, call_site, class, heap, loader, metaspace, monitor, safepoint, space};
+use peaberry_platform::memory;
+use peaberry_runtime::{Thread, call_site, class, heap, loader, metaspace, monitor, safepoint};
 
 use crate::known::{CLASS, KnownClass, KnownField, KnownMethod, OBJECT, STRING, SYSTEM};
 use crate::{Thrown, Throws, Vm, compiled, exception, jni, linking, loading, objects, observe, threads, vm};
@@ -44,7 +45,7 @@ pub fn start(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
             }
         }),
     };
-    space::use_huge_pages(options.huge_pages);
+    memory::use_huge_pages(options.huge_pages);
     heap::initialise(&config)
         .map_err(|error| format!("Could not reserve enough space for the object heap: {error}"))?;
     metaspace::limit_to(options.max_metaspace_size);
@@ -94,7 +95,7 @@ fn set_unsafe_constants(thread: &Thread) -> Throws<()> {
     static UNALIGNED_ACCESS: KnownField<u8> = UNSAFE_CONSTANTS.field("UNALIGNED_ACCESS");
     let mirror = UNSAFE_CONSTANTS.initialised(thread)?.mirror();
     ADDRESS_SIZE.set(mirror, size_of::<usize>() as i32);
-    PAGE_SIZE.set(mirror, space::page_size() as i32);
+    PAGE_SIZE.set(mirror, memory::page_size() as i32);
     UNALIGNED_ACCESS.set(mirror, 1);
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Calling Java from the VM.
 
+use peaberry_platform::float;
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, float};
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread};
 use smallvec::SmallVec;
 
 use crate::value::{FromSlot, Value};

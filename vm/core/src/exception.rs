@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use peaberry_classfile::Mutf8;
+use peaberry_platform::fatal;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Root, Thread, fatal};
+use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Root, Thread};
 
 use crate::known::{KnownClass, KnownField, KnownMethod, Reference};
 use crate::{backtrace, boot, call, diagnostics, loading, strings};
@@ -194,7 +195,7 @@ fn raise_exhausted(thread: &Thread, exception: Exception, message: Option<&str>)
 #[cold]
 pub fn stack_overflow(thread: &Thread) -> Thrown {
     if thread.take_fault() {
-        return crate::bus_error::raise(thread);
+        return bus_error(thread);
     }
     raise_exhausted(thread, Exception::StackOverflowError, None)
 }
@@ -251,4 +252,10 @@ pub fn interface_not_implemented(thread: &Thread, receiver: ClassRef, interface:
         IncompatibleClassChangeError,
         "Class {receiver} does not implement the requested interface {interface}"
     )
+}
+
+#[cold]
+/// For `SIGBUS` in an `Unsafe` access.
+pub fn bus_error(thread: &Thread) -> Thrown {
+    raise!(thread, InternalError, "a fault occurred in an unsafe memory access operation")
 }

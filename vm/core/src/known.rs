@@ -11,9 +11,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use peaberry_classfile::Mutf8;
+use peaberry_platform::fatal;
 use peaberry_runtime::class::Signature;
 use peaberry_runtime::object::Primitive;
-use peaberry_runtime::{ClassRef, Field, Handle, Loader, MethodRef, Obj, Thread, fatal};
+use peaberry_runtime::{ClassRef, Field, Handle, Loader, MethodRef, Obj, Thread};
 
 use crate::value::{FromSlot, Value};
 use crate::{Throws, call, linking, loading};

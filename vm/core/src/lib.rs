@@ -5,8 +5,8 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-#[macro_use(say, complain)]
-extern crate peaberry_runtime;
+#[macro_use(say, complain, trampoline)]
+extern crate peaberry_platform;
 
 #[macro_use]
 pub mod exception;
@@ -19,13 +19,13 @@ mod agents;
 pub mod arraycopy;
 pub mod backtrace;
 pub mod boot;
-mod bus_error;
+
 pub mod call;
 pub mod compiled;
 pub mod describe;
 mod diagnostics;
 pub mod dispatch;
-mod faults;
+
 mod foreign;
 pub mod interpreter;
 pub mod invoke;

@@ -1,7 +1,8 @@
 //! Making objects, arrays and boxes, with the exceptions that the specification asks for.
 
 use peaberry_classfile::{BasicType, access};
-use peaberry_runtime::object::{MAX_ARRAY_LENGTH, Primitive};
+use peaberry_layout::MAX_ARRAY_LENGTH;
+use peaberry_runtime::object::Primitive;
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
 use crate::known::{KnownClass, KnownMethod};
@@ -142,7 +143,7 @@ static BOXES: [KnownClass; 8] = [
     KnownClass::new("java/lang/Double"),
 ];
 /// The one instance field of a box follows the header.
-const BOX_VALUE_OFFSET: usize = peaberry_runtime::object::HEADER_BYTES;
+const BOX_VALUE_OFFSET: usize = peaberry_layout::HEADER_BYTES;
 
 /// A new box for the slot `bits` of a primitive type.
 pub fn boxed(thread: &Thread, basic_type: BasicType, bits: u64) -> Throws<Handle> {

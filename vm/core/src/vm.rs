@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-
 use peaberry_jdk::{Jdk, ModuleImage};
 use peaberry_options::VmOptions;
 

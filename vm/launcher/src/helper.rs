@@ -1,7 +1,8 @@
 //! The requests of a command line that the JDK's `LauncherHelper` answers.
 
 use peaberry_options::{CommandLine, Query, Stream};
-use peaberry_runtime::{Thread, complain, say};
+use peaberry_platform::{complain, say};
+use peaberry_runtime::Thread;
 use peaberry_vm::jni::platform_string;
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;

@@ -10,7 +10,7 @@ use std::{env, fs, io};
 
 use peaberry_jdk::Jdk;
 use peaberry_options::TOOLS;
-use peaberry_runtime::say;
+use peaberry_platform::say;
 
 pub const OPTION: &str = "--make-java-home";
 pub const HELP: &str = "To make a JAVA_HOME whose java, javac and other tools run on Peaberry:

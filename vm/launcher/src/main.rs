@@ -16,7 +16,7 @@ use std::path::Path;
 
 use peaberry_jdk::Jdk;
 use peaberry_options::{CommandLine, Query, Stream, TOOLS, VmOptions};
-use peaberry_runtime::{complain, say};
+use peaberry_platform::{complain, say};
 use peaberry_vm::{boot, jni, threads};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

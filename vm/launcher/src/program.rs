@@ -6,7 +6,9 @@ use std::os::unix::fs::FileExt;
 use peaberry_options::{Launch, LaunchMode};
 use peaberry_runtime::class::Signature;
 use peaberry_runtime::{Handle, Thread};
-use peaberry_vm::jni::{self, platform_string};
+use peaberry_vm::jni::{
+    platform_string, {self},
+};
 use peaberry_vm::known::{KnownField, KnownMethod, STRING};
 use peaberry_vm::value::Value;
 use peaberry_vm::{Throws, call, exception, objects, vm};

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
-use peaberry_ir::{ARRAY_BASE_OFFSET, Access, Constant, Kind, Node, Op, Order, Place, Value};
+use peaberry_ir::{ARRAY_BASE_OFFSET, Access, BasicType, Constant, Node, Op, Order, Place, Value};
 use peaberry_runtime::code::layout;
 
 use super::{Lowering, TRUSTED, machine_type};
@@ -15,7 +15,7 @@ struct Address {
 }
 
 /// The integer type that is as wide as a kind is in memory.
-fn stored_type(kind: Kind) -> clif::Type {
+fn stored_type(kind: BasicType) -> clif::Type {
     match kind.size() {
         1 => I8,
         2 => I16,
@@ -36,11 +36,11 @@ impl Lowering<'_> {
         let ins = self.cursor.ins();
         match access.kind {
             kind if ty.is_vector() => self.load_lanes(kind, ty, address),
-            Kind::Boolean => ins.uload8(I32, flags, base, offset),
-            Kind::Byte => ins.sload8(I32, flags, base, offset),
-            Kind::Char => ins.uload16(I32, flags, base, offset),
-            Kind::Short => ins.sload16(I32, flags, base, offset),
-            Kind::Reference => {
+            BasicType::Boolean => ins.uload8(I32, flags, base, offset),
+            BasicType::Byte => ins.sload8(I32, flags, base, offset),
+            BasicType::Char => ins.uload16(I32, flags, base, offset),
+            BasicType::Short => ins.sload16(I32, flags, base, offset),
+            BasicType::Reference => {
                 let narrow = ins.uload32(flags, base, offset);
                 self.cursor.ins().ishl_imm_u(narrow, i64::from(layout::REFERENCE_SHIFT))
             }
@@ -49,20 +49,20 @@ impl Lowering<'_> {
     }
 
     /// Elements that are narrower than the lanes are widened.
-    fn load_lanes(&mut self, kind: Kind, ty: clif::Type, Address { base, offset }: Address) -> clif::Value {
+    fn load_lanes(&mut self, kind: BasicType, ty: clif::Type, Address { base, offset }: Address) -> clif::Value {
         let (flags, ins) = (MemFlagsData::new().with_notrap(), self.cursor.ins());
         match kind {
-            _ if kind.size() == ty.lane_type().bytes() => ins.load(ty, flags, base, offset),
-            Kind::Int => ins.sload32x2(flags, base, offset),
-            Kind::Short => ins.sload16x4(flags, base, offset),
-            Kind::Char => ins.uload16x4(flags, base, offset),
+            _ if (kind.size() as u32) == ty.lane_type().bytes() => ins.load(ty, flags, base, offset),
+            BasicType::Int => ins.sload32x2(flags, base, offset),
+            BasicType::Short => ins.sload16x4(flags, base, offset),
+            BasicType::Char => ins.uload16x4(flags, base, offset),
             _ => {
                 let word = ins.load(I32, flags, base, offset);
                 let words = self.cursor.ins().scalar_to_vector(ty, word);
                 let little = MemFlagsData::new().with_endianness(clif::Endianness::Little);
                 let bytes = self.cursor.ins().bitcast(I8X16, little, words);
                 (0..2).fold(bytes, |lanes, _| match kind {
-                    Kind::Byte => self.cursor.ins().swiden_low(lanes),
+                    BasicType::Byte => self.cursor.ins().swiden_low(lanes),
                     _ => self.cursor.ins().uwiden_low(lanes),
                 })
             }
@@ -108,15 +108,15 @@ impl Lowering<'_> {
         self.widen(kind, found)
     }
 
-    pub(super) fn array_copy(&mut self, kind: Kind, node: &Node) {
+    pub(super) fn array_copy(&mut self, kind: BasicType, node: &Node) {
         let [from, to] = [0, 2].map(|nth| {
             let address = self.element(kind, node.inputs[nth], node.inputs[nth + 1], 0);
             self.sum(address)
         });
         let bytes = self.scaled(kind, node.inputs[4]);
         let helper = match kind {
-            Kind::Reference => Helper::CopyReferences,
-            Kind::Boolean | Kind::Byte => Helper::CopyBytes,
+            BasicType::Reference => Helper::CopyReferences,
+            BasicType::Boolean | BasicType::Byte => Helper::CopyBytes,
             _ => Helper::CopyElements,
         };
         self.leaf(helper, &[to, from, bytes]);
@@ -138,10 +138,10 @@ impl Lowering<'_> {
         }
     }
 
-    fn element(&mut self, kind: Kind, array: Value, index: Value, distance: i16) -> Address {
+    fn element(&mut self, kind: BasicType, array: Value, index: Value, distance: i16) -> Address {
         let base = self.value(array);
-        let first = ARRAY_BASE_OFFSET as i32 + i32::from(distance) * kind.size() as i32;
-        let known = self.graph.as_integer(index).map(|index| index * i64::from(kind.size()) + i64::from(first));
+        let first = ARRAY_BASE_OFFSET as i32 + i32::from(distance) * (kind.size() as u32) as i32;
+        let known = self.graph.as_integer(index).map(|index| index * kind.size() as i64 + i64::from(first));
         if let Some(offset) = known.and_then(|offset| i32::try_from(offset).ok()) {
             return Address { base, offset };
         }
@@ -153,15 +153,19 @@ impl Lowering<'_> {
         };
         self.widened = Some((narrow, is_signed, wide));
         // With the shift first, Cranelift folds that one into the address, and not the one that decompressed the array.
-        let scaled = self.cursor.ins().ishl_imm_u(wide, i64::from(kind.size().ilog2()));
+        let scaled = self.cursor.ins().ishl_imm_u(wide, i64::from((kind.size() as u32).ilog2()));
         Address { base: self.cursor.ins().iadd(scaled, base), offset: first }
     }
 
     /// The bytes taken by a number of elements that is not negative.
-    pub(super) fn scaled(&mut self, kind: Kind, count: Value) -> clif::Value {
+    pub(super) fn scaled(&mut self, kind: BasicType, count: Value) -> clif::Value {
         let count = self.value(count);
         let count = self.cursor.ins().uextend(I64, count);
-        if kind.size() == 1 { count } else { self.cursor.ins().ishl_imm_u(count, i64::from(kind.size().ilog2())) }
+        if (kind.size() as u32) == 1 {
+            count
+        } else {
+            self.cursor.ins().ishl_imm_u(count, i64::from((kind.size() as u32).ilog2()))
+        }
     }
 
     fn sum(&mut self, Address { base, offset }: Address) -> clif::Value {
@@ -169,29 +173,32 @@ impl Lowering<'_> {
     }
 
     /// A value as the integer that memory holds for it.
-    fn narrow(&mut self, kind: Kind, input: Value) -> clif::Value {
+    fn narrow(&mut self, kind: BasicType, input: Value) -> clif::Value {
         if self.graph.as_constant(input) == Some(Constant::Null) {
             return self.int(0);
         }
         let mut bits = self.bits(input);
-        if kind == Kind::Reference {
+        if kind == BasicType::Reference {
             bits = self.cursor.ins().ushr_imm_u(bits, i64::from(layout::REFERENCE_SHIFT));
         }
         let ty = stored_type(kind);
         if self.cursor.func.dfg.value_type(bits) == ty { bits } else { self.cursor.ins().ireduce(ty, bits) }
     }
 
-    fn widen(&mut self, kind: Kind, stored: clif::Value) -> clif::Value {
+    fn widen(&mut self, kind: BasicType, stored: clif::Value) -> clif::Value {
         let ins = self.cursor.ins();
         match kind {
-            Kind::Boolean | Kind::Char => ins.uextend(I32, stored),
-            Kind::Byte | Kind::Short => ins.sextend(I32, stored),
-            Kind::Int | Kind::Long => stored,
-            Kind::Float | Kind::Double => ins.bitcast(machine_type(kind.ty()), MemFlagsData::new(), stored),
-            Kind::Reference => {
+            BasicType::Boolean | BasicType::Char => ins.uextend(I32, stored),
+            BasicType::Byte | BasicType::Short => ins.sextend(I32, stored),
+            BasicType::Int | BasicType::Long => stored,
+            BasicType::Float | BasicType::Double => {
+                ins.bitcast(machine_type(peaberry_ir::Type::of(kind)), MemFlagsData::new(), stored)
+            }
+            BasicType::Reference => {
                 let narrow = ins.uextend(I64, stored);
                 self.cursor.ins().ishl_imm_u(narrow, i64::from(layout::REFERENCE_SHIFT))
             }
+            BasicType::Void => unreachable!("nothing is stored as void"),
         }
     }
 

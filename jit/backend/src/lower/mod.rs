@@ -13,20 +13,20 @@ mod memory;
 mod objects;
 mod records;
 
+use control::{Edge, Header};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8X16, I16X8, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use peaberry_ir::{BlockId, Constant, Graph, Kind, Op, Refusal, Type, Value};
+use frame::{Location, Slots};
+use peaberry_ir::{BasicType, BlockId, Constant, Graph, Op, Refusal, Type, Value};
 use peaberry_runtime::code::layout;
+pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
 use rustc_hash::FxHashMap;
 
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
 use crate::loops::Loops;
 use crate::{Helper, Linker};
-use control::{Edge, Header};
-use frame::{Location, Slots};
-pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
 
 /// For memory that is known to be there.
 pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
@@ -117,13 +117,13 @@ fn machine_type(ty: Type) -> clif::Type {
         Type::Long | Type::Reference => I64,
         Type::Float => F32,
         Type::Double => F64,
-        Type::Vector(Kind::Boolean | Kind::Byte) => I8X16,
-        Type::Vector(Kind::Char | Kind::Short) => I16X8,
-        Type::Vector(Kind::Int | Kind::Reference) => I32X4,
-        Type::Vector(Kind::Long) => I64X2,
-        Type::Vector(Kind::Float) => F32X4,
-        Type::Vector(Kind::Double) => F64X2,
-        Type::Void => unreachable!("a node without a value has no machine type"),
+        Type::Vector(BasicType::Boolean | BasicType::Byte) => I8X16,
+        Type::Vector(BasicType::Char | BasicType::Short) => I16X8,
+        Type::Vector(BasicType::Int | BasicType::Reference) => I32X4,
+        Type::Vector(BasicType::Long) => I64X2,
+        Type::Vector(BasicType::Float) => F32X4,
+        Type::Vector(BasicType::Double) => F64X2,
+        Type::Void | Type::Vector(BasicType::Void) => unreachable!("a node without a value has no machine type"),
     }
 }
 

@@ -4,9 +4,9 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use peaberry_ir::{ARRAY_BASE_OFFSET, ClassId, Constant, Kind, Node, Op, Query, Value};
+use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, ClassId, Constant, Node, Op, Query, Value};
+use peaberry_layout::mark;
 use peaberry_runtime::code::layout;
-use peaberry_runtime::monitor;
 use smallvec::smallvec;
 
 use super::calls::SlowPath;
@@ -39,8 +39,8 @@ impl Lowering<'_> {
             Query::IdentityHash => {
                 let [object] = self.inputs(node);
                 let mark = self.cursor.ins().load(I32, TRUSTED, object, layout::OBJECT_MARK);
-                let lock = self.cursor.ins().band_imm_u(mark, i64::from(monitor::TAG_MASK));
-                let (hash, none) = (self.cursor.ins().ushr_imm_u(mark, i64::from(monitor::TAG_BITS)), self.int(0));
+                let lock = self.cursor.ins().band_imm_u(mark, i64::from(mark::TAG_MASK));
+                let (hash, none) = (self.cursor.ins().ushr_imm_u(mark, i64::from(mark::TAG_BITS)), self.int(0));
                 self.cursor.ins().select(lock, none, hash)
             }
         }
@@ -68,7 +68,7 @@ impl Lowering<'_> {
         object.expect("an allocation has a result")
     }
 
-    pub(super) fn new_array(&mut self, id: Value, kind: Kind) -> clif::Value {
+    pub(super) fn new_array(&mut self, id: Value, kind: BasicType) -> clif::Value {
         let node = &self.graph[id];
         let [class, length] = self.inputs(node);
         let array = if self.graph[self.block].is_cold() {
@@ -76,7 +76,7 @@ impl Lowering<'_> {
         } else {
             let size = match self.graph.as_integer(node.inputs[1]) {
                 Some(length) => {
-                    let bytes = u64::from(length as u32) * u64::from(kind.size()) + u64::from(ARRAY_BASE_OFFSET);
+                    let bytes = u64::from(length as u32) * kind.size() as u64 + u64::from(ARRAY_BASE_OFFSET);
                     self.word(bytes.next_multiple_of(8))
                 }
                 None => {
@@ -134,13 +134,13 @@ impl Lowering<'_> {
 
         // A thin lock that this thread holds already. Entering leaves the upper half of the count to the VM.
         self.cursor.goto_bottom(again);
-        let counted = if enters { monitor::REENTRIES >> 1 & monitor::REENTRIES } else { monitor::REENTRIES };
+        let counted = if enters { mark::REENTRIES >> 1 & mark::REENTRIES } else { mark::REENTRIES };
         let reentries = self.cursor.ins().band_imm_u(found, i64::from(counted));
         let held = self.cursor.ins().bor(locked, reentries);
         let (exchange, is_other) = (self.new_block(true), self.cursor.ins().icmp(IntCC::NotEqual, found, held));
         self.cursor.ins().brif(is_other, slow.block, &[], exchange, &[]);
         self.cursor.goto_bottom(exchange);
-        let step = i64::from(monitor::ONE_REENTRY);
+        let step = i64::from(mark::ONE_REENTRY);
         let next = self.cursor.ins().iadd_imm_s(held, if enters { step } else { -step });
         let found = self.memory.compare_exchange(&mut self.cursor, mark, held, next);
         let failed = self.cursor.ins().icmp(IntCC::NotEqual, found, held);

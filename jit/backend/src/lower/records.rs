@@ -171,7 +171,8 @@ impl Lowering<'_> {
         for object in &state.objects {
             let fields = object.fields.iter().map(|field| {
                 let is_element = object.length.is_some();
-                let offset = if is_element { ARRAY_BASE_OFFSET + field.at * field.kind.size() } else { field.at };
+                let offset =
+                    if is_element { ARRAY_BASE_OFFSET + field.at * (field.kind.size() as u32) } else { field.at };
                 (offset, field.kind, self.source(field.value))
             });
             let (fields, identity) = (fields.collect(), self.records.identity(object.identity));

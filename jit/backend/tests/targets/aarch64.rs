@@ -33,7 +33,7 @@ impl Sketch {
     }
 }
 
-fn field(offset: u32, kind: Kind, order: Order) -> Access {
+fn field(offset: u32, kind: BasicType, order: Order) -> Access {
     Access { order, ..Access::plain(Place::Field(offset), kind) }
 }
 
@@ -41,8 +41,8 @@ fn field(offset: u32, kind: Kind, order: Order) -> Access {
 fn a_volatile_load_cannot_pass_a_volatile_store() {
     let mut sketch = Sketch::new();
     let [object, value] = [Type::Reference, Type::Int].map(|ty| sketch.parameter(ty));
-    sketch.add(Op::Store(field(8, Kind::Int, Order::Volatile)), Type::Void, &[object, value]);
-    sketch.keep(Op::Load(field(24, Kind::Long, Order::Volatile)), Type::Long, &[object]);
+    sketch.add(Op::Store(field(8, BasicType::Int, Order::Volatile)), Type::Void, &[object, value]);
+    sketch.keep(Op::Load(field(24, BasicType::Long, Order::Volatile)), Type::Long, &[object]);
     check("volatile", &sketch.finish_for_aarch64(), &["stlr w", "ldar x", "str x"]);
 }
 
@@ -50,7 +50,7 @@ fn a_volatile_load_cannot_pass_a_volatile_store() {
 fn atomic_updates_acquire_and_release() {
     let mut sketch = Sketch::new();
     let [object, value] = [Type::Reference, Type::Int].map(|ty| sketch.parameter(ty));
-    let access = field(8, Kind::Int, Order::Volatile);
+    let access = field(8, BasicType::Int, Order::Volatile);
     sketch.keep(Op::CompareExchange(access), Type::Int, &[object, value, value]);
     sketch.keep(Op::FetchAdd(access), Type::Int, &[object, value]);
     check("atomics", &sketch.finish_for_aarch64(), &["ldaxr", "stlxr", "ldaxr", "stlxr"]);
@@ -61,9 +61,9 @@ fn a_header_and_final_fields_precede_publication() {
     let mut sketch = Sketch::new();
     let [holder, value] = [Type::Reference, Type::Long].map(|ty| sketch.parameter(ty));
     let object = sketch.add(Op::New(PRIMARY), Type::Reference, &[]);
-    sketch.add(Op::Store(field(16, Kind::Long, Order::Plain)), Type::Void, &[object, value]);
+    sketch.add(Op::Store(field(16, BasicType::Long, Order::Plain)), Type::Void, &[object, value]);
     sketch.add(Op::Fence(Fence::Release), Type::Void, &[]);
-    sketch.add(Op::Store(field(8, Kind::Reference, Order::Plain)), Type::Void, &[holder, object]);
+    sketch.add(Op::Store(field(8, BasicType::Reference, Order::Plain)), Type::Void, &[holder, object]);
     check("final_field", &sketch.finish_for_aarch64(), &["str w", "dmb ish", "st", "dmb ish", "lsr", "st"]);
 }
 
@@ -72,8 +72,8 @@ fn a_length_precedes_publication() {
     let mut sketch = Sketch::new();
     let [holder, length] = [Type::Reference, Type::Int].map(|ty| sketch.parameter(ty));
     let class = sketch.graph.constant(Constant::Class(PRIMARY));
-    let array = sketch.add(Op::NewArray(Kind::Int), Type::Reference, &[class, length]);
-    sketch.add(Op::Store(field(8, Kind::Reference, Order::Plain)), Type::Void, &[holder, array]);
+    let array = sketch.add(Op::NewArray(BasicType::Int), Type::Reference, &[class, length]);
+    sketch.add(Op::Store(field(8, BasicType::Reference, Order::Plain)), Type::Void, &[holder, array]);
     check("new_array", &sketch.finish_for_aarch64(), &["str w", "str w", "dmb ish", "lsr", "str w"]);
 }
 
@@ -82,7 +82,7 @@ fn a_monitor_encloses_its_accesses() {
     let mut sketch = Sketch::new();
     let [object, value] = [Type::Reference, Type::Int].map(|ty| sketch.parameter(ty));
     sketch.add(Op::MonitorEnter, Type::Void, &[object]);
-    sketch.add(Op::Store(field(8, Kind::Short, Order::Plain)), Type::Void, &[object, value]);
+    sketch.add(Op::Store(field(8, BasicType::Short, Order::Plain)), Type::Void, &[object, value]);
     sketch.add(Op::MonitorExit, Type::Void, &[object]);
     check("monitor", &sketch.finish_for_aarch64(), &["ldaxr", "stlxr", "strh", "ldaxr", "stlxr"]);
 }
@@ -91,7 +91,7 @@ fn a_monitor_encloses_its_accesses() {
 fn a_card_is_marked_after_the_store() {
     let mut sketch = Sketch::new();
     let object = sketch.parameter(Type::Reference);
-    sketch.add(Op::Store(field(8, Kind::Reference, Order::Plain)), Type::Void, &[object, object]);
+    sketch.add(Op::Store(field(8, BasicType::Reference, Order::Plain)), Type::Void, &[object, object]);
     check("card_mark", &sketch.finish_for_aarch64(), &["str w", "strb"]);
 }
 

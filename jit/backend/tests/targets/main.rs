@@ -91,8 +91,8 @@ impl Sketch {
 
     /// Stores a result, so that it is not dead.
     fn keep(&mut self, op: Op, ty: Type, inputs: &[Value]) {
-        let kinds = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
-        let access = Access::plain(Place::Field(16), kinds.into_iter().find(|kind| kind.ty() == ty).unwrap());
+        let kinds = [BasicType::Int, BasicType::Long, BasicType::Float, BasicType::Double, BasicType::Reference];
+        let access = Access::plain(Place::Field(16), kinds.into_iter().find(|kind| Type::of(*kind) == ty).unwrap());
         let value = self.add(op, ty, inputs);
         self.add(Op::Store(access), Type::Void, &[self.parameters[0], value]);
     }
@@ -123,7 +123,9 @@ fn calls(code: &MachineCode, helper: Helper) -> bool {
 
 #[test]
 fn all_arithmetic_compiles() {
-    use {Binary::*, Condition::*, Unary::*};
+    use Binary::*;
+    use Condition::*;
+    use Unary::*;
     let mut sketch = Sketch::new();
     let numbers = [Type::Int, Type::Long, Type::Float, Type::Double];
     for ty in numbers {
@@ -152,7 +154,7 @@ fn all_arithmetic_compiles() {
 
 #[test]
 fn all_accesses_compile_and_none_is_a_safepoint() {
-    use Kind::*;
+    use BasicType::*;
     let mut sketch = Sketch::new();
     let [object, index, offset] = [Type::Reference, Type::Int, Type::Long].map(|ty| sketch.parameter(ty));
     let places =
@@ -162,11 +164,11 @@ fn all_accesses_compile_and_none_is_a_safepoint() {
             let with = |values: &[Value]| [address, values].concat();
             for order in [Order::Plain, Order::Ordered, Order::Volatile] {
                 let access = Access { order, ..Access::plain(*place, kind) };
-                let value = sketch.add(Op::Load(access), kind.ty(), address);
+                let value = sketch.add(Op::Load(access), Type::of(kind), address);
                 sketch.add(Op::Store(access), Type::Void, &with(&[value]));
                 if matches!(kind, Int | Long | Reference) {
-                    sketch.keep(Op::CompareExchange(access), kind.ty(), &with(&[value, value]));
-                    sketch.keep(Op::Exchange(access), kind.ty(), &with(&[value]));
+                    sketch.keep(Op::CompareExchange(access), Type::of(kind), &with(&[value, value]));
+                    sketch.keep(Op::Exchange(access), Type::of(kind), &with(&[value]));
                 }
             }
         }
@@ -192,7 +194,7 @@ fn every_safepoint_maps_the_references_that_outlive_it() {
     }
     safepoints.extend([
         sketch.add(Op::New(PRIMARY), Type::Reference, &[]),
-        sketch.add(Op::NewArray(Kind::Reference), Type::Reference, &[class, all[1]]),
+        sketch.add(Op::NewArray(BasicType::Reference), Type::Reference, &[class, all[1]]),
         sketch.add(Op::NewMultiArray(COVARIANT), Type::Reference, &[all[1], all[6]]),
         sketch.add(Op::MonitorEnter, Type::Void, &[all[0]]),
         sketch.add(Op::MonitorExit, Type::Void, &[all[0]]),
@@ -240,7 +242,7 @@ fn every_guard_finds_its_own_trap() {
         let state = sketch.graph.add_state(FrameState { locals, ..FrameState::default() });
         let (mut guards, mut last) = (Vec::new(), object);
         for of in [PRIMARY, SECONDARY, COVARIANT].into_iter().cycle().take(count) {
-            last = sketch.add(Op::Load(Access::plain(Place::Field(8), Kind::Reference)), Type::Reference, &[last]);
+            last = sketch.add(Op::Load(Access::plain(Place::Field(8), BasicType::Reference)), Type::Reference, &[last]);
             let not_null = Op::Guard(Condition::Ne, Failure::Throw(Fault::NullPointer));
             guards.push(sketch.add(not_null, Type::Void, &[last, null]));
             let classes =

@@ -108,12 +108,12 @@ impl Assembler<'_> {
     }
 
     /// An `Int` cut down to what a location of this kind holds.
-    pub fn truncate(&mut self, kind: Kind, a: Value) -> Value {
+    pub fn truncate(&mut self, kind: BasicType, a: Value) -> Value {
         match kind {
-            Kind::Boolean => self.binary_by(Binary::And, a, 1),
-            Kind::Byte => self.unary(Unary::ExtendByte, Type::Int, a),
-            Kind::Char => self.binary_by(Binary::And, a, 0xffff),
-            Kind::Short => self.unary(Unary::ExtendShort, Type::Int, a),
+            BasicType::Boolean => self.binary_by(Binary::And, a, 1),
+            BasicType::Byte => self.unary(Unary::ExtendByte, Type::Int, a),
+            BasicType::Char => self.binary_by(Binary::And, a, 0xffff),
+            BasicType::Short => self.unary(Unary::ExtendShort, Type::Int, a),
             _ => a,
         }
     }

@@ -9,7 +9,7 @@ use crate::*;
 #[derive(Default)]
 pub(crate) struct Effects {
     everything: bool,
-    fields: SmallVec<[(u32, Kind); 4]>,
+    fields: SmallVec<[(u32, BasicType); 4]>,
     /// A bit for each kind.
     elements: u16,
 }

@@ -13,7 +13,6 @@ mod ranges;
 pub(crate) use control::{Edge, OpenLoop};
 pub(crate) use facts::Test;
 pub(crate) use memory::Effects;
-
 use rustc_hash::FxHashMap;
 
 use crate::dominators::{Dominators, Scoped};
@@ -165,14 +164,14 @@ impl<'e> Assembler<'e> {
         match self.graph[array].op {
             Op::NewArray(_) => self.graph[array].inputs[1],
             Op::Constant(Constant::Object(object)) if self.element_kind(array).is_some() => {
-                self.constant(self.env.read(object, ARRAY_LENGTH_OFFSET, Kind::Int))
+                self.constant(self.env.read(object, ARRAY_LENGTH_OFFSET, BasicType::Int))
             }
             _ => self.pure(Op::Query(Query::ArrayLength), Type::Int, &[array], Stamp::NON_NEGATIVE),
         }
     }
 
     /// The kind of the elements, if the value is known to be an array.
-    pub fn element_kind(&self, array: Value) -> Option<Kind> {
+    pub fn element_kind(&self, array: Value) -> Option<BasicType> {
         self.env.class(self.stamp(array).class?).element
     }
 
@@ -199,7 +198,7 @@ impl<'e> Assembler<'e> {
         self.pure(Op::Query(Query::Mirror), Type::Reference, &[class], stamp)
     }
 
-    pub fn new_array(&mut self, kind: Kind, class: Value, length: Value) -> Value {
+    pub fn new_array(&mut self, kind: BasicType, class: Value, length: Value) -> Value {
         let stamp = match (self.as_class(class), self.queried(class, Query::ClassOf)) {
             (Some(class), _) => Stamp::exactly(class),
             (_, Some(model)) => Stamp { non_null: true, ..self.stamp(model) },

@@ -5,7 +5,7 @@ use crate::assembler::{Reachable, Test};
 use crate::*;
 
 impl Builder<'_> {
-    pub(super) fn allocate_array(&mut self, kind: Kind, class: Value, length: Value) -> Value {
+    pub(super) fn allocate_array(&mut self, kind: BasicType, class: Value, length: Value) -> Value {
         let array = self.asm.new_array(kind, class, length);
         self.catch();
         array
@@ -41,32 +41,32 @@ impl Builder<'_> {
         self.env.class(self.asm.stamp(array).class?).element_class
     }
 
-    pub(super) fn load_element(&mut self, kind: Kind) -> Reachable {
+    pub(super) fn load_element(&mut self, kind: BasicType) -> Reachable {
         let [array, index] = self.pop_array();
         self.check_index(array, index)?;
         let folded = self.asm.as_object(array).zip(self.asm.graph.as_integer(index)).and_then(|(array, index)| {
-            let offset = u32::try_from(i64::from(ARRAY_BASE_OFFSET) + index * i64::from(kind.size())).ok()?;
+            let offset = u32::try_from(i64::from(ARRAY_BASE_OFFSET) + index * kind.size() as i64).ok()?;
             self.fold_load(array, offset, kind, false, *self.stable_arrays.get(&array)?)
         });
         let value = folded.unwrap_or_else(|| {
             let stamp = match kind {
-                Kind::Reference => Stamp::declared(self.env, self.declared_element(array)),
+                BasicType::Reference => Stamp::declared(self.env, self.declared_element(array)),
                 _ => Stamp::of_kind(self.asm.element_kind(array).unwrap_or(kind)),
             };
-            self.asm.load(Access::plain(Place::Element, kind), kind.ty(), &[array, index], stamp)
+            self.asm.load(Access::plain(Place::Element, kind), Type::of(kind), &[array, index], stamp)
         });
         self.push(value);
         Ok(())
     }
 
-    pub(super) fn store_element(&mut self, kind: Kind) -> Reachable {
+    pub(super) fn store_element(&mut self, kind: BasicType) -> Reachable {
         let [array, index, mut value] = self.pop_array();
         self.check_index(array, index)?;
-        if kind == Kind::Reference {
+        if kind == BasicType::Reference {
             self.check_store(array, value)?;
-        } else if kind == Kind::Byte && !self.asm.stamp(value).is_within(Stamp::of_kind(Kind::Boolean)) {
+        } else if kind == BasicType::Byte && !self.asm.stamp(value).is_within(Stamp::of_kind(BasicType::Boolean)) {
             // `bastore` keeps only the lowest bit for an array of booleans.
-            let booleans = self.asm.class(self.env.known_class(KnownClass::Array(Kind::Boolean)));
+            let booleans = self.asm.class(self.env.known_class(KnownClass::Array(BasicType::Boolean)));
             let test = Test(Condition::Eq, self.asm.class_of(array), booleans);
             let (bit, all) = (self.asm.int(1), self.asm.int(-1));
             let mask = self.asm.select(test, bit, all);

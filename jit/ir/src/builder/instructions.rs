@@ -2,7 +2,7 @@
 
 use peaberry_classfile::{self as classfile, BasicType, BinaryOp, Instruction};
 
-use super::{Builder, kind_of, signature, type_of, type_of_slot};
+use super::{Builder, signature, type_of_slot, unless_void};
 use crate::assembler::{Ended, Reachable, Test};
 use crate::*;
 
@@ -31,10 +31,6 @@ fn fused(condition: classfile::Condition, unordered: i8) -> Condition {
         (Ge, -1) => FloatGe,
         (condition, _) => condition,
     }
-}
-
-fn element(basic: BasicType) -> Kind {
-    kind_of(basic).expect("there are no arrays of void")
 }
 
 impl Builder<'_> {
@@ -81,8 +77,8 @@ impl Builder<'_> {
             Convert(_, to) => {
                 let a = self.pop();
                 let converted = match to {
-                    BasicType::Byte | BasicType::Char | BasicType::Short => self.asm.truncate(element(to), a),
-                    _ => self.asm.unary(Unary::Convert, type_of(to), a),
+                    BasicType::Byte | BasicType::Char | BasicType::Short => self.asm.truncate(to, a),
+                    _ => self.asm.unary(Unary::Convert, Type::of(to), a),
                 };
                 self.push(converted);
             }
@@ -117,7 +113,7 @@ impl Builder<'_> {
             PutStatic(index) | PutField(index) => self.put_field(index, matches!(instruction, PutStatic(_)))?,
             Invoke(_, index) => self.invoke(index)?,
             New(index) => self.new_instance(index)?,
-            NewArray(of) => self.new_array(self.env.known_class(KnownClass::Array(element(of))))?,
+            NewArray(of) => self.new_array(self.env.known_class(KnownClass::Array(of)))?,
             ANewArray(index) => {
                 let class = self.resolved(self.env.class_operand(site, index))?;
                 self.new_array(class)?;
@@ -129,8 +125,8 @@ impl Builder<'_> {
                 let length = self.asm.array_length(array);
                 self.push(length);
             }
-            ArrayLoad(of) => self.load_element(element(of))?,
-            ArrayStore(of) => self.store_element(element(of))?,
+            ArrayLoad(of) => self.load_element(of)?,
+            ArrayStore(of) => self.store_element(of)?,
             CheckCast(index) => self.check_cast(index)?,
             InstanceOf(index) => self.instance_of(index)?,
             MonitorEnter => self.enter_monitor()?,
@@ -202,7 +198,7 @@ impl Builder<'_> {
 
     fn return_with(&mut self, result: Option<Value>) -> Ended {
         let info = self.top.body.info;
-        let kind = kind_of(signature(&info).return_type());
+        let kind = unless_void(signature(&info).return_type());
         let result = result.zip(kind).map(|(value, kind)| self.asm.truncate(kind, value));
         if let (Some(boxed), true) = (result, self.is_boxing(&info)) {
             self.asm.refine(boxed, Stamp::NON_NULL);

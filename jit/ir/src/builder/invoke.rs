@@ -1,7 +1,7 @@
 //! Calls: binding them to their targets by exact type, class hierarchy or profile.
 
 use super::flow::RARE;
-use super::{Builder, Outcome, kind_of, signature, type_of};
+use super::{Builder, Outcome, signature, unless_void};
 use crate::assembler::{Reachable, Test};
 use crate::*;
 
@@ -84,15 +84,15 @@ impl Builder<'_> {
         let info = self.env.method(declared);
         let result = signature(&info).return_type();
         self.count_call();
-        let value = self.effect(Op::Call(callee), type_of(result), inputs);
+        let value = self.effect(Op::Call(callee), Type::of(result), inputs);
         self.asm.graph[value].stamp = self.result_stamp(&info);
         self.catch();
-        Outcome { is_counted: true, ..self.outcome(kind_of(result).map(|_| value)) }
+        Outcome { is_counted: true, ..self.outcome(unless_void(result).map(|_| value)) }
     }
 
     pub(super) fn result_stamp(&self, info: &MethodInfo<'_>) -> Stamp {
-        match kind_of(signature(info).return_type()) {
-            Some(Kind::Reference) | None => self.declared(info.holder, signature(info).return_descriptor()),
+        match unless_void(signature(info).return_type()) {
+            Some(BasicType::Reference) | None => self.declared(info.holder, signature(info).return_descriptor()),
             Some(kind) => Stamp::of_kind(kind),
         }
     }

@@ -17,15 +17,15 @@ mod observed;
 
 use std::rc::Rc;
 
+use blocks::Arrivals;
+use flow::Flow;
+use frame::{Checkpoint, Frame};
+use liveness::Liveness;
 use peaberry_classfile::{self as classfile, BasicType, MethodDescriptor, Mutf8, descriptor};
 use rustc_hash::FxHashMap;
 
 use crate::assembler::{Assembler, Edge, Ended, Reachable};
 use crate::*;
-use blocks::Arrivals;
-use flow::Flow;
-use frame::{Checkpoint, Frame};
-use liveness::Liveness;
 
 /// What is worked out once for each method.
 struct Body<'e> {
@@ -151,18 +151,12 @@ fn signature<'a>(info: &MethodInfo<'a>) -> MethodDescriptor<'a> {
     MethodDescriptor::new(Mutf8::new(info.descriptor))
 }
 
-/// `None` for void.
-fn kind_of(basic: BasicType) -> Option<Kind> {
-    use Kind::*;
-    [Boolean, Byte, Char, Short, Int, Long, Float, Double, Reference].get(basic as usize).copied()
-}
-
-fn type_of(basic: BasicType) -> Type {
-    kind_of(basic).map_or(Type::Void, Kind::ty)
+fn unless_void(basic_type: BasicType) -> Option<BasicType> {
+    Some(basic_type).filter(|&it| it != BasicType::Void)
 }
 
 fn type_of_slot(kind: classfile::Kind) -> Type {
-    type_of(kind.basic_type())
+    Type::of(kind.basic_type())
 }
 
 impl<'e> Builder<'e> {
@@ -179,7 +173,7 @@ impl<'e> Builder<'e> {
     fn declared(&self, holder: ClassId, descriptor: &Mutf8) -> Stamp {
         match descriptor::class_name(descriptor) {
             Some(name) => Stamp::declared(self.env, self.env.loaded_class(holder, name)),
-            None => Stamp::any(type_of(BasicType::of(descriptor))),
+            None => Stamp::any(Type::of(BasicType::of(descriptor))),
         }
     }
 
@@ -187,7 +181,7 @@ impl<'e> Builder<'e> {
         let info = self.top.body.info;
         let receiver = Stamp { non_null: true, ..Stamp::declared(self.env, Some(info.holder)) };
         let mut types = Vec::from_iter((!info.is_static).then_some((Type::Reference, receiver)));
-        let declared = |parameter| (type_of(BasicType::of(parameter)), self.declared(info.holder, parameter));
+        let declared = |parameter| (Type::of(BasicType::of(parameter)), self.declared(info.holder, parameter));
         types.extend(signature(&info).parameters().map(declared));
         let parameters = types.into_iter().zip(0..);
         parameters.map(|((ty, stamp), index)| self.asm.append_stamped(Op::Parameter(index), ty, &[], stamp)).collect()

@@ -50,7 +50,7 @@ impl Builder<'_> {
         &mut self,
         object: ObjectId,
         offset: u32,
-        kind: Kind,
+        kind: BasicType,
         is_final: bool,
         stable_depth: u8,
     ) -> Option<Value> {
@@ -59,7 +59,7 @@ impl Builder<'_> {
         }
         let constant =
             self.folded.get(&(object, offset)).copied().unwrap_or_else(|| self.env.read(object, offset, kind));
-        if !is_final && constant == Constant::zero(kind.ty()) {
+        if !is_final && constant == Constant::zero(Type::of(kind)) {
             return None;
         }
         self.folded.insert((object, offset), constant);
@@ -74,17 +74,17 @@ impl Builder<'_> {
             // Raw loads are neither remembered nor hoisted, and unlike ordered ones they hold up no others.
             let (access, offset) = (Access::plain(Place::Raw, field.kind), Constant::Long(field.offset.into()));
             let inputs = [object, self.asm.constant(offset)];
-            return self.asm.append(Op::Load(access), field.kind.ty(), &inputs);
+            return self.asm.append(Op::Load(access), Type::of(field.kind), &inputs);
         }
         let known = self.asm.as_object(object);
         known
             .and_then(|object| self.fold_load(object, field.offset, field.kind, field.is_trusted, field.stable_depth))
             .unwrap_or_else(|| {
                 let stamp = match field.kind {
-                    Kind::Reference => Stamp::declared(self.env, field.class),
+                    BasicType::Reference => Stamp::declared(self.env, field.class),
                     kind => Stamp::of_kind(kind),
                 };
-                self.asm.load(field_access(field), field.kind.ty(), &[object], stamp)
+                self.asm.load(field_access(field), Type::of(field.kind), &[object], stamp)
             })
     }
 
@@ -112,8 +112,8 @@ impl Builder<'_> {
         let mut field = self.resolved(self.env.field(self.site(), index))?;
         let mut value = self.pop();
         let object = self.holder(&mut field, is_static)?;
-        if field.kind == Kind::Boolean {
-            value = self.asm.truncate(Kind::Boolean, value);
+        if field.kind == BasicType::Boolean {
+            value = self.asm.truncate(BasicType::Boolean, value);
         }
         self.store(field_access(&field), &[object], value);
         self.top.freezes |= field.is_final && !is_static;

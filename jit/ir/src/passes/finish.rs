@@ -43,9 +43,9 @@ fn fold_into_accesses(graph: &mut Graph) {
         if let (Op::Binary(Binary::And), &[byte, mask]) = (node.op, &*node.inputs)
             && graph.as_integer(mask) == Some(0xff)
             && (uses[byte.index()], indices[byte.index()]) == (1, false)
-            && let Op::Load(access @ Access { kind: Kind::Byte, .. }) = &mut graph[byte].op
+            && let Op::Load(access @ Access { kind: BasicType::Byte, .. }) = &mut graph[byte].op
         {
-            access.kind = Kind::Boolean;
+            access.kind = BasicType::Boolean;
             graph[byte].stamp = Stamp::range(0, 0xff);
             substitution.insert(id, byte);
         } else if is_element(graph[id].op) {

@@ -10,9 +10,10 @@ mod verify;
 
 use std::io::Write;
 
+use copy::{Plan, Simple};
+
 use crate::loops::Loops;
 use crate::*;
-use copy::{Plan, Simple};
 
 /// Each round removes the objects that the last one's held.
 const ESCAPE_ROUNDS: usize = 4;

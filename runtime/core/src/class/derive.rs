@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, ClassFile, Mutf8, Mutf8Buf, access, opcode};
+use peaberry_layout::{ALIGNMENT, HEADER_BYTES};
 use rustc_hash::FxHashSet;
 
 use super::vtable::{Plan, Slot};
@@ -19,8 +20,9 @@ use super::{
 };
 use crate::loader::{Domain, Loader};
 use crate::module::Package;
-use crate::object::{ALIGNMENT, HEADER_BYTES};
-use crate::space::{self, Low, LowPtr};
+use crate::space::{
+    Low, LowPtr, {self},
+};
 
 /// The bytes of a class file: part of the module image, or the class's own.
 pub type ClassBytes = Cow<'static, [u8]>;

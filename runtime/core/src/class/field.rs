@@ -3,6 +3,7 @@
 use std::sync::atomic::{Ordering, fence};
 
 use peaberry_classfile::{Attributes, BasicType, ClassFile, Member, Mutf8, access};
+use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
 use super::{Class, ClassRef};
 use crate::object::Obj;
@@ -93,7 +94,7 @@ impl Obj {
     /// Reads a field or element as an interpreter slot holds it.
     #[inline(always)]
     pub fn load(self, offset: usize, basic_type: BasicType, volatile: bool) -> u64 {
-        if volatile && cfg!(target_arch = "aarch64") {
+        if volatile && IS_WEAKLY_ORDERED {
             // Compiled code stores with release alone, which a plain load could pass.
             fence(Ordering::SeqCst);
         }

@@ -8,7 +8,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Class, ClassRef, Dispatch, Method, MethodRef};
-use crate::space::{self, LowPtr};
+use crate::space::{
+    LowPtr, {self},
+};
 
 static IS_SCANNED: AtomicBool = AtomicBool::new(false);
 

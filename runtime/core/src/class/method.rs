@@ -11,7 +11,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Class, ClassRef};
 use crate::register::RegisterCode;
-use crate::space::{self, Low, LowPtr};
+use crate::space::{
+    Low, LowPtr, {self},
+};
 
 pub type MethodRef = &'static Method;
 

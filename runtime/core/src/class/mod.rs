@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, ClassFile, ConstantPool, Mutf8, Mutf8Buf, access, descriptor};
+use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET};
 
 pub use self::derive::{ClassBytes, Definition};
 pub use self::field::{Contention, Field};
@@ -24,7 +25,7 @@ pub use self::pool::{FailureKey, Resolved, RuntimePool};
 pub use self::select::{Selection, maximally_specific};
 use crate::loader::{Domain, Loader};
 use crate::module::{Module, Package};
-use crate::object::{ALIGNMENT, ELEMENTS_OFFSET, Obj};
+use crate::object::Obj;
 use crate::root::Root;
 use crate::space::{Low, LowPtr};
 

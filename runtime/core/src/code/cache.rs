@@ -1,18 +1,13 @@
 //! The code cache: executable memory, and the way from an address back to its method.
-//!
-//! No mapping of it is writable. Code is written through a file descriptor, which also spares the process the resident
-//! pages of a second view.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io;
-use std::os::fd::FromRawFd;
-use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use memmap2::{Mmap, MmapMut, MmapOptions};
+use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
+use peaberry_platform::executable::Executable;
 
 use super::{CodeRef, CompiledMethod};
 use crate::space::LowPtr;
@@ -27,38 +22,16 @@ static LIMIT: AtomicUsize = AtomicUsize::new(CAPACITY);
 static IS_ANONYMOUS: AtomicBool = AtomicBool::new(false);
 
 struct Memory {
-    code: Mmap,
-    file: File,
-    /// Where in the file the code starts.
-    origin: u64,
+    code: Executable,
     /// A [`LowPtr`] to the method of each granule.
     owners: MmapMut,
 }
 
 impl Memory {
     fn new() -> io::Result<Self> {
-        let mut options = MmapOptions::new();
-        options.len(CAPACITY).no_reserve_swap();
-        if are_files_limited() {
-            IS_ANONYMOUS.store(true, Ordering::Relaxed);
-        }
-        let (code, file, origin) = if IS_ANONYMOUS.load(Ordering::Relaxed) {
-            let code = options.map_anon()?.make_exec()?;
-            let origin = code.as_ptr() as u64;
-            (code, File::options().write(true).open("/proc/self/mem")?, origin)
-        } else {
-            // SAFETY: the name is a C string.
-            let descriptor = unsafe { libc::memfd_create(c"peaberry-code".as_ptr(), libc::MFD_CLOEXEC) };
-            if descriptor < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            // SAFETY: the descriptor is new and has no other owner.
-            let file = unsafe { File::from_raw_fd(descriptor) };
-            // SAFETY: the mapping is only executed, and only where it has been written.
-            (unsafe { options.map_exec(&file)? }, file, 0)
-        };
-        let owners = options.len(CAPACITY / GRANULE * size_of::<LowPtr<CompiledMethod>>()).map_anon()?;
-        Ok(Self { code, file, origin, owners })
+        let bytes = CAPACITY / GRANULE * size_of::<LowPtr<CompiledMethod>>();
+        let owners = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+        Ok(Self { code: Executable::new(CAPACITY, IS_ANONYMOUS.load(Ordering::Relaxed))?, owners })
     }
 
     #[inline]
@@ -69,16 +42,8 @@ impl Memory {
 
     #[inline]
     fn offset(&self, address: usize) -> usize {
-        address.wrapping_sub(self.code.as_ptr() as usize)
+        address.wrapping_sub(self.code.start())
     }
-}
-
-/// `ulimit -f` applies to files in memory too.
-fn are_files_limited() -> bool {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the call writes only to `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur < CAPACITY as libc::rlim_t
 }
 
 /// Puts code in anonymous memory, the only kind for which `perf` reads a map of symbols. Comes before any is stored.
@@ -120,40 +85,13 @@ pub(super) fn store(bytes: &[u8]) -> io::Result<usize> {
     };
     let size = block_size(bytes.len());
     let offset = blocks.take(size).ok_or_else(|| io::Error::other("the code cache is full"))?;
-    memory.file.write_all_at(bytes, memory.origin + offset as u64).inspect_err(|_| blocks.give(offset, size))?;
-    Ok(memory.code.as_ptr() as usize + offset)
+    // SAFETY: the block is free.
+    unsafe { memory.code.write(offset, bytes) }.inspect_err(|_| blocks.give(offset, size))?;
+    Ok(memory.code.start() + offset)
 }
 
-/// Makes every core fetch the stored instructions, and see all that this thread has written about them. Callers load a
-/// method's entry without a barrier, and aarch64 keeps neither in order by itself.
-#[cfg(target_arch = "aarch64")]
-pub(super) fn synchronise(start: usize, size: usize) -> io::Result<()> {
-    unsafe extern "C" {
-        fn __clear_cache(start: usize, end: usize);
-    }
-    let (memory, page) = (memory(), start & !(crate::space::page_size() - 1));
-    // SAFETY: the range is mapped, the new mapping is the same as the old, and the other calls change no memory.
-    unsafe {
-        if !IS_ANONYMOUS.load(Ordering::Relaxed) {
-            // qemu before 8.1 ignores cache maintenance, and would go on running the code that was freed from here.
-            let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED | libc::MAP_FIXED);
-            let (file, offset) = (std::os::fd::AsRawFd::as_raw_fd(&memory.file), memory.offset(page) as i64);
-            if libc::mmap(page as _, start + size - page, protection, flags | libc::MAP_NORESERVE, file, offset)
-                == libc::MAP_FAILED
-            {
-                return Err(io::Error::last_os_error());
-            }
-        }
-        __clear_cache(start, start + size);
-        let barrier = |command: i32| libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0;
-        let synchronise_cores = || barrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
-        let register = || barrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
-        if synchronise_cores() || (register() && synchronise_cores()) {
-            Ok(())
-        } else {
-            Err(io::Error::other(format!("membarrier failed: {}", io::Error::last_os_error())))
-        }
-    }
+pub(super) fn publish(start: usize, size: usize) -> io::Result<()> {
+    memory().code.publish(memory().offset(start), size)
 }
 
 fn memory() -> &'static Memory {
@@ -251,7 +189,8 @@ mod tests {
         let bytes: Vec<u8> = (0..=255).cycle().take(5000).collect();
         let start = store(&bytes).unwrap();
         assert!(start.is_multiple_of(GRANULE));
-        assert_eq!(&memory().code[memory().offset(start)..][..bytes.len()], bytes);
+        // SAFETY: that much has been stored there.
+        assert_eq!(unsafe { std::slice::from_raw_parts(start as *const u8, bytes.len()) }, bytes);
         assert!(find(start).is_none() && find(0).is_none());
     }
 }

@@ -7,7 +7,7 @@ pub use crate::call_site::{POLYMORPHIC, POLYMORPHIC_CLASSES};
 pub use crate::class::DISPLAY_SIZE;
 use crate::class::{Class, Method, Supertype, VTABLE_OFFSET};
 pub use crate::heap::cards::{DIRTY as CARD_DIRTY, SHIFT as CARD_SHIFT};
-use crate::object::{self, Narrow};
+use crate::object::Narrow;
 use crate::thread::Thread;
 
 /// How many arguments follow the method in registers. The nth of the others is in `Thread::args[n]`.
@@ -17,9 +17,9 @@ pub const SUPERTYPE_SIZE: usize = size_of::<Supertype>();
 
 pub const PUBLIC: u16 = peaberry_classfile::access::PUBLIC;
 
-pub const OBJECT_CLASS: i32 = object::CLASS_OFFSET as i32;
-pub const OBJECT_MARK: i32 = object::MARK_OFFSET as i32;
-pub const ARRAY_LENGTH: i32 = object::LENGTH_OFFSET as i32;
+pub const OBJECT_CLASS: i32 = peaberry_layout::CLASS_OFFSET as i32;
+pub const OBJECT_MARK: i32 = peaberry_layout::MARK_OFFSET as i32;
+pub const ARRAY_LENGTH: i32 = peaberry_layout::LENGTH_OFFSET as i32;
 pub const CLASS_VTABLE: i32 = VTABLE_OFFSET as i32;
 
 macro_rules! offsets {

@@ -25,7 +25,9 @@ use crate::frame::JavaFrame;
 use crate::loader::Domain;
 use crate::object::Obj;
 use crate::root::Root;
-use crate::space::{self, Low, LowBox};
+use crate::space::{
+    Low, LowBox, {self},
+};
 
 pub type CodeRef = &'static CompiledMethod;
 
@@ -99,8 +101,7 @@ impl CompiledMethod {
         let code = &space::allocate_slice(vec![code])[0];
         cache::set_owner(start, size, Some(code));
         ALL.lock().push(code);
-        #[cfg(target_arch = "aarch64")]
-        cache::synchronise(start, size).inspect_err(|_| _ = code.retire())?;
+        cache::publish(start, size).inspect_err(|_| _ = code.retire())?;
         Ok(code)
     }
 

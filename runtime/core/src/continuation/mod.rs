@@ -8,9 +8,6 @@
 //! The price would be whole pages for each stack. So those that have been suspended longest are *packed*: the words
 //! in use are copied out and the pages are given back, until the next resumption copies the words to where they were.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-mod arch;
 mod mount;
 mod packed;
 mod region;
@@ -20,6 +17,8 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use peaberry_layout::CONTINUATION_OFFSET;
+use peaberry_platform::fatal;
 
 pub(crate) use self::mount::Nesting;
 use self::packed::Packed;
@@ -28,8 +27,10 @@ pub use self::region::StackSizes;
 pub(crate) use self::registry::{for_each_root, for_each_young_root, sweep};
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
-use crate::monitor::{self, LockWord};
-use crate::object::{CONTINUATION_OFFSET, Obj};
+use crate::monitor::{
+    LockWord, {self},
+};
+use crate::object::Obj;
 use crate::thread::Thread;
 
 pub struct Continuation {
@@ -119,7 +120,7 @@ impl Continuation {
     fn bring_back(&self, state: &mut State, to: Whereabouts) -> &'static Thread {
         if let Whereabouts::Packed(packed) = std::mem::replace(&mut state.stack, to) {
             if let Err(error) = registry::with_room(|| self.region.restore()) {
-                crate::fatal(format_args!("the system has no memory for the stack of a virtual thread: {error}"));
+                fatal(format_args!("the system has no memory for the stack of a virtual thread: {error}"));
             }
             packed.unpack(self.region);
         }

@@ -7,8 +7,8 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use peaberry_platform::arch;
 
-use super::arch;
 use super::region::Region;
 use crate::frame::Frame;
 use crate::safepoint::STOP;

@@ -16,6 +16,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
+use peaberry_platform::memory;
+use peaberry_platform::memory::Placement;
 
 use crate::object::Narrow;
 use crate::thread::Thread;
@@ -68,11 +70,12 @@ impl Free {
     fn add_cold(&mut self) -> io::Result<()> {
         let bytes = REGIONS_PER_MAPPING * region_size();
         let start = if sizes().ration.is_none() {
-            map(0, bytes + GRANULE, 0)?.next_multiple_of(GRANULE)
+            // SAFETY: nothing is replaced.
+            unsafe { memory::map_stacks(Placement::Anywhere, bytes + GRANULE) }?.next_multiple_of(GRANULE)
         } else {
             if self.lowest == 0 {
                 // The kernel places mappings next to its earlier ones, and cannot get half way to zero within a limit.
-                self.lowest = libc::mmap as *const () as usize / 2 / GRANULE * GRANULE;
+                self.lowest = memory::address_of_libraries() / 2 / GRANULE * GRANULE;
             }
             let start = self.lowest.checked_sub(bytes).filter(|&start| start >= Narrow::LIMIT);
             self.lowest = start.ok_or(io::ErrorKind::OutOfMemory)?;
@@ -109,7 +112,8 @@ impl Region {
 
     /// Makes a region usable again after [`Region::discard`].
     pub fn restore(self) -> io::Result<()> {
-        sizes().ration.map_or(Ok(()), |_| map(self.0, region_size(), libc::MAP_FIXED_NOREPLACE).map(drop))
+        // SAFETY: nothing is replaced.
+        sizes().ration.map_or(Ok(()), |_| unsafe { memory::map_stacks(Placement::At(self.0), region_size()) }.map(drop))
     }
 
     pub fn discard_warm() {
@@ -136,10 +140,10 @@ impl Region {
             let (start, bytes) = (run[0].0, run.len() * region_size());
             if sizes().ration.is_some() {
                 // SAFETY: the regions hold nothing.
-                unsafe { libc::munmap(start as *mut _, bytes) };
+                unsafe { memory::unmap(start, bytes) };
             } else {
-                // Failing only keeps the pages.
-                let _ = map(start, bytes, libc::MAP_FIXED);
+                // SAFETY: as above. Failing only keeps the pages.
+                let _ = unsafe { memory::map_stacks(Placement::Over(start), bytes) };
             }
         }
     }
@@ -163,19 +167,5 @@ impl Region {
     pub fn frames(self) -> Range<usize> {
         let start = self.thread_address() + size_of::<Thread>();
         start..start + sizes().interpreter - sizes().interpreter_reserve
-    }
-}
-
-/// Fresh memory: anywhere, or at `address` as `placement` says.
-fn map(address: usize, bytes: usize, placement: i32) -> io::Result<usize> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK | placement;
-    // SAFETY: only regions that hold nothing are replaced.
-    unsafe {
-        let start = libc::mmap(address as _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-        if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        libc::madvise(start, bytes, libc::MADV_NOHUGEPAGE);
-        Ok(start as usize)
     }
 }

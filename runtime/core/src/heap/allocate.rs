@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use peaberry_layout::{CLASS_OFFSET, LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRRORED_CLASS_OFFSET};
+
 use super::{Cause, heap};
 use crate::class::{Class, ClassRef};
-use crate::object::{CLASS_OFFSET, LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRRORED_CLASS_OFFSET, Obj};
+use crate::object::Obj;
 use crate::space::Low;
 use crate::thread::Thread;
 

@@ -3,8 +3,10 @@
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use peaberry_platform::memory::Reservation;
+
+use crate::heap::OnceLock;
 use crate::object::Narrow;
-use crate::space::Reservation;
 
 pub const SHIFT: u32 = 9;
 pub const BYTES: usize = 1 << SHIFT;
@@ -13,17 +15,20 @@ const CLEAN: u8 = 0;
 
 static BASE: AtomicUsize = AtomicUsize::new(0);
 
+static TABLE: OnceLock<Reservation> = OnceLock::new();
+
 /// Reserves cards for every address that a reference can have, so that the table needs no bias.
-pub(super) fn reserve() -> io::Result<Reservation> {
-    let table = Reservation::within(3 << 28, 1 << 31, Narrow::LIMIT >> SHIFT)?;
-    BASE.store(table.start, Ordering::Relaxed);
-    Ok(table)
+pub(crate) fn reserve() -> io::Result<Reservation> {
+    if TABLE.get().is_none() {
+        let table = Reservation::within(3 << 28, 1 << 31, Narrow::LIMIT >> SHIFT)?;
+        BASE.store(TABLE.get_or_init(|| table).start(), Ordering::Relaxed);
+    }
+    Ok(*TABLE.wait())
 }
 
 /// Commits the heap's memory in `from..to`, and its cards.
 pub(super) fn commit(space: &Reservation, from: usize, to: usize) -> io::Result<()> {
-    let table = Reservation { start: base(), end: card(Narrow::LIMIT) as usize };
-    table.commit(card(from) as usize, card(to.next_multiple_of(BYTES)) as usize)?;
+    reserve()?.commit(card(from) as usize, card(to.next_multiple_of(BYTES)) as usize)?;
     space.commit(from, to)
 }
 

@@ -4,24 +4,34 @@
 //! address is a running total for its block of 64 words plus a population count, and objects need no forwarding
 //! word. Marking also finds the reachable [`Domain`]s.
 
+use peaberry_layout::{ALIGNMENT, REFERENT_OFFSET};
+
 use super::old::Old;
-use super::references::{self, Tracer};
+use super::references::{
+    Tracer, {self},
+};
 use super::roots;
 use super::soft::Clearing;
 use crate::class::{ReferenceKind, Shape};
-use crate::continuation::{self, Continuation};
+use crate::continuation::{
+    Continuation, {self},
+};
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
-use crate::loader::{self, Domain, Loader};
-use crate::object::{ALIGNMENT, Narrow, Obj, REFERENT_OFFSET};
-use crate::root::{self, Strength};
+use crate::loader::{
+    Domain, Loader, {self},
+};
+use crate::object::{Narrow, Obj};
+use crate::root::{
+    Strength, {self},
+};
 use crate::safepoint::World;
 
 const BLOCK_WORDS: usize = u64::BITS as usize;
 
 pub(super) fn collect(world: &World, old: &mut Old, soft: Clearing) {
     let blocks = old.used() / ALIGNMENT / BLOCK_WORDS + 1;
-    let live = LiveWords { start: old.space.start, bits: vec![0; blocks] };
+    let live = LiveWords { start: old.space.start(), bits: vec![0; blocks] };
     let mut marker = Marker { live, soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
     marker.mark_roots(world);
     references::process(&mut marker);

@@ -21,15 +21,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
+use peaberry_layout::ALIGNMENT;
+use peaberry_platform::clock::processor_time;
+use peaberry_platform::memory::{HUGE_PAGE, Reservation};
 
 use self::nursery::Nursery;
 use self::old::Old;
 use self::policy::{GRAIN, Policy, RESERVE};
 use self::soft::{Clearing, SoftPolicy};
 use crate::class::ClassRef;
-use crate::object::{ALIGNMENT, Narrow, Obj};
+use crate::object::{Narrow, Obj};
 use crate::safepoint::{World, stop_the_world};
-use crate::space::{HUGE_PAGE, Reservation};
 use crate::thread::Thread;
 use crate::{metaspace, monitor};
 
@@ -160,7 +162,7 @@ fn heap() -> MutexGuard<'static, Heap> {
 
 /// Reserves the process's one heap.
 pub fn initialise(config: &Config) -> io::Result<()> {
-    let lowest = cards::reserve()?.end.max(LOWEST_START);
+    let lowest = cards::reserve()?.end().max(LOWEST_START);
     // The nursery takes addresses twice: its own, and room for all of it in the old generation.
     let fixed = config.max + RESERVE + GRAIN + 2 * HUGE_PAGE;
     let room = Nursery::largest_eden_in((Narrow::LIMIT - lowest).saturating_sub(fixed) / 2);
@@ -169,11 +171,12 @@ pub fn initialise(config: &Config) -> io::Result<()> {
     let old_bytes = (config.max + RESERVE + GRAIN + young_bytes).next_multiple_of(HUGE_PAGE);
     let space = Reservation::within(lowest, Narrow::LIMIT, old_bytes + young_bytes)?;
     space.prefer_huge_pages();
-    let boundary = space.start + old_bytes;
+    let boundary = space.start() + old_bytes;
+    let (old, young) = space.split_at(boundary);
     YOUNG_START.store(boundary, Ordering::Relaxed);
     let mut heap = Heap {
-        old: Old::new(Reservation { start: space.start, end: boundary })?,
-        nursery: Nursery::new(Reservation { start: boundary, end: space.end }, policy.eden_capacity, config.pretouch),
+        old: Old::new(old)?,
+        nursery: Nursery::new(young, policy.eden_capacity, config.pretouch),
         policy,
         soft: SoftPolicy::new(config.soft_milliseconds),
         statistics: Statistics::default(),
@@ -349,14 +352,6 @@ impl Heap {
             log(&format!("GC({number}) Pause {kind} ({cause}) {sizes} {:.3}ms", pause.as_secs_f64() * 1e3));
         }
     }
-}
-
-/// Of the calling thread.
-fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Moves an object to a lower address, or to one that does not overlap it.

@@ -9,15 +9,22 @@
 
 use std::ops::Range;
 
+use peaberry_layout::{CLASS_OFFSET, ELEMENTS_OFFSET, MARK_OFFSET, REFERENT_OFFSET};
+use peaberry_platform::memory::Reservation;
+
 use super::old::Old;
-use super::references::{self, Tracer};
+use super::references::{
+    Tracer, {self},
+};
 use super::{cards, roots};
 use crate::class::{Class, ReferenceKind, Shape};
 use crate::handle::Slot;
-use crate::object::{CLASS_OFFSET, ELEMENTS_OFFSET, MARK_OFFSET, Narrow, Obj, REFERENT_OFFSET};
-use crate::root::{self, Strength};
+use crate::object::{Narrow, Obj};
+use crate::root::{
+    Strength, {self},
+};
 use crate::safepoint::World;
-use crate::space::{Low, Reservation};
+use crate::space::Low;
 
 /// In place of the class of an object that has been copied; the mark word then refers to the copy.
 const FORWARDED: u32 = 1;
@@ -49,8 +56,8 @@ impl Nursery {
     }
 
     pub fn new(space: Reservation, eden_capacity: usize, is_pretouched: bool) -> Self {
-        let eden_start = space.start + eden_capacity / SURVIVOR_RATIO;
-        let survivors = space.start..space.start;
+        let eden_start = space.start() + eden_capacity / SURVIVOR_RATIO;
+        let survivors = space.start()..space.start();
         Self {
             space,
             eden_start,
@@ -89,13 +96,14 @@ impl Nursery {
     pub fn resize(&mut self, eden_size: usize) -> bool {
         let size = eden_size.min(self.eden_capacity);
         if size > self.committed {
-            let survivors = [self.space.start, self.eden_start + self.eden_capacity].map(|at| (at, SURVIVOR_RATIO));
+            let survivors = [self.space.start(), self.eden_start + self.eden_capacity].map(|at| (at, SURVIVOR_RATIO));
             for (start, ratio) in survivors.into_iter().chain([(self.eden_start, 1)]) {
                 let (from, to) = (start + self.committed / ratio, start + size / ratio);
                 if cards::commit(&self.space, from, to).is_err() {
                     return false;
                 } else if self.is_pretouched {
-                    self.space.touch(from, to);
+                    // SAFETY: that part is new.
+                    unsafe { self.space.touch(from, to) };
                 }
             }
             self.committed = size;
@@ -107,23 +115,24 @@ impl Nursery {
 
     /// Only while they are empty.
     pub fn release_survivor_spaces(&self) {
-        self.release(self.space.start, self.eden_start);
-        self.release(self.eden_start + self.eden_capacity, self.space.end);
+        self.release(self.space.start(), self.eden_start);
+        self.release(self.eden_start + self.eden_capacity, self.space.end());
     }
 
     fn release(&self, from: usize, to: usize) {
         if !self.is_pretouched {
-            self.space.release(from, to);
+            // SAFETY: the callers name spaces that are empty.
+            unsafe { self.space.release(from, to) };
         }
     }
 
     /// Copies the live objects out of eden; with `promote_all`, out of the whole nursery.
     pub fn collect(&mut self, world: &World, old: &mut Old, promote_all: bool) {
         let eden_end = self.eden_start + self.eden_capacity;
-        let (collected, to) = if self.survivors.start == self.space.start {
-            (self.space.start..eden_end, eden_end)
+        let (collected, to) = if self.survivors.start == self.space.start() {
+            (self.space.start()..eden_end, eden_end)
         } else {
-            (self.eden_start..self.space.end, self.space.start)
+            (self.eden_start..self.space.end(), self.space.start())
         };
         let room = if promote_all { 0 } else { self.eden_size() / SURVIVOR_RATIO };
         let old_top = old.top;
@@ -131,7 +140,7 @@ impl Nursery {
             start: collected.start,
             bytes: collected.len(),
             eden: self.eden_start..eden_end,
-            young_start: self.space.start,
+            young_start: self.space.start(),
             top: to,
             end: to + room,
             old,
@@ -218,7 +227,7 @@ impl Copier<'_> {
     /// Updates the references on dirty cards. An old `Reference` holds its referent strongly here, because
     /// whether it is itself reachable is not known.
     fn scan_cards(&mut self, old_top: usize) {
-        let mut next = self.old.space.start;
+        let mut next = self.old.space.start();
         while let Some((from, to)) = cards::take_dirty_run(next, old_top) {
             let mut address = self.old.object_covering(from).address();
             while address < to {

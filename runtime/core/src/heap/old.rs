@@ -2,9 +2,11 @@
 
 use std::io;
 
+use peaberry_platform::memory;
+use peaberry_platform::memory::{HUGE_PAGE, Reservation};
+
 use super::cards;
 use crate::object::{Narrow, Obj};
-use crate::space::{self, HUGE_PAGE, Reservation};
 
 pub(super) struct Old {
     pub space: Reservation,
@@ -20,16 +22,16 @@ pub(super) struct Old {
 
 impl Old {
     pub fn new(space: Reservation) -> io::Result<Self> {
-        let covering = Reservation::anywhere(((space.end - space.start) >> cards::SHIFT) * Narrow::BYTES)?;
-        let start = space.start;
+        let covering = Reservation::anywhere(((space.end() - space.start()) >> cards::SHIFT) * Narrow::BYTES)?;
+        let start = space.start();
         Ok(Self { space, top: start, untouched: start, committed: start, kept: start, covering })
     }
 
     /// Makes sure that `bytes` more can be allocated. False if the system refuses the memory.
     pub fn make_room(&mut self, bytes: usize) -> bool {
-        let end = (self.top + bytes).next_multiple_of(HUGE_PAGE).min(self.space.end);
+        let end = (self.top + bytes).next_multiple_of(HUGE_PAGE).min(self.space.end());
         if end > self.committed {
-            let covering = self.covering.commit(self.covering.start, self.covering_entry(end) as usize);
+            let covering = self.covering.commit(self.covering.start(), self.covering_entry(end) as usize);
             if covering.and_then(|()| cards::commit(&self.space, self.committed, end)).is_ok() {
                 self.committed = end;
             }
@@ -41,16 +43,17 @@ impl Old {
     pub fn touch(&mut self, bytes: usize) {
         if self.make_room(bytes) {
             self.kept = self.top + bytes;
-            self.space.touch(self.top, self.kept);
+            // SAFETY: there are no objects above the top.
+            unsafe { self.space.touch(self.top, self.kept) };
         }
     }
 
     pub fn used(&self) -> usize {
-        self.top - self.space.start
+        self.top - self.space.start()
     }
 
     fn covering_entry(&self, card_address: usize) -> *mut Narrow {
-        (self.covering.start as *mut Narrow).wrapping_add((card_address - self.space.start) >> cards::SHIFT)
+        (self.covering.start() as *mut Narrow).wrapping_add((card_address - self.space.start()) >> cards::SHIFT)
     }
 
     pub fn object_covering(&self, card_address: usize) -> Obj {
@@ -83,22 +86,23 @@ impl Old {
 
     /// Empties the generation so that compaction can fill it again.
     pub fn restart(&mut self) {
-        cards::clear_range(self.space.start, self.used());
+        cards::clear_range(self.space.start(), self.used());
         self.untouched = self.untouched.max(self.top);
-        self.top = self.space.start;
+        self.top = self.space.start();
     }
 
     /// Returns the memory beyond the first `keep` bytes to the system.
     pub fn trim(&mut self, keep: usize) {
-        let keep = (self.space.start + keep).max(self.top).max(self.kept).next_multiple_of(space::page_size());
+        let keep = (self.space.start() + keep).max(self.top).max(self.kept).next_multiple_of(memory::page_size());
         if keep < self.untouched {
-            self.space.release(keep, self.untouched.next_multiple_of(space::page_size()));
+            // SAFETY: there are no objects above the top.
+            unsafe { self.space.release(keep, self.untouched.next_multiple_of(memory::page_size())) };
             self.untouched = keep;
         }
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Obj> + use<> {
-        let (start, top) = (self.space.start, self.top);
+        let (start, top) = (self.space.start(), self.top);
         let at = move |address| (address < top).then(|| Obj::at(address));
         std::iter::successors(at(start), move |object| at(object.address() + object.size()))
     }

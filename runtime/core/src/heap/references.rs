@@ -3,9 +3,10 @@
 use std::sync::LazyLock;
 
 use parking_lot::{Condvar, Mutex};
+use peaberry_layout::{DISCOVERED_OFFSET, NEXT_OFFSET, REFERENT_OFFSET};
 
 use crate::class::ReferenceKind;
-use crate::object::{DISCOVERED_OFFSET, NEXT_OFFSET, Obj, REFERENT_OFFSET};
+use crate::object::Obj;
 use crate::root::{Root, Strength};
 use crate::thread::Thread;
 

@@ -1,9 +1,13 @@
 //! `-XX:+VerifyHeap`: checks the heap's invariants around each collection.
 
+use peaberry_layout::CLASS_OFFSET;
+
 use super::{Heap, cards, is_young, roots};
 use crate::handle::Slot;
-use crate::object::{CLASS_OFFSET, Obj};
-use crate::root::{self, Strength};
+use crate::object::Obj;
+use crate::root::{
+    Strength, {self},
+};
 use crate::safepoint::World;
 
 /// Panics unless every root and every field of an old object or survivor refers to an object, and every

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Condvar, Mutex};
+use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
 use super::{Monitor, NotOwner, Waiter};
 use crate::object::Obj;
@@ -86,7 +87,7 @@ impl Entrants {
     #[inline]
     pub fn unblock_first(&self) {
         // On x86-64 unlocking is a fence already.
-        if cfg!(not(target_arch = "x86_64")) {
+        if IS_WEAKLY_ORDERED {
             fence(SeqCst);
         }
         if self.is_occupied.load(SeqCst) {

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use peaberry_classfile::{Code, Handler, RewrittenCode, access, inline_subroutines};
+use peaberry_layout::FRAME_SLOTS;
 use rustc_hash::FxHashMap;
 
 pub use self::observed::{Observed, set_observer};
@@ -24,9 +25,10 @@ pub use self::tier::Tier;
 use self::translate::{Probe, translate};
 use crate::call_site::{CallSite, Counter, TypeCheckSite};
 use crate::class::{Method, MethodRef};
-use crate::frame::FRAME_SLOTS;
 use crate::root::Root;
-use crate::space::{self, LowBox};
+use crate::space::{
+    LowBox, {self},
+};
 
 /// A method that declares more slots gets only those that it uses.
 const LARGE_FRAME: usize = 2048;

@@ -9,13 +9,14 @@ use peaberry_classfile::{
     BasicType, BinaryOp, Code, Condition, Constant, ConstantPool, Instruction, InvokeKind, Kind, MethodDescriptor,
     Switch, access, decode, has_balanced_monitors, instructions,
 };
+use peaberry_layout::FRAME_SLOTS;
+use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 use rustc_hash::FxHashMap;
 
 use super::Observed;
 use super::op::{Op, pair};
 use super::operands::{Emitter, Operand, Place};
 use crate::class::Method;
-use crate::frame::FRAME_SLOTS;
 
 /// What a second run is to find out.
 #[derive(Clone, Copy, PartialEq)]
@@ -494,7 +495,7 @@ impl Translator<'_> {
             self.out.emit(Op::MethodExit, self.code.max_locals, 0, 0);
         }
         // x86-64 keeps stores in order.
-        if cfg!(not(target_arch = "x86_64")) && self.method.is_constructor() {
+        if IS_WEAKLY_ORDERED && self.method.is_constructor() {
             self.out.emit(Op::Freeze, 0, 0, 0);
         }
         self.out.emit(if return_type == BasicType::Boolean { Op::ReturnBoolean } else { Op::Return }, 0, value, 0);

@@ -6,14 +6,14 @@ mod members;
 mod report;
 mod stack_map;
 
+use frame::{Frame, FrameView};
 use peaberry_classfile::{Code, DecodeError, Instruction, Member, decode};
+use report::{Origin, Reason};
+use stack_map::StackMap;
 
 use crate::context::{Context, Verified};
 use crate::layout::{Handlers, Layout};
 use crate::types::Type;
-use frame::{Frame, FrameView};
-use report::{Origin, Reason};
-use stack_map::StackMap;
 
 /// The bytes that are no opcodes, but that HotSpot gives a meaning of its own and so names.
 const RESERVED_OPCODES: std::ops::RangeInclusive<u8> = 202..=238;

@@ -12,11 +12,11 @@ use std::fmt::Display;
 
 use peaberry_classfile::{Code, Instruction, Member, decode};
 use rustc_hash::FxHashMap;
+use state::{Effect, State, Variables};
 
 use crate::context::{Context, Refusal, Verified};
 use crate::layout::{Handlers, Layout};
 use crate::types::Type;
-use state::{Effect, State, Variables};
 
 /// A place where a state is kept.
 struct Point {

@@ -10,7 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, Mutf8};
-use peaberry_runtime::loader::{self, package_name};
+use peaberry_runtime::loader::{
+    package_name, {self},
+};
 use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Root, Thread};
 
 pub(crate) use self::start::start_all;

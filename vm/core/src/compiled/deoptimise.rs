@@ -6,9 +6,11 @@ use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::{ClassRef, Handle, MethodRef, Obj, Root, Thread, monitor};
 use rustc_hash::FxHashMap;
 
-use super::environment::{basic_type, class_of};
+use super::environment::class_of;
 use super::task::Details;
-use crate::interpreter::{self, FrameImage, Resume};
+use crate::interpreter::{
+    FrameImage, Resume, {self},
+};
 use crate::{Throws, objects};
 
 /// The slots of a frame that has trapped. Both they and the code are valid until the next safepoint.
@@ -96,7 +98,7 @@ impl Made {
             let object = self.0[&record.identity].obj();
             for (&(offset, kind, _), &value) in record.fields.iter().zip(fields) {
                 // SAFETY: the value has the field's type.
-                unsafe { object.store(offset as usize, basic_type(kind), false, self.bits(value)) };
+                unsafe { object.store(offset as usize, kind, false, self.bits(value)) };
             }
             // No other thread has seen the object, so this does not wait.
             (0..record.locks).for_each(|_| monitor::enter(thread, object));

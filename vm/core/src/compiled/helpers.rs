@@ -5,9 +5,12 @@ use std::sync::atomic::Ordering;
 
 use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
 use peaberry_ir::{ClassId, Fault};
+use peaberry_platform::copy;
 use peaberry_runtime::code::InlineCache;
-use peaberry_runtime::heap::{self, cards};
-use peaberry_runtime::{MethodRef, Obj, Thread, copy, monitor};
+use peaberry_runtime::heap::{
+    cards, {self},
+};
+use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
 use smallvec::SmallVec;
 
 use super::environment::class_of;

@@ -8,7 +8,9 @@ use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::{ClassRef, MethodRef};
 
 use super::helpers;
-use crate::dispatch::{self, Origin, Tier};
+use crate::dispatch::{
+    Origin, Tier, {self},
+};
 use crate::vm;
 
 /// Starts a cache in the state that the interpreter's has reached, so that a site never goes back. Only while running.

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::AtomicI32;
 
-use peaberry_backend::{self as backend, Linker, Supertype, Table};
+use peaberry_backend::{
+    Linker, Supertype, Table, {self as backend},
+};
 use peaberry_ir::{Callee, ClassId, MethodId, Site};
 use peaberry_runtime::call_site::CallSite;
 use peaberry_runtime::class::{DISPLAY_SIZE, Dispatch};

@@ -1,6 +1,8 @@
 //! `-XX:+PrintCompilation`, the same events for observers, and `-XX:+PerfMap`.
 
-use std::fmt::{self, Arguments};
+use std::fmt::{
+    Arguments, {self},
+};
 use std::fs::File;
 use std::io::Write;
 use std::sync::{LazyLock, Once};

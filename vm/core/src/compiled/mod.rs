@@ -2,7 +2,6 @@
 //!
 //! Nothing of the compiler runs, and none of its memory is touched, until the first method is hot.
 
-mod arch;
 mod assumptions;
 mod commands;
 mod deoptimise;
@@ -20,16 +19,18 @@ mod transitions;
 mod traps;
 mod tuning;
 
-use peaberry_runtime::code::{self, CodeRef};
+use peaberry_platform::arch;
+use peaberry_runtime::code::{
+    CodeRef, {self},
+};
 use peaberry_runtime::safepoint::World;
 use peaberry_runtime::{ClassRef, Method, Thread};
 
-pub(crate) use self::arch::Registers;
 pub use self::assumptions::on_class_loaded;
 pub use self::policy::{on_call, on_loop};
 pub use self::task::{local_objects, monitor_operands, total_time};
 pub use self::transitions::call;
-pub(crate) use self::traps::divert_trap;
+pub use self::traps::recover;
 use crate::vm;
 
 /// Runs once the heap exists, before the first class is loaded.
@@ -38,7 +39,7 @@ pub fn initialise() {
     code::set_sweep_hook(on_freeing);
     code::limit_to(vm().options.code_cache_size);
     if vm().options.avoided_features.contains(&"avx2") {
-        peaberry_runtime::copy::avoid_wide_vectors();
+        peaberry_platform::copy::avoid_wide_vectors();
     }
     if vm().options.perf_map {
         code::make_visible_to_perf();

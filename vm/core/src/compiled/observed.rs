@@ -1,7 +1,9 @@
 //! Compiled code's part in a dispatch profile: it counts its calls, and says how it makes them.
 
 use peaberry_formats::profile::{Binding, Decision};
-use peaberry_ir::{self as ir, CallCounter, CallDecision, ClassId, Site};
+use peaberry_ir::{
+    CallCounter, CallDecision, ClassId, Site, {self as ir},
+};
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::space::LowBox;
 

@@ -6,11 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use peaberry_backend::CALL_COST;
 use peaberry_ir::Reason;
 use peaberry_options::ExecutionMode;
-use peaberry_runtime::code::{self, CodeRef};
+use peaberry_runtime::code::{
+    CodeRef, {self},
+};
 use peaberry_runtime::register::RegisterCode;
 use peaberry_runtime::{Method, MethodRef, Thread};
 
-use super::history::{self, Entrance};
+use super::history::{
+    Entrance, {self},
+};
 use super::task::{Details, Task};
 use super::tuning::*;
 use super::{log, queue, transitions};

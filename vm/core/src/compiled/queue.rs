@@ -7,7 +7,9 @@ use peaberry_backend::Compiler;
 use peaberry_runtime::register::RegisterCode;
 use peaberry_runtime::{Thread, code};
 
-use super::policy::{self, heat, profile};
+use super::policy::{
+    heat, profile, {self},
+};
 use super::task::Task;
 use super::tuning::*;
 use super::{helpers, log};
@@ -129,11 +131,7 @@ fn await_work(compiler: &mut Option<Compiler>) {
 
 fn give_memory_back(compiler: &mut Option<Compiler>) {
     *compiler = None;
-    #[cfg(target_env = "gnu")]
-    // SAFETY: `malloc_trim` has no preconditions.
-    unsafe {
-        libc::malloc_trim(0)
-    };
+    peaberry_platform::process::trim_memory();
 }
 
 impl Queue {

@@ -6,16 +6,23 @@ use std::time::Duration;
 
 use peaberry_backend::{Compiler, MachineCode, Source, Traps};
 use peaberry_ir::{Assumption, MethodId, Options, Refusal};
-use peaberry_runtime::code::{self, CodeRef, CompiledMethod};
-use peaberry_runtime::code::{CompiledFrame, Position};
-use peaberry_runtime::heap::{self, Cause};
+use peaberry_platform::clock::processor_time;
+use peaberry_runtime::code::{
+    CodeRef, CompiledFrame, CompiledMethod, Position, {self},
+};
+use peaberry_runtime::heap::{
+    Cause, {self},
+};
 use peaberry_runtime::space::{Low, LowBox};
-use peaberry_runtime::{MethodRef, Thread};
-use peaberry_runtime::{Obj, Root};
+use peaberry_runtime::{MethodRef, Obj, Root, Thread};
 
 use super::environment::Compilation;
-use super::history::{self, Entrance};
-use super::policy::{self, LOOP_QUEUED, QUEUED, REFUSED, profile};
+use super::history::{
+    Entrance, {self},
+};
+use super::policy::{
+    LOOP_QUEUED, QUEUED, REFUSED, profile, {self},
+};
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
 use super::{assumptions, commands, helpers, inline_caches, log, observed};
 use crate::vm;
@@ -148,14 +155,6 @@ fn make_room(thread: &Thread) {
     if !WAS_FULL.swap(is_full, Relaxed) && is_full {
         heap::collect(thread, Cause::Metadata);
     }
-}
-
-/// Of the calling thread.
-fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call writes only `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn object_at(frame: &CompiledFrame, source: Source) -> Option<Obj> {

@@ -3,16 +3,19 @@
 //! The interpreter gives a long or double two slots; compiled code gives every argument one word.
 
 use peaberry_classfile::BasicType;
+use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
 use peaberry_runtime::code::{CodeRef, CompiledFrames};
-use peaberry_runtime::frame::{FRAME_SLOTS, Frame};
+use peaberry_runtime::frame::Frame;
 use peaberry_runtime::{Handle, Method, MethodRef, Obj, Thread};
 use smallvec::SmallVec;
 
 use super::task::Task;
 use super::{arch, helpers, log, policy};
-use crate::interpreter::{self, Activation};
-use crate::{Thrown, Throws, bus_error};
+use crate::interpreter::{
+    Activation, {self},
+};
+use crate::{Thrown, Throws, exception};
 
 /// Calls the method's compiled code.
 ///
@@ -62,7 +65,7 @@ unsafe fn enter(thread: &Thread, method: MethodRef, code: usize, free: *mut u64)
     thread.exit_fp.set(exit_fp);
     if thread.take_fault() {
         thread.pending_exception.set(None);
-        return Err(bus_error::raise(thread));
+        return Err(exception::bus_error(thread));
     }
     if thread.pending_exception.get().is_some() { Err(Thrown) } else { Ok(result) }
 }
@@ -114,5 +117,5 @@ pub(super) extern "C" fn unwind(thread: &Thread) -> ! {
     let (frame_pointer, size, handler) =
         caught.unwrap_or((frames.frame_pointer(), stubs.entry_frame_size, stubs.entry_handler));
     // SAFETY: only compiled frames and stubs lie above that frame, and a handler expects nothing in other registers.
-    unsafe { arch::land(thread, frame_pointer, frame_pointer - size, handler) }
+    unsafe { arch::land(std::ptr::from_ref(thread) as usize, frame_pointer, frame_pointer - size, handler) }
 }

@@ -7,11 +7,16 @@ use std::sync::atomic::Ordering;
 
 use peaberry_backend::{Action, Helper, Trap};
 use peaberry_ir::{Fault, Reason};
+use peaberry_platform::arch::Context;
+use peaberry_platform::{arch, signals};
 use peaberry_runtime::Thread;
-use peaberry_runtime::code::{self, CodeRef, ReturnSite, SLOT_SIZE};
+use peaberry_runtime::code::{
+    CodeRef, ReturnSite, SLOT_SIZE, {self},
+};
 
-use super::arch::Registers;
-use super::deoptimise::{self, Snapshot};
+use super::deoptimise::{
+    Snapshot, {self},
+};
 use super::linker::DEOPTIMISATION_COUNTDOWN;
 use super::task::Details;
 use super::tuning::DEOPTIMISATION_PERIOD;
@@ -23,34 +28,51 @@ struct Trapped {
     snapshot: Snapshot,
 }
 
-/// Says whether the thread stands at a trap of compiled code, and if so sends it on its way.
+/// Says whether the fault is one that compiled code expects, and if so sends the thread on its way.
+///
+/// Such code keeps no state for its raw accesses, which would slow every loop over a buffer. After a bus error it goes
+/// on behind the instruction, and the `InternalError` follows later, as it does on HotSpot.
 ///
 /// # Safety
-/// The registers must be those of a thread that has just met a fault.
-pub(crate) unsafe fn divert_trap(mut registers: Registers) -> bool {
-    let pc = registers.pc();
-    let found = code::find(pc).and_then(|code| Some((code, Details::of(code).traps.at((pc - code.start) as u32)?)));
-    // SAFETY: the thread stands at that trap. It is in no allocator, so the handler may allocate.
-    found.map(|(code, trap)| unsafe { divert(&mut registers, code, trap) }).is_some()
+/// The context must be that of a thread that has just met the fault.
+pub unsafe fn recover(fault: signals::Fault, context: &mut Context) -> bool {
+    let Some(code) = code::find(context.pc()) else { return false };
+    // SAFETY: the thread is in compiled code, which keeps it in a register. It is in no allocator, so the handler may
+    // allocate. Only raw accesses give such code a bus error.
+    unsafe {
+        match (fault, Details::of(code).traps.at((context.pc() - code.start) as u32)) {
+            (signals::Fault::Trap, Some(trap)) => divert(context, code, trap),
+            (signals::Fault::Trap, None) => return false,
+            (signals::Fault::BusError, _) => {
+                arch::skip_access(context);
+                (*(context.thread() as *const Thread)).defer_fault();
+            }
+        }
+    }
+    true
 }
 
 /// # Safety
 /// The registers must be those of a thread at that trap.
-unsafe fn divert(registers: &mut Registers, code: CodeRef, trap: &'static Trap) {
+unsafe fn divert(registers: &mut Context, code: CodeRef, trap: &'static Trap) {
     let (map, frame_pointer) = (&code.map, registers.frame_pointer());
     let length = (map.slots_below_frame_pointer / SLOT_SIZE) as usize;
     // SAFETY: the frame is intact and as the map describes it, and compiled code keeps its thread in a register.
     unsafe {
         let slots = std::slice::from_raw_parts(map.slot_address(frame_pointer, 0) as *const u64, length).into();
         let trapped = Box::new(Trapped { trap, snapshot: Snapshot { code, slots } });
-        (*registers.thread()).result.set(Box::into_raw(trapped) as u64);
+        (*(registers.thread() as *const Thread)).result.set(Box::into_raw(trapped) as u64);
         match trap.action {
             Action::Throw(..) => {
                 registers.push_return_address(code.start + ReturnSite::after_trap(trap.offset) as usize)
             }
             Action::Deoptimise { .. } => {
                 for saved in &map.saved_registers {
-                    registers.restore(saved, *((frame_pointer - usize::from(saved.below_frame_pointer)) as *const u64));
+                    registers.restore(
+                        saved.is_float,
+                        saved.number,
+                        *((frame_pointer - usize::from(saved.below_frame_pointer)) as *const u64),
+                    );
                 }
                 registers.pop_frame();
             }

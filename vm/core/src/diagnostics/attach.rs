@@ -4,8 +4,12 @@
 //! and root. A request is a version, an operation and three arguments, each ended by a zero; the reply is a status on a
 //! line of its own, then text.
 
-use std::fs::{self, Permissions};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fs::{
+    Permissions, {self},
+};
+use std::io::{
+    BufRead, BufReader, Read, Write, {self},
+};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -13,10 +17,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
+use peaberry_platform::process::with_process_id;
 use peaberry_runtime::Thread;
 
-use super::commands::{self, AGENT_PROPERTIES, SYSTEM_PROPERTIES};
-use super::with_process_id;
+use super::commands::{
+    AGENT_PROPERTIES, SYSTEM_PROPERTIES, {self},
+};
 use crate::{Throws, exception, threads, vm};
 
 /// The thread gets its object only for a command that runs Java code, so dumps work when the heap is full.

@@ -5,7 +5,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use peaberry_options::VM_NAME;
-use peaberry_runtime::heap::{self, Cause};
+use peaberry_platform::process::with_process_id;
+use peaberry_runtime::heap::{
+    Cause, {self},
+};
 use peaberry_runtime::{Obj, Thread};
 use rustc_hash::FxHashMap;
 
@@ -90,7 +93,7 @@ pub(super) fn properties(thread: &Thread, serialise: &KnownMethod) -> Throws<Str
 }
 
 pub(super) fn dump_heap(thread: &Thread, file: &str) -> Throws<String> {
-    let file = super::with_process_id(file.trim_start_matches("filename="));
+    let file = with_process_id(file.trim_start_matches("filename="));
     heap_dump::write(thread, Path::new(&file), 0)
         .map(|line| line + "\n")
         .map_err(|failure| raise!(thread, IOException, "{failure}"))

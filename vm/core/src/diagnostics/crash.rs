@@ -6,17 +6,21 @@
 use std::backtrace::Backtrace;
 use std::ffi::{CStr, c_void};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, fmt, mem, process};
 
 use peaberry_options::{Stream, VM_NAME};
-use peaberry_runtime::code::{self, CompiledFrames};
+use peaberry_platform::arch::Context;
+use peaberry_runtime::code::{
+    CompiledFrames, {self},
+};
 use peaberry_runtime::frame::Stack;
 
 use super::{run_commands, thread_dump, with_process_id};
-use crate::compiled::Registers;
 use crate::{Vm, jni, threads, vm};
 
 const SECONDS_TO_REPORT: u32 = 20;
@@ -26,7 +30,7 @@ pub(crate) fn catch_panics() {
     std::panic::set_hook(Box::new(|panic| report(format_args!("Peaberry {panic}"), None)));
 }
 
-pub(crate) fn report_fault(signal: &str, address: *mut c_void, registers: &Registers) -> ! {
+pub(crate) fn report_fault(signal: &str, address: *mut c_void, registers: &Context) -> ! {
     let (pc, frame_pointer) = (registers.pc(), registers.frame_pointer());
     report(format_args!("{signal} at address {address:p}, in {}", place(pc)), code::find(pc).map(|_| frame_pointer))
 }
@@ -84,8 +88,7 @@ pub(super) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! 
 
 pub(crate) fn abort() -> ! {
     if Vm::exists() && !vm().options.create_coredump {
-        // SAFETY: `_exit` has no preconditions.
-        unsafe { libc::_exit(1) }
+        peaberry_platform::process::exit_at_once(1)
     }
     process::abort()
 }

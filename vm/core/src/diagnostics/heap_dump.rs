@@ -3,7 +3,9 @@
 //! An object's identifier is its address, and so is a class's serial number. Only live objects are written.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{
+    BufWriter, Write, {self},
+};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Instant;
@@ -11,9 +13,10 @@ use std::time::Instant;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use peaberry_classfile::{BasicType, Mutf8};
+use peaberry_layout::ELEMENTS_OFFSET;
+use peaberry_platform::clock::current_time_millis;
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::{JavaFrame, Stack};
-use peaberry_runtime::object::ELEMENTS_OFFSET;
 use peaberry_runtime::safepoint::World;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::{ClassRef, Field, Obj, Thread, heap, loader, root};
@@ -21,7 +24,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::loading::mirror;
-use crate::natives::current_time_millis;
 
 // The tags of records.
 const STRING: u8 = 0x01;

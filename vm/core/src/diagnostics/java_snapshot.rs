@@ -9,7 +9,9 @@ use super::snapshot::PARK_BLOCKER;
 use crate::backtrace::is_shown;
 use crate::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};
 use crate::natives::{continuation, stack_trace};
-use crate::threads::{self, Status};
+use crate::threads::{
+    Status, {self},
+};
 use crate::{Throws, objects, vm};
 
 static SNAPSHOT: KnownClass = KnownClass::new("jdk/internal/vm/ThreadSnapshot");

@@ -12,9 +12,10 @@ pub(crate) mod thread_dump;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::process::{self, Command};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use peaberry_platform::process::with_process_id;
 use peaberry_runtime::Thread;
 
 use crate::{boot, vm};
@@ -31,10 +32,6 @@ pub(crate) fn on_quit(thread: &Thread) {
     if vm().options.print_class_histogram {
         say(thread, format_args!("{}", commands::class_histogram(thread)));
     }
-}
-
-pub(crate) fn with_process_id(text: &str) -> String {
-    text.replace("%p", &process::id().to_string())
 }
 
 /// Runs the commands of `-XX:OnError` or `-XX:OnOutOfMemoryError`.

@@ -3,10 +3,14 @@
 use std::fs::File;
 use std::io::Write;
 
-use peaberry_options::{self as options, VmOptions};
-use peaberry_runtime::console::{self, Stream};
+use peaberry_options::{
+    VmOptions, {self as options},
+};
+use peaberry_platform::console::{
+    Stream, {self},
+};
+use peaberry_platform::process::with_process_id;
 
-use super::with_process_id;
 use crate::jni;
 
 fn stream(named: options::Stream) -> Stream {

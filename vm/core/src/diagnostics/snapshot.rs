@@ -137,13 +137,3 @@ pub fn deadlocks(threads: &[Snapshot], kinds: i32) -> Vec<Vec<&Snapshot>> {
     }
     cycles
 }
-
-/// The processor time that a thread of this process has used, with or without that in the kernel.
-pub fn cpu_time(os_id: u32, with_kernel: bool) -> Option<std::time::Duration> {
-    // Linux's clock for a thread, as `pthread_getcpuclockid` makes it: 4 is per thread, 2 exact time and 1 user time.
-    let clock = (!(os_id as i32) << 3) | 4 | if with_kernel { 2 } else { 1 };
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call writes only to `time`.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0)
-        .then(|| std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
-}

@@ -1,13 +1,18 @@
 //! Thread dumps, in the form that tools written for HotSpot's can read.
 
-use std::fmt::{self, Write as _};
+use std::fmt::{
+    Write as _, {self},
+};
 
 use peaberry_options::VM_NAME;
+use peaberry_platform::clock;
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::JavaFrame;
 use peaberry_runtime::{Handle, Thread, heap};
 
-use super::snapshot::{self, BLOCKED, Detail, IN_WAIT, PARKED, SLEEPING, Snapshot, WITH_TIMEOUT};
+use super::snapshot::{
+    BLOCKED, Detail, IN_WAIT, PARKED, SLEEPING, Snapshot, WITH_TIMEOUT, {self},
+};
 use crate::{threads, vm};
 
 /// `java.lang.Thread.run(java.base@21/Thread.java:1583)`
@@ -49,7 +54,7 @@ fn write_heading(out: &mut String, thread: &Snapshot) -> fmt::Result {
         () => ("runnable", "RUNNABLE", ""),
     };
     let (id, daemon) = (threads::id(object), if threads::is_daemon(object) { " daemon" } else { "" });
-    let cpu = snapshot::cpu_time(thread.os_id, true).unwrap_or_default().as_secs_f64() * 1e3;
+    let cpu = clock::cpu_time(thread.os_id, true).unwrap_or_default().as_secs_f64() * 1e3;
     write!(out, "\"{}\" #{id}{daemon} prio={} cpu={cpu:.2}ms ", threads::name_of(object), threads::priority(object))?;
     writeln!(out, "tid={id:#018x} nid={:#x} {activity}\n   java.lang.Thread.State: {state}{reason}", thread.os_id)
 }

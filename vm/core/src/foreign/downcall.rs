@@ -1,10 +1,12 @@
 //! Calls from Java to C.
 
 use peaberry_classfile::BasicType;
+use peaberry_platform::arch::ArgumentRegisters;
 use peaberry_runtime::{Obj, Thread};
 use smallvec::SmallVec;
 
-use super::{Place, Registers, arch, buffer_layout, extend};
+use super::{Place, arch, buffer_layout, extend};
+use crate::foreign::at;
 use crate::known::{KnownClass, KnownField};
 use crate::{Throws, exception, invoke};
 
@@ -87,7 +89,7 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throw
     // SAFETY: the entry point owns its stub, and the frame keeps it reachable.
     let downcall = unsafe { &*(STUB.get(entry_point) as *const Downcall) };
 
-    let mut registers = Registers::default();
+    let mut registers = ArgumentRegisters::default();
     let mut stack = SmallVec::<[u64; 8]>::new();
     (0..downcall.stack_words).for_each(|_| stack.push(0));
     let (mut function, mut buffer, mut captured) = (0, std::ptr::null_mut::<u64>(), std::ptr::null_mut::<i32>());
@@ -101,7 +103,7 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throw
             Place::Function => function = bits,
             Place::ReturnBuffer => buffer = bits as _,
             Place::CapturedState => captured = bits as _,
-            register => *registers.at(register) = bits,
+            register => *at(&mut registers, register) = bits,
         }
     }
     // SAFETY: the program has vouched for the function and its signature, and the class library for the buffer.
@@ -114,11 +116,11 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throw
     thread.in_c(false, || if downcall.is_critical { call() } else { thread.blocked(&mut call) });
 
     if let [only] = downcall.results[..] {
-        return Ok(extend(downcall.return_type, *registers.at(only)));
+        return Ok(extend(downcall.return_type, *at(&mut registers, only)));
     }
     for (register, word) in buffer_layout(&downcall.results) {
         // SAFETY: the class library has made a buffer with this layout.
-        unsafe { buffer.add(word).write_unaligned(*registers.at(register)) };
+        unsafe { buffer.add(word).write_unaligned(*at(&mut registers, register)) };
     }
     Ok(0)
 }

@@ -2,16 +2,15 @@
 //!
 //! The class library applies the platform's calling convention itself, and tells the VM which register or stack slot
 //! each primitive value goes in. So one trampoline for each direction, which moves all argument registers to or from
-//! a [`Registers`], serves every signature, and linking a function generates no code.
+//! a [`ArgumentRegisters`], serves every signature, and linking a function generates no code.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-mod arch;
 pub(crate) mod downcall;
-mod thunk;
+
 pub(crate) mod upcall;
 
 use peaberry_classfile::BasicType;
+use peaberry_platform::arch;
+use peaberry_platform::arch::{ArgumentRegisters, INTEGER_REGISTERS, VECTOR_REGISTERS};
 use peaberry_runtime::{Obj, Thread};
 
 use crate::Throws;
@@ -20,17 +19,6 @@ use crate::known::{KnownClass, KnownField};
 static STORAGE: KnownClass = KnownClass::new("jdk/internal/foreign/abi/VMStorage");
 static STORAGE_TYPE: KnownField<i8> = STORAGE.field("type");
 static STORAGE_INDEX: KnownField<i32> = STORAGE.field("indexOrOffset");
-
-const INTEGER_REGISTERS: usize = 10;
-const VECTOR_REGISTERS: usize = 8;
-
-/// The registers that carry arguments or results, by their numbers. Of a vector register only the low half does.
-#[derive(Default)]
-#[repr(C)]
-struct Registers {
-    integers: [u64; INTEGER_REGISTERS],
-    vectors: [u64; VECTOR_REGISTERS],
-}
 
 /// A `VMStorage`.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,13 +52,11 @@ impl Place {
     }
 }
 
-impl Registers {
-    fn at(&mut self, place: Place) -> &mut u64 {
-        match place {
-            Place::Integer(number) => &mut self.integers[number],
-            Place::Vector(number) => &mut self.vectors[number],
-            _ => unreachable!("results are in registers"),
-        }
+fn at(registers: &mut ArgumentRegisters, place: Place) -> &mut u64 {
+    match place {
+        Place::Integer(number) => &mut registers.integers[number],
+        Place::Vector(number) => &mut registers.vectors[number],
+        _ => unreachable!("results are in registers"),
     }
 }
 

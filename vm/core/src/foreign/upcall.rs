@@ -1,13 +1,19 @@
 //! Calls from C to Java.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use peaberry_classfile::BasicType;
+use peaberry_platform::arch::ArgumentRegisters;
+use peaberry_platform::fatal;
+use peaberry_platform::thunk::Thunks;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Obj, Root, Thread, fatal, safepoint};
+use peaberry_runtime::{Obj, Root, Thread, safepoint};
 use smallvec::SmallVec;
 
-use super::{Place, Registers, arch, buffer_layout, extend, thunk};
+use super::{Place, arch, buffer_layout, extend};
+use crate::foreign::at;
 use crate::known::{KnownClass, KnownField, METHOD_HANDLE, Reference};
 use crate::value::Value;
 use crate::{Throws, call, exception, invoke, threads};
@@ -24,11 +30,13 @@ builtins! {
     }
     "jdk/internal/foreign/abi/UpcallStubs" {
         "registerNatives" => |_: &Thread| (),
-        "freeUpcallStub0" => |_: &Thread, stub: i64| thunk::free(stub as usize).map(|upcall| upcall.handle.release()).is_some(),
+        "freeUpcallStub0" => |_: &Thread, stub: i64| THUNKS.lock().free(stub as usize).map(|upcall| upcall.handle.release()).is_some(),
     }
 }
 
-pub(super) struct Upcall {
+static THUNKS: LazyLock<Mutex<Thunks<Upcall>>> = LazyLock::new(Mutex::default);
+
+struct Upcall {
     handle: Root,
     arguments: Vec<(Place, BasicType)>,
     results: Vec<Place>,
@@ -49,12 +57,17 @@ fn make(
     let arguments = Place::all(thread, part(&ARGUMENTS, registers)?)?.into_iter().zip(parameters).collect();
     let results = Place::all(thread, part(&RESULTS, registers)?)?;
     let handle = Root::new(Strength::Strong, Some(handle));
-    let stub = thunk::allocate(Upcall { handle, arguments, results, return_type });
+    let stub = THUNKS.lock().allocate(Upcall { handle, arguments, results, return_type });
     Ok(stub.inspect_err(|_| handle.release()).unwrap_or(0) as i64)
 }
 
-/// Where the upcall trampoline brings the caller's registers and the address of its arguments on the stack.
-pub(super) extern "C" fn receive(upcall: *const Upcall, registers: &mut Registers, stack: *const u64) {
+impl arch::Upcalls for Upcall {
+    unsafe extern "C" fn receive(upcall: *const Self, registers: &mut ArgumentRegisters, stack: *const u64) {
+        receive(upcall, registers, stack);
+    }
+}
+
+fn receive(upcall: *const Upcall, registers: &mut ArgumentRegisters, stack: *const u64) {
     // SAFETY: the program must not call a stub after it has closed its arena.
     let Some(upcall) = (unsafe { upcall.as_ref() }) else { fatal(format_args!("a freed upcall stub was called")) };
     let thread = threads::current().unwrap_or_else(attach_until_exit);
@@ -70,7 +83,7 @@ pub(super) extern "C" fn receive(upcall: *const Upcall, registers: &mut Register
             // SAFETY: the caller has passed the arguments of the stub's signature.
             Place::Stack(word) => unsafe { *stack.add(word) },
             Place::ReturnBuffer => buffer.as_mut_ptr() as u64,
-            register => *registers.at(register),
+            register => *at(registers, register),
         };
         arguments.push(Value::primitive(basic_type, extend(basic_type, bits)));
     }
@@ -88,8 +101,8 @@ pub(super) extern "C" fn receive(upcall: *const Upcall, registers: &mut Register
     thread.enter_safe();
     registers.integers[0] = registers.integers[arch::RETURNED_POINTER];
     match results[..] {
-        [only] => *registers.at(only) = extend(return_type, result),
-        _ => buffer_layout(&results).for_each(|(register, word)| *registers.at(register) = buffer[word]),
+        [only] => *at(registers, only) = extend(return_type, result),
+        _ => buffer_layout(&results).for_each(|(register, word)| *at(registers, register) = buffer[word]),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The interpreter's view of a frame and of its registers.
 
-use peaberry_runtime::frame::{FRAME_SLOTS, Frame};
+use peaberry_layout::FRAME_SLOTS;
+use peaberry_runtime::frame::Frame;
 use peaberry_runtime::register::{RegisterCode, Word};
 use peaberry_runtime::{MethodRef, Obj, Thread};
 

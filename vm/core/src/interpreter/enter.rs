@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
-use peaberry_runtime::frame::FRAME_SLOTS;
 use peaberry_runtime::{MethodRef, Obj, Thread};
 
 use super::activation::{Activation, has_room};

@@ -6,17 +6,22 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::fence;
 
 use peaberry_classfile::BasicType;
+use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::call_site::{CallSite, TypeCheckSite};
-use peaberry_runtime::object::{ELEMENTS_OFFSET, Narrow};
+use peaberry_runtime::object::Narrow;
 use peaberry_runtime::register::{LinkedCall, Op, Word};
 use peaberry_runtime::{Class, Field, Method, MethodRef, Obj, Root, Thread, monitor};
 
 use super::activation::{Activation, Registers, has_room};
 use super::enter::{Entered, enter};
 use super::unbalanced;
-use super::unresolved::{self, HAS_RECEIVER, Step};
+use super::unresolved::{
+    HAS_RECEIVER, Step, {self},
+};
 use super::unwind::unwind;
-use crate::dispatch::{self, Origin, Tier};
+use crate::dispatch::{
+    Origin, Tier, {self},
+};
 use crate::{Thrown, Throws, compiled, exception, loading, objects, observe};
 
 /// Runs from `pc` in the top frame until control reaches the marker below it.

@@ -12,7 +12,7 @@ mod unbalanced;
 mod unresolved;
 mod unwind;
 
-use peaberry_runtime::frame::FRAME_SLOTS;
+use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::register::{Op, Word};
 use peaberry_runtime::{MethodRef, Thread};
 

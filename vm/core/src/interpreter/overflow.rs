@@ -5,7 +5,7 @@ use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{MethodRef, Thread};
 
-use crate::{Throws, bus_error, exception};
+use crate::{Throws, exception};
 
 /// Taken from what each stack keeps beyond its limit.
 const RESERVE: usize = 16 << 10;
@@ -36,7 +36,7 @@ pub unsafe fn overflow_at(thread: &Thread, method: MethodRef, slots: *const u64)
 
 unsafe fn call_in_reserve(thread: &Thread, method: MethodRef, arguments: &[u64]) -> Throws<u64> {
     if thread.take_fault() {
-        return Err(bus_error::raise(thread));
+        return Err(exception::bus_error(thread));
     }
     let mut callers = Stack::of(thread).java_frames().take(SEARCH_DEPTH);
     if thread.is_in_reserve.get() || !callers.any(|frame| frame.method.has(Annotations::RESERVED_STACK_ACCESS)) {

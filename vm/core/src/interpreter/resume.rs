@@ -1,7 +1,8 @@
 //! Taking over the frames of compiled code that has been deoptimised.
 
 use peaberry_classfile::access;
-use peaberry_runtime::frame::{FRAME_SLOTS, JavaFrame};
+use peaberry_layout::FRAME_SLOTS;
+use peaberry_runtime::frame::JavaFrame;
 use peaberry_runtime::register::{Place, RegisterCode, Resumption};
 use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
 

@@ -14,7 +14,9 @@ use peaberry_runtime::{ClassRef, Field, MethodRef, Obj, Thread};
 use smallvec::SmallVec;
 
 use super::{Activation, Registers};
-use crate::linking::{self, Binding};
+use crate::linking::{
+    Binding, {self},
+};
 use crate::{Throws, exception, invoke, loading, objects, observe};
 
 /// The `x` of a linked call that has a receiver to check for null.

@@ -9,7 +9,9 @@ use peaberry_classfile::{BasicType, MethodDescriptor, Mutf8Buf, ReferenceKind};
 use peaberry_runtime::class::Signature;
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
-use super::member::{self, FLAGS, HOLDER, INDEX, IS_FIELD, NAME, TYPE};
+use super::member::{
+    FLAGS, HOLDER, INDEX, IS_FIELD, NAME, TYPE, {self},
+};
 use super::resolve::{Member, SymbolicReference};
 use crate::known::{CLASS, KnownClass, KnownField, OBJECT, Reference, STRING};
 use crate::natives::reflection;

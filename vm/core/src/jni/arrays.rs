@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use peaberry_classfile::BasicType;
-use peaberry_runtime::object::ELEMENTS_OFFSET;
+use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::{Obj, Thread};
 
 use super::{Env, Reference, copies};

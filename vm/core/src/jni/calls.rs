@@ -1,11 +1,11 @@
 //! `Call<Type>Method` and `NewObject` in all their forms.
 
 use peaberry_classfile::BasicType;
+use peaberry_platform::arch::VaList;
 use peaberry_runtime::{MethodRef, Obj, Thread};
 use smallvec::SmallVec;
 
 use super::downcall::widen;
-use super::variadic::VaList;
 use super::{Env, Reference, Returned};
 use crate::value::Value;
 use crate::{Throws, call, linking, objects};

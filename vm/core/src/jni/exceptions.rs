@@ -1,7 +1,9 @@
 //! Throwing and inspecting exceptions.
 
 use jni_sys::JNI_OK;
-use peaberry_runtime::console::{self, Stream};
+use peaberry_platform::console::{
+    Stream, {self},
+};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{Obj, Thread};
 

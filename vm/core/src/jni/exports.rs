@@ -5,9 +5,10 @@ use std::ffi::{c_char, c_int, c_void};
 use jni_sys::{JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
+use peaberry_platform::arch::VaList;
+use peaberry_platform::clock::nano_time;
 use peaberry_runtime::heap;
 
-use super::variadic::VaList;
 use super::{Env, Reference, Text, libraries, objects};
 use crate::{Exception, loading, strings, threads, vm};
 
@@ -126,7 +127,7 @@ unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime() -> i64 {
-    crate::natives::nano_time()
+    nano_time()
 }
 
 #[unsafe(no_mangle)]

@@ -7,16 +7,17 @@ use std::sync::OnceLock;
 use jni_sys::{JNI_EDETACHED, JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVMOption};
 use peaberry_jdk::Jdk;
 use peaberry_options::VmOptions;
-use peaberry_runtime::console::Stream;
+use peaberry_platform::arch::VaList;
+use peaberry_platform::console::Stream;
+use peaberry_platform::float;
+use peaberry_runtime::Thread;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::safepoint::has_ended;
-use peaberry_runtime::{Thread, float};
 
 use super::exports::JVM_IsSupportedJNIVersion;
-use super::variadic::VaList;
 use super::{Env, Reference, Text};
 use crate::diagnostics::{attach, crash, output};
-use crate::{Vm, agents, boot, faults, management, signals, threads};
+use crate::{Vm, agents, boot, management, signals, threads};
 
 /// `JNIInvokeInterface_`
 #[repr(C)]
@@ -61,7 +62,12 @@ struct AttachArguments<'a> {
 
 /// Starts the process's VM with all its services. The calling thread becomes the main thread, and is left running.
 pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
-    faults::install(&options);
+    peaberry_platform::signals::catch_faults(peaberry_platform::signals::Faults {
+        recover: crate::compiled::recover,
+        crash: crash::report_fault,
+        chains: options.signal_chaining,
+        leaves_handlers: options.user_signal_handlers,
+    });
     crash::catch_panics();
     options.notices.iter().for_each(|notice| complain!("{notice}"));
     output::direct(&options)?;
@@ -103,16 +109,11 @@ pub(crate) fn print_through_hook(stream: Stream, text: &str) -> bool {
 }
 
 fn adapt_to_limits(options: &VmOptions) {
-    let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the calls touch no memory but `files`.
-    unsafe {
-        if options.max_fd_limit && libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0 {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files });
-        }
-        if options.machine.address_space.is_some() {
-            // Each arena reserves 64 MB, and there would be one for each of the first threads.
-            libc::mallopt(libc::M_ARENA_MAX, 2);
-        }
+    if options.max_fd_limit {
+        peaberry_platform::process::raise_file_limit();
+    }
+    if options.machine.address_space.is_some() {
+        peaberry_platform::process::spare_address_space();
     }
 }
 

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use peaberry_classfile::Mutf8;
-use peaberry_runtime::{Handle, MethodRef, Thread, float};
+use peaberry_platform::float;
+use peaberry_runtime::{Handle, MethodRef, Thread};
 
 use super::{Env, Reference};
 use crate::known::{CLASS_LOADER, KnownMethod};

@@ -3,9 +3,6 @@
 //! C code runs with its thread *safe*, so the collector need not wait for it, and sees objects only through
 //! [`Reference`]s. A `jmethodID` or `jfieldID` is the address of the VM's own `Method` or `Field`.
 
-#[macro_use]
-mod variadic;
-
 mod arrays;
 mod calls;
 mod checked;

@@ -3,7 +3,9 @@
 use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::handle::Slot;
-use peaberry_runtime::root::{self, Strength};
+use peaberry_runtime::root::{
+    Strength, {self},
+};
 use peaberry_runtime::{ClassRef, Handle, Obj, Root, Thread};
 
 use super::Env;

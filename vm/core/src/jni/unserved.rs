@@ -13,7 +13,7 @@ pub(super) fn refuse(name: &str) -> u64 {
         Some(thread) => {
             Env::of(thread).attempt::<u64>(|thread| throw!(thread, InternalError, "Peaberry does not provide {name}"))
         }
-        None => peaberry_runtime::fatal(format_args!("a native library called {name}, which is not provided")),
+        None => peaberry_platform::fatal(format_args!("a native library called {name}, which is not provided")),
     }
 }
 

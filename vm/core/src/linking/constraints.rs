@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::members::as_named;
 use crate::Exception;
-use crate::describe::{self, place_with_parent};
+use crate::describe::{
+    place_with_parent, {self},
+};
 use crate::exception::Failure;
 
 /// Loaders that must agree on one name. They are held weakly.

@@ -8,7 +8,9 @@ use peaberry_runtime::class::{FailureKey, Signature, State};
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
 use super::{link, pool_object};
-use crate::exception::{self, THROWABLE};
+use crate::exception::{
+    THROWABLE, {self},
+};
 use crate::known::KnownMethod;
 use crate::{Exception, Thrown, Throws, call, java_home, threads};
 

@@ -5,7 +5,9 @@ use peaberry_runtime::class::{FailureKey, Resolved, Signature};
 use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Root, Thread};
 
 use super::{access, resolve_field, resolve_method};
-use crate::exception::{self, CAUSE, MESSAGE};
+use crate::exception::{
+    CAUSE, MESSAGE, {self},
+};
 use crate::{Exception, Thrown, Throws, invoke, loading, observe, strings};
 
 /// Runs `resolve` unless `key` has failed before. The first outcome of all racing threads stands: `publish` offers

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use peaberry_classfile::{ClassFile, FormatError, FormatErrorKind, FormatOptions, Mutf8, descriptor};
 use peaberry_options::{Verification, VmOptions};
 use peaberry_runtime::class::{ClassBytes, Contention, Definition};
-use peaberry_runtime::heap::{self, Cause};
+use peaberry_runtime::heap::{
+    Cause, {self},
+};
 use peaberry_runtime::loader::{LoaderKind, package_name};
 use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, metaspace};
 

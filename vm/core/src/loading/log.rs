@@ -8,14 +8,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use peaberry_runtime::ClassRef;
 use peaberry_runtime::loader::LoaderKind;
 
-use crate::diagnostics::with_process_id;
 use crate::vm;
 
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
 static CLASS_LIST: OnceLock<File> = OnceLock::new();
 
 pub(crate) fn open_class_list() -> Result<(), String> {
-    let Some(path) = vm().options.class_list.as_deref().map(with_process_id) else { return Ok(()) };
+    let Some(path) = vm().options.class_list.as_deref().map(peaberry_platform::process::with_process_id) else {
+        return Ok(());
+    };
     let file = File::create(&path).map_err(|error| format!("cannot write the class list {path}: {error}"))?;
     CLASS_LIST.get_or_init(|| file);
     Ok(())

@@ -2,7 +2,9 @@
 
 use peaberry_runtime::{Handle, Obj, Thread};
 
-use crate::diagnostics::commands::{self, COMMANDS, Command};
+use crate::diagnostics::commands::{
+    COMMANDS, Command, {self},
+};
 use crate::known::{KnownClass, KnownMethod, STRING};
 use crate::value::Value;
 use crate::{Throws, call, objects, strings, vm};

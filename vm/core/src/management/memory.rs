@@ -7,7 +7,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use peaberry_classfile::{BasicType, Mutf8};
-use peaberry_runtime::heap::{self, Collection, Tally, Usage};
+use peaberry_runtime::heap::{
+    Collection, Tally, Usage, {self},
+};
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Obj, Root, Thread, code, metaspace};
 

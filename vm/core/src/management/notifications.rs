@@ -6,11 +6,15 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Condvar, Mutex};
-use peaberry_runtime::heap::{self, Collection};
+use peaberry_runtime::heap::{
+    Collection, {self},
+};
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Obj, Root, Thread};
 
-use super::memory::{self, EXTENDED_COLLECTOR, Figures, Manager, Pool};
+use super::memory::{
+    EXTENDED_COLLECTOR, Figures, Manager, Pool, {self},
+};
 use super::since_start;
 use crate::known::{KnownClass, KnownMethod};
 use crate::{Throws, exception, strings, threads};

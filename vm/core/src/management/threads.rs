@@ -3,13 +3,16 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use peaberry_classfile::BasicType;
+use peaberry_platform::clock;
 use peaberry_runtime::safepoint::stop_the_world;
 use peaberry_runtime::stall::{ARE_TIMED, Stalls};
 use peaberry_runtime::thread::allocated_by_retired;
 use peaberry_runtime::{Handle, Obj, Thread};
 use rustc_hash::FxHashMap;
 
-use crate::diagnostics::snapshot::{self, BLOCKED, Detail, PARKED, Snapshot};
+use crate::diagnostics::snapshot::{
+    BLOCKED, Detail, PARKED, Snapshot, {self},
+};
 use crate::known::{KnownClass, OBJECT, THREAD};
 use crate::natives::stack_trace;
 use crate::value::Value;
@@ -77,7 +80,7 @@ fn measure_each(thread: &Thread, ids: &[i64], measure: impl Fn(&Thread) -> i64) 
 
 fn cpu_times<const WITH_KERNEL: bool>(thread: &Thread, ids: &[i64]) -> Vec<i64> {
     measure_each(thread, ids, |each| {
-        snapshot::cpu_time(each.os_id.load(Ordering::Relaxed), WITH_KERNEL).map_or(0, |time| time.as_nanos() as i64)
+        clock::cpu_time(each.os_id.load(Ordering::Relaxed), WITH_KERNEL).map_or(0, |time| time.as_nanos() as i64)
     })
 }
 

@@ -1,7 +1,7 @@
 //! `java.lang.reflect.Array`, and the widening conversions that reflection applies to primitive values.
 
 use peaberry_classfile::{BasicType, descriptor};
-use peaberry_runtime::object::ELEMENTS_OFFSET;
+use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
 use super::builtin::Outcome;

@@ -3,9 +3,13 @@
 use peaberry_classfile::{BasicType, Mutf8, descriptor};
 use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
 
-use super::reflection::{self, ANNOTATIONS, TYPE_ANNOTATIONS};
+use super::reflection::{
+    ANNOTATIONS, TYPE_ANNOTATIONS, {self},
+};
 use crate::known::{CLASS, KnownField, Reference};
-use crate::loading::{self, mirror};
+use crate::loading::{
+    mirror, {self},
+};
 use crate::{Throws, linking, objects, strings, vm};
 
 static NAME: KnownField<Reference> = CLASS.field("name");

@@ -7,7 +7,9 @@ use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Thread};
 
 use super::class::is_class_name;
 use crate::known::{KnownClass, KnownField, Reference, STRING};
-use crate::loading::{self, Hidden, Request};
+use crate::loading::{
+    Hidden, Request, {self},
+};
 use crate::{Throws, linking, objects, strings, vm};
 
 static BUFFER: KnownClass = KnownClass::new("java/nio/Buffer");

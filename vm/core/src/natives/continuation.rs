@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicI32, Ordering, fence};
 
 use peaberry_runtime::continuation::Continuation;
 use peaberry_runtime::frame::{JavaFrame, Stack};
-use peaberry_runtime::monitor::{self, VirtualThreads};
+use peaberry_runtime::monitor::{
+    VirtualThreads, {self},
+};
 use peaberry_runtime::{Handle, Obj, Thread};
 
 use crate::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};

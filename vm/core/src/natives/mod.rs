@@ -40,7 +40,6 @@ use peaberry_runtime::{Handle, Method, MethodRef, Thread, monitor};
 use rustc_hash::FxHashMap;
 
 use self::builtin::{Builtin, ClassBuiltins, Entry};
-pub use self::system::{current_time_millis, nano_time};
 use crate::{Throws, agents, exception, java_home, jni, management, signals};
 
 const TABLES: &[&[ClassBuiltins]] = &[

@@ -9,7 +9,9 @@ use peaberry_runtime::{Loader, Obj, Thread, loader};
 
 use crate::exception::Failure;
 use crate::known::{KnownClass, KnownField, Reference, STRING};
-use crate::loading::{self, mirror};
+use crate::loading::{
+    mirror, {self},
+};
 use crate::{Exception, Throws, describe, objects, strings};
 
 static MODULE: KnownClass = KnownClass::new("java/lang/Module");

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use peaberry_runtime::{Handle, Obj, Thread, monitor};
 
-use crate::threads::{self, Status};
+use crate::threads::{
+    Status, {self},
+};
 use crate::{Throws, exception, objects};
 
 builtins! {

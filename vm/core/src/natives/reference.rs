@@ -1,7 +1,7 @@
 //! `java.lang.ref`.
 
+use peaberry_layout::REFERENT_OFFSET;
 use peaberry_runtime::heap::references;
-use peaberry_runtime::object::REFERENT_OFFSET;
 use peaberry_runtime::{Obj, Thread};
 
 use crate::vm;

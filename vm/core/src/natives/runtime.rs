@@ -1,6 +1,8 @@
 //! `java.lang.Runtime` and `java.lang.Shutdown`.
 
-use peaberry_runtime::heap::{self, Cause};
+use peaberry_runtime::heap::{
+    Cause, {self},
+};
 use peaberry_runtime::{Obj, Thread};
 
 use crate::{boot, vm};

@@ -6,7 +6,9 @@ use peaberry_runtime::{Handle, MethodRef, Obj, Thread};
 
 use super::class::name_of;
 use super::module;
-use crate::backtrace::{self, BACKTRACE};
+use crate::backtrace::{
+    BACKTRACE, {self},
+};
 use crate::known::{CLASS_LOADER, KnownClass, KnownField, Reference};
 use crate::{Throws, objects, strings, vm};
 

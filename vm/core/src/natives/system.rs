@@ -1,7 +1,6 @@
 //! `java.lang.System`, and the small natives of strings and numbers.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
+use peaberry_platform::clock::{current_time_millis, nano_time};
 use peaberry_runtime::{Obj, Thread, monitor};
 
 use crate::known::{KnownField, Reference, SYSTEM};
@@ -44,19 +43,4 @@ builtins! {
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => |_: &Thread| cfg!(target_has_atomic = "64"),
     }
-}
-
-pub fn current_time_millis() -> i64 {
-    match SystemTime::now().duration_since(UNIX_EPOCH) {
-        Ok(since) => since.as_millis() as i64,
-        Err(before) => -(before.duration().as_millis() as i64),
-    }
-}
-
-/// The clock that native code and other processes see too.
-pub fn nano_time() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
 }

@@ -11,7 +11,9 @@ use peaberry_runtime::{Handle, Obj, Thread, monitor};
 
 use super::stack_trace;
 use crate::known::THREAD;
-use crate::threads::{self, Status};
+use crate::threads::{
+    Status, {self},
+};
 use crate::{Throws, backtrace, exception, loading, objects, strings, vm};
 
 /// The class library counts threads here itself. Those below are the main thread's, or reserved.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU8, Ato
 use peaberry_classfile::BasicType;
 use peaberry_runtime::{Obj, Thread};
 
-use crate::{Throws, bus_error};
+use crate::{Throws, exception};
 
 /// The `Unsafe` itself, which need not be checked for null again.
 type This = Option<Obj>;
@@ -131,7 +131,7 @@ fn guarded<R>(thread: &Thread, base: Option<Obj>, mut access: impl FnMut() -> R)
         return Ok(access());
     }
     // SAFETY: the callers only read and write memory.
-    unsafe { bus_error::attempt(access) }.ok_or_else(|| bus_error::raise(thread))
+    unsafe { peaberry_platform::signals::attempt(access) }.ok_or_else(|| exception::bus_error(thread))
 }
 
 fn get<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, offset: i64) -> Throws<T> {
@@ -209,7 +209,7 @@ fn copy(
     bytes: i64,
 ) -> Throws<()> {
     // SAFETY: see the module's contract.
-    let copy = || unsafe { peaberry_runtime::copy::memory(place(target, to), place(source, from), bytes as usize) };
+    let copy = || unsafe { peaberry_platform::copy::memory(place(target, to), place(source, from), bytes as usize) };
     guarded(thread, source.and(target), copy)
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use peaberry_runtime::object::ELEMENTS_OFFSET;
+use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::{ClassRef, Field, Handle, Obj, Thread};
 
 use super::{class_loader, reflection};

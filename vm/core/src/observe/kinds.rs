@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use peaberry_classfile::{BasicType, Code, Constant, ConstantPool, Instruction, Kind, MethodDescriptor};
-use peaberry_classfile::{decode, instructions};
+use peaberry_classfile::{
+    BasicType, Code, Constant, ConstantPool, Instruction, Kind, MethodDescriptor, decode, instructions,
+};
 use peaberry_runtime::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -18,7 +18,9 @@ use peaberry_classfile::InvokeKind;
 use peaberry_formats::profile::{CompilerEvent, CompilerEventKind, Invoke, State};
 use peaberry_runtime::call_site::{CacheState, CallSite};
 use peaberry_runtime::class::MethodKind;
-use peaberry_runtime::register::{self, Observed, Word};
+use peaberry_runtime::register::{
+    Observed, Word, {self},
+};
 use peaberry_runtime::{ClassRef, Method, MethodRef, Thread};
 
 use crate::dispatch::Origin;

@@ -15,7 +15,9 @@ use peaberry_runtime::{Class, ClassRef, Method, MethodRef, class};
 
 use super::{error_of, name_of, now};
 use crate::dispatch::Tier;
-use crate::linking::{self, Binding};
+use crate::linking::{
+    Binding, {self},
+};
 
 pub struct Tally {
     /// The root of a trie on the bits of a class's id. Rows never move, so finding one takes no lock.

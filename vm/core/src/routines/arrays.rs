@@ -1,10 +1,12 @@
 //! Comparing, hashing, sorting and copying arrays.
 
+use peaberry_platform::copy;
+use peaberry_platform::copy::with_wide_vectors;
+use peaberry_runtime::Obj;
 use peaberry_runtime::object::Primitive;
-use peaberry_runtime::{Obj, copy};
 use smallvec::SmallVec;
 
-use super::glue::{Array, range, with_wide_vectors};
+use super::glue::{Array, range};
 
 routines! {
     "jdk/internal/util/ArraysSupport" {
@@ -55,7 +57,8 @@ fn mismatch_in_memory(a: Option<Obj>, at: i64, b: Option<Obj>, to: i64, length: 
         std::slice::from_raw_parts(Obj::to_bits(base).wrapping_add_signed(offset) as *const u8, bytes)
     });
     // SAFETY: comparing only reads. After a bus error the library's own code runs, and throws.
-    let found = if is_in_heap { mismatch(a, b) } else { unsafe { crate::bus_error::attempt(|| mismatch(a, b)) }? };
+    let found =
+        if is_in_heap { mismatch(a, b) } else { unsafe { peaberry_platform::signals::attempt(|| mismatch(a, b)) }? };
     Some(found.map_or(!0, |at| (at >> shift) as i32))
 }
 
@@ -116,7 +119,7 @@ fn copy_memory(_: Obj, source: Option<Obj>, from: i64, target: Option<Obj>, to: 
     let [from, to] =
         [(source, from), (target, to)].map(|(base, offset)| Obj::to_bits(base).wrapping_add_signed(offset));
     // SAFETY: the callers have checked both ranges. After a bus error the native method runs, and throws.
-    unsafe { crate::bus_error::attempt(|| copy::memory(to as *mut u8, from as *const u8, bytes as usize)) }
+    unsafe { peaberry_platform::signals::attempt(|| copy::memory(to as *mut u8, from as *const u8, bytes as usize)) }
 }
 
 fn copy(source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Option<()> {

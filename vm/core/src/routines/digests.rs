@@ -4,7 +4,6 @@ use peaberry_runtime::Obj;
 use peaberry_runtime::object::Primitive;
 
 use super::glue::Array;
-use crate::bus_error;
 use crate::known::{KnownClass, KnownField, Reference};
 
 static SHA1: KnownClass = KnownClass::new("sun/security/provider/SHA");
@@ -80,7 +79,7 @@ fn of_buffer(update: fn(i32, &[u8]) -> Option<i32>, sum: i32, address: i64, star
     // SAFETY: the buffer has checked the range and is kept alive by its caller. A checksum holds nothing to drop.
     unsafe {
         let bytes = std::slice::from_raw_parts((address + i64::from(start)) as *const u8, count);
-        bus_error::attempt(|| update(sum, bytes))?
+        peaberry_platform::signals::attempt(|| update(sum, bytes))?
     }
 }
 

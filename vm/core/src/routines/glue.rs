@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use peaberry_ir::ROUTINE_DECLINED;
-use peaberry_runtime::object::{ELEMENTS_OFFSET, Primitive};
+use peaberry_layout::ELEMENTS_OFFSET;
+use peaberry_runtime::object::Primitive;
 use peaberry_runtime::{ClassRef, Obj};
 
 /// As many as both architectures pass in registers.
@@ -174,19 +175,4 @@ macro_rules! functions {
 
 functions! {
     () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
-}
-
-/// Runs a loop with the widest vectors that the processor has.
-#[inline(always)]
-pub fn with_wide_vectors<R>(body: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if peaberry_runtime::copy::has_wide_vectors() {
-        #[target_feature(enable = "avx2")]
-        fn widened<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        // SAFETY: the processor has the feature.
-        return unsafe { widened(body) };
-    }
-    body()
 }

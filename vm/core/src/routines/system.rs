@@ -1,8 +1,7 @@
 //! Elementary functions, clocks, and questions about classes.
 
+use peaberry_platform::clock::{current_time_millis, nano_time};
 use peaberry_runtime::{ClassRef, Obj};
-
-use crate::natives::{current_time_millis, nano_time};
 
 routines! {
     // Both tiers use these, so they agree.

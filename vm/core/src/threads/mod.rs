@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_options::VmOptions;
+use peaberry_platform::process;
 use peaberry_runtime::continuation::StackSizes;
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Obj, Root, Thread, monitor};
@@ -19,7 +20,7 @@ pub use self::object::{
 };
 pub(crate) use self::object::{make_groups, on_contention};
 use crate::known::{KnownMethod, THREAD};
-use crate::{Thrown, Throws, exception, jni, signals, vm};
+use crate::{Thrown, Throws, exception, jni, vm};
 
 /// The part of the interpreter's stack beyond its limit, for arguments, markers and deoptimised frames.
 pub const FRAME_SLACK: usize = 128 << 10;
@@ -141,17 +142,10 @@ fn new_thread(stack_size: usize) -> io::Result<&'static Thread> {
 }
 
 fn join_world(thread: &'static Thread, key: u64) {
-    let (mut attributes, mut low, mut size) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-    // SAFETY: the attributes are read and destroyed only once they have been made.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    signals::unblock();
+    let stack = process::stack();
+    peaberry_platform::signals::unblock(!vm().options.reduce_signal_usage);
     CURRENT.set(Some((thread, key)));
-    thread.attach(low as usize + vm().options.native_reserve.min(size / 2));
+    thread.attach(stack.start + vm().options.native_reserve.min(stack.len() / 2));
 }
 
 /// Attaches the calling OS thread without a `java.lang.Thread`, so that it can use the heap but not run Java code.

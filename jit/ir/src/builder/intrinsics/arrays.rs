@@ -6,21 +6,21 @@ use crate::*;
 
 impl Builder<'_> {
     /// Requires that every element of `source`, an array of this kind, can be stored in an array of class `to`.
-    fn require_storable(&mut self, kind: Kind, source: Value, to: Value, slow: &mut Slow) -> Expansion<()> {
-        let condition = if kind == Kind::Reference { Condition::Subtype } else { Condition::Eq };
+    fn require_storable(&mut self, kind: BasicType, source: Value, to: Value, slow: &mut Slow) -> Expansion<()> {
+        let condition = if kind == BasicType::Reference { Condition::Subtype } else { Condition::Eq };
         let from = self.asm.class_of(source);
         self.require(Test(condition, from, to), slow)
     }
 
-    fn require_array(&mut self, array: Value, kind: Kind, slow: &mut Slow) -> Expansion<()> {
+    fn require_array(&mut self, array: Value, kind: BasicType, slow: &mut Slow) -> Expansion<()> {
         self.require_non_null(array, slow)?;
         let class = self.asm.class(self.env.known_class(KnownClass::Array(kind)));
         self.require_storable(kind, array, class, slow)
     }
 
-    fn copy(&mut self, kind: Kind, operands: [Value; 5]) {
+    fn copy(&mut self, kind: BasicType, operands: [Value; 5]) {
         // `bastore` and `baload` serve both.
-        let kind = if kind == Kind::Boolean { Kind::Byte } else { kind };
+        let kind = if kind == BasicType::Boolean { BasicType::Byte } else { kind };
         self.effect(Op::ArrayCopy(kind), Type::Void, &operands);
     }
 
@@ -53,7 +53,7 @@ impl Builder<'_> {
         mirror: Option<Value>,
         slow: &mut Slow,
     ) -> Expansion {
-        let kind = length.map(|_| Kind::Reference).or(self.asm.element_kind(array)).ok_or(Stop::Declined)?;
+        let kind = length.map(|_| BasicType::Reference).or(self.asm.element_kind(array)).ok_or(Stop::Declined)?;
         self.require_non_null(array, slow)?;
         self.asm.refine(array, Stamp::declared(self.env, Some(self.env.known_class(KnownClass::Array(kind)))));
         let (mut class, old_length) = (self.asm.class_of(array), self.asm.array_length(array));
@@ -77,7 +77,7 @@ impl Builder<'_> {
             self.constant_class(mirror).and_then(|element| self.env.array_class(element)).ok_or(Stop::Declined)?;
         self.require_against(Condition::Ge, length, 0, slow)?;
         let class = self.asm.class(class);
-        Ok(self.allocate_array(Kind::Reference, class, length))
+        Ok(self.allocate_array(BasicType::Reference, class, length))
     }
 
     /// A `char` of a string's bytes. The class library has checked the index.
@@ -88,13 +88,13 @@ impl Builder<'_> {
         value: Option<Value>,
         slow: &mut Slow,
     ) -> Expansion<Option<Value>> {
-        self.require_array(bytes, Kind::Byte, slow)?;
+        self.require_array(bytes, BasicType::Byte, slow)?;
         let index = self.asm.resize(Type::Long, index);
         let scaled = self.asm.binary_by(Binary::Shl, index, 1);
         let address = [bytes, self.asm.binary_by(Binary::Add, scaled, ARRAY_BASE_OFFSET.into())];
-        let access = Access::plain(Place::Raw, Kind::Char);
+        let access = Access::plain(Place::Raw, BasicType::Char);
         let Some(value) = value else {
-            return Ok(Some(self.asm.load(access, Type::Int, &address, Stamp::of_kind(Kind::Char))));
+            return Ok(Some(self.asm.load(access, Type::Int, &address, Stamp::of_kind(BasicType::Char))));
         };
         self.store(access, &address, value);
         Ok(None)

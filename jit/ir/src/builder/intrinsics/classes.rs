@@ -22,7 +22,7 @@ impl Builder<'_> {
         if let Some(class) = self.asm.queried(mirror, Query::Mirror) {
             return Ok(class);
         }
-        let access = Access { immutable: true, ..self.known_field(KnownField::MirrorClass, Kind::Int)? };
+        let access = Access { immutable: true, ..self.known_field(KnownField::MirrorClass, BasicType::Int)? };
         Ok(self.asm.load(access, Type::Int, &[mirror], Stamp::any(Type::Int)))
     }
 
@@ -104,7 +104,7 @@ impl Builder<'_> {
 
     /// The collector may clear the field at any safepoint, so each load has to be made.
     pub(super) fn referent(&mut self, reference: Value) -> Expansion {
-        let access = Access { order: Order::Ordered, ..self.known_field(KnownField::Referent, Kind::Reference)? };
+        let access = Access { order: Order::Ordered, ..self.known_field(KnownField::Referent, BasicType::Reference)? };
         Ok(self.asm.append(Op::Load(access), Type::Reference, &[reference]))
     }
 }

@@ -6,13 +6,13 @@ use crate::*;
 
 impl Builder<'_> {
     /// A field of one of the linkage objects, which is never null where it is used.
-    fn linkage_field(&mut self, object: Value, field: KnownField, kind: Kind) -> Option<Value> {
+    fn linkage_field(&mut self, object: Value, field: KnownField, kind: BasicType) -> Option<Value> {
         let offset = self.env.known_field(field)?;
         match self.asm.as_object(object) {
             Some(object) => self.fold_load(object, offset, kind, false, 1),
             None => {
                 let access = Access::plain(Place::Field(offset), kind);
-                Some(self.asm.append(Op::Load(access), kind.ty(), &[object]))
+                Some(self.asm.append(Op::Load(access), Type::of(kind), &[object]))
             }
         }
     }
@@ -24,8 +24,8 @@ impl Builder<'_> {
         arguments: &[Value],
     ) -> Option<Vec<Outcome>> {
         let (member, arguments) = if intrinsic == Intrinsic::InvokeBasic {
-            let form = self.linkage_field(arguments[0], KnownField::HandleForm, Kind::Reference)?;
-            (self.linkage_field(form, KnownField::FormEntry, Kind::Reference)?, arguments)
+            let form = self.linkage_field(arguments[0], KnownField::HandleForm, BasicType::Reference)?;
+            (self.linkage_field(form, KnownField::FormEntry, BasicType::Reference)?, arguments)
         } else {
             arguments.split_last().map(|(&member, rest)| (member, rest))?
         };
@@ -36,8 +36,8 @@ impl Builder<'_> {
         if has_receiver && self.check_null(arguments[0]).is_err() {
             return Some(Vec::new());
         }
-        let resolved = self.linkage_field(member, KnownField::MemberMethod, Kind::Reference)?;
-        let target = self.linkage_field(resolved, KnownField::ResolvedTarget, Kind::Int)?;
+        let resolved = self.linkage_field(member, KnownField::MemberMethod, BasicType::Reference)?;
+        let target = self.linkage_field(resolved, KnownField::ResolvedTarget, BasicType::Int)?;
         let Some(address) = self.asm.graph.as_integer(target) else {
             let inputs: Inputs = [target].iter().chain(arguments).copied().collect();
             return Some(vec![self.call(Callee::Computed, method, &inputs)]);
@@ -46,8 +46,8 @@ impl Builder<'_> {
         let info = self.env.method(target);
         // A handle that does not fit the call is on a path that a check has made unreachable.
         let receiver = (!info.is_static).then_some(Type::Reference);
-        let expected = receiver.into_iter().chain(super::signature(&info).parameter_types().map(super::type_of));
-        let result = |info: &MethodInfo<'_>| super::type_of(super::signature(info).return_type());
+        let expected = receiver.into_iter().chain(super::signature(&info).parameter_types().map(Type::of));
+        let result = |info: &MethodInfo<'_>| super::Type::of(super::signature(info).return_type());
         if !expected.eq(arguments.iter().map(|&argument| self.asm.ty(argument)))
             || result(&info) != result(&self.env.method(method))
         {
@@ -69,8 +69,8 @@ impl Builder<'_> {
     pub(super) fn call_site_target(&mut self, site: Value) -> Expansion {
         let object = self.asm.as_object(site).filter(|_| self.may_guess(Reason::Receiver)).ok_or(Stop::Declined)?;
         let offset = self.env.known_field(KnownField::CallSiteTarget).ok_or(Stop::Declined)?;
-        let expected = self.fold_load(object, offset, Kind::Reference, false, 1).ok_or(Stop::Declined)?;
-        let access = Access::plain(Place::Field(offset), Kind::Reference);
+        let expected = self.fold_load(object, offset, BasicType::Reference, false, 1).ok_or(Stop::Declined)?;
+        let access = Access::plain(Place::Field(offset), BasicType::Reference);
         let actual = self.asm.load(access, Type::Reference, &[site], Stamp::any(Type::Reference));
         self.guess(Test(Condition::Eq, actual, expected), Reason::Receiver)?;
         Ok(expected)

@@ -8,7 +8,7 @@ use crate::*;
 
 impl Builder<'_> {
     /// The field that an address is certain to be, as with the handles and updaters of fields.
-    fn field_at(&self, base: Value, offset: Value, kind: Kind) -> Option<FieldInfo> {
+    fn field_at(&self, base: Value, offset: Value, kind: BasicType) -> Option<FieldInfo> {
         let (stamp, offset) = (self.asm.stamp(base), self.asm.graph.as_integer(offset)?);
         let fields = self.env.instance_fields(stamp.class.filter(|_| stamp.non_null)?);
         fields.into_iter().find(|field| i64::from(field.offset) == offset && field.kind == kind)
@@ -34,20 +34,20 @@ impl Builder<'_> {
             Some(field) => (Place::Field(field.offset), smallvec![base]),
             None => (Place::Raw, smallvec![base, offset]),
         };
-        let (access, ty) = (Access { place, kind, order, immutable: false }, kind.ty());
+        let (access, ty) = (Access { place, kind, order, immutable: false }, Type::of(kind));
         let op = match intrinsic {
             Get(..) => {
                 if let Some(field) = field.filter(|field| order == Order::Plain && !field.is_volatile) {
                     return Ok(Some(self.load_field(base, &field)));
                 }
-                if kind != Kind::Boolean {
+                if kind != BasicType::Boolean {
                     return Ok(Some(self.asm.append_stamped(Op::Load(access), ty, &inputs, Stamp::of_kind(kind))));
                 }
                 let test = Test(Condition::Ne, self.asm.append(Op::Load(access), ty, &inputs), self.asm.int(0));
                 return Ok(Some(self.asm.truth(test)));
             }
             Put(..) => {
-                let value = if kind == Kind::Boolean { self.asm.truncate(kind, values[0]) } else { values[0] };
+                let value = if kind == BasicType::Boolean { self.asm.truncate(kind, values[0]) } else { values[0] };
                 self.store(access, &inputs, value);
                 return Ok(None);
             }

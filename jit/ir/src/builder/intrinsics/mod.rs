@@ -9,11 +9,12 @@ mod handles;
 mod memory;
 mod table;
 
+use table::Intrinsic;
+
 use super::flow::RARE;
-use super::{Builder, Outcome, kind_of, signature, type_of};
+use super::{Builder, Outcome, signature, unless_void};
 use crate::assembler::{Edge, Ended, Test};
 use crate::*;
-use table::Intrinsic;
 
 enum Stop {
     Ended,
@@ -54,8 +55,9 @@ impl Builder<'_> {
     fn call_routine(&mut self, method: MethodId, arguments: &[Value]) -> Option<Vec<Outcome>> {
         let routine = self.env.routine(method).filter(|_| self.options.is_enabled("intrinsics"))?;
         let info = self.env.method(method);
-        let kind = kind_of(signature(&info).return_type());
-        let declined = if kind == Some(Kind::Reference) { Constant::Null } else { Constant::Long(ROUTINE_DECLINED) };
+        let kind = unless_void(signature(&info).return_type());
+        let declined =
+            if kind == Some(BasicType::Reference) { Constant::Null } else { Constant::Long(ROUTINE_DECLINED) };
         let word = self.asm.append(Op::Routine(routine), declined.ty(), arguments);
         // One that declines half way may be repeated, but not the loads before it.
         self.checkpoint = self.checkpoint.filter(|_| !routine.writes);
@@ -64,13 +66,13 @@ impl Builder<'_> {
         if self.require(test, &mut slow).is_ok() {
             self.checkpoint = self.checkpoint.filter(|_| !routine.writes);
             let value = kind.map(|kind| match kind {
-                Kind::Reference => word,
-                Kind::Float => {
+                BasicType::Reference => word,
+                BasicType::Float => {
                     let bits = self.asm.resize(Type::Int, word);
                     self.asm.unary(Unary::Reinterpret, Type::Float, bits)
                 }
-                Kind::Double => self.asm.unary(Unary::Reinterpret, Type::Double, word),
-                _ => self.asm.resize(kind.ty(), word),
+                BasicType::Double => self.asm.unary(Unary::Reinterpret, Type::Double, word),
+                _ => self.asm.resize(Type::of(kind), word),
             });
             if let Some(value) = value {
                 self.asm.refine(value, self.result_stamp(&info));
@@ -85,7 +87,7 @@ impl Builder<'_> {
 
     fn expand_call(&mut self, intrinsic: Intrinsic, method: MethodId, arguments: &[Value]) -> Option<Vec<Outcome>> {
         let mut slow = Slow::new();
-        let result = type_of(signature(&self.env.method(method)).return_type());
+        let result = Type::of(signature(&self.env.method(method)).return_type());
         let expansion = match intrinsic {
             Intrinsic::InvokeBasic | Intrinsic::LinkToDirect | Intrinsic::LinkToSelected => {
                 return self.call_handle(intrinsic, method, arguments);
@@ -132,7 +134,7 @@ impl Builder<'_> {
         self.require(Test(condition, value, constant), slow)
     }
 
-    fn known_field(&self, field: KnownField, kind: Kind) -> Expansion<Access> {
+    fn known_field(&self, field: KnownField, kind: BasicType) -> Expansion<Access> {
         Ok(Access::plain(Place::Field(self.env.known_field(field).ok_or(Stop::Declined)?), kind))
     }
 

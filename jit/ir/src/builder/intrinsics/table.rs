@@ -1,6 +1,6 @@
 //! The methods of the class library that the compiler implements itself.
 
-use crate::{Binary, Fence, Kind, Order, Unary};
+use crate::{BasicType, Binary, Fence, Order, Unary};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(super) enum Intrinsic {
@@ -34,12 +34,12 @@ pub(super) enum Intrinsic {
     GetChar,
     PutChar,
 
-    Get(Kind, Order),
-    Put(Kind, Order),
-    CompareAndSet(Kind),
-    CompareAndExchange(Kind),
-    GetAndSet(Kind),
-    GetAndAdd(Kind),
+    Get(BasicType, Order),
+    Put(BasicType, Order),
+    CompareAndSet(BasicType),
+    CompareAndExchange(BasicType),
+    GetAndSet(BasicType),
+    GetAndAdd(BasicType),
     Fence(Fence),
     AllocateInstance,
 
@@ -139,16 +139,16 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
 fn of_unsafe(name: &[u8], descriptor: &[u8]) -> Option<Intrinsic> {
     const OPERATIONS: [&str; 7] =
         ["compareAndSet", "weakCompareAndSet", "compareAndExchange", "getAndSet", "getAndAdd", "get", "put"];
-    const KINDS: [(&str, Kind); 9] = [
-        ("Boolean", Kind::Boolean),
-        ("Byte", Kind::Byte),
-        ("Char", Kind::Char),
-        ("Short", Kind::Short),
-        ("Int", Kind::Int),
-        ("Long", Kind::Long),
-        ("Float", Kind::Float),
-        ("Double", Kind::Double),
-        ("Reference", Kind::Reference),
+    const KINDS: [(&str, BasicType); 9] = [
+        ("Boolean", BasicType::Boolean),
+        ("Byte", BasicType::Byte),
+        ("Char", BasicType::Char),
+        ("Short", BasicType::Short),
+        ("Int", BasicType::Int),
+        ("Long", BasicType::Long),
+        ("Float", BasicType::Float),
+        ("Double", BasicType::Double),
+        ("Reference", BasicType::Reference),
     ];
     match name {
         b"loadFence" => return Some(Intrinsic::Fence(Fence::Acquire)),
@@ -171,7 +171,15 @@ fn of_unsafe(name: &[u8], descriptor: &[u8]) -> Option<Intrinsic> {
     Some(match (operation, kind) {
         ("get", _) => Intrinsic::Get(kind, order),
         ("put", _) => Intrinsic::Put(kind, order),
-        (_, Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short | Kind::Float | Kind::Double) => return None,
+        (
+            _,
+            BasicType::Boolean
+            | BasicType::Byte
+            | BasicType::Char
+            | BasicType::Short
+            | BasicType::Float
+            | BasicType::Double,
+        ) => return None,
         ("compareAndExchange", _) => Intrinsic::CompareAndExchange(kind),
         ("getAndSet", _) => Intrinsic::GetAndSet(kind),
         ("getAndAdd", _) => Intrinsic::GetAndAdd(kind),

@@ -14,13 +14,13 @@ mod unroll;
 mod vectorise;
 
 use rustc_hash::FxHashMap;
+pub(super) use unroll::Simple;
 
 use super::dead;
 use crate::assembler::{Assembler, Edge, Effects, Ended, OpenLoop, Reachable, Test};
 use crate::dominators::Dominators;
 use crate::loops::{Loop, Loops};
 use crate::*;
-pub(super) use unroll::Simple;
 
 /// What to do to loops. A copy that adds main loops must be the last, and must not move checks.
 #[derive(Clone, Copy, Default)]

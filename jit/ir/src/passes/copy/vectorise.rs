@@ -24,7 +24,7 @@ struct Reduction {
 
 pub(super) struct Vectors {
     /// The integer kind as wide as a lane.
-    lane: Kind,
+    lane: BasicType,
     /// How many vectors are done in a round.
     copies: usize,
     /// The nodes that have a value in each lane, and the stores, in order.
@@ -37,7 +37,7 @@ pub(super) struct Vectors {
     splats: FxHashMap<Value, Value>,
 }
 
-fn is_element(op: Op) -> Option<Kind> {
+fn is_element(op: Op) -> Option<BasicType> {
     match op {
         Op::Load(Access { place: Place::Element, kind, order: Order::Plain, .. })
         | Op::Store(Access { place: Place::Element, kind, order: Order::Plain, .. }) => Some(kind),
@@ -57,9 +57,11 @@ impl Vectors {
     /// The vector that holds values of this type. Lanes narrower than an `Int` hold only its low bits.
     fn vector_of(&self, ty: Type) -> Option<Type> {
         Some(Type::Vector(match (ty, self.lane) {
-            (Type::Int, Kind::Byte | Kind::Short | Kind::Int) | (Type::Long, Kind::Long) => self.lane,
-            (Type::Float, Kind::Int) => Kind::Float,
-            (Type::Double, Kind::Long) => Kind::Double,
+            (Type::Int, BasicType::Byte | BasicType::Short | BasicType::Int) | (Type::Long, BasicType::Long) => {
+                self.lane
+            }
+            (Type::Float, BasicType::Int) => BasicType::Float,
+            (Type::Double, BasicType::Long) => BasicType::Double,
             _ => return None,
         }))
     }
@@ -72,11 +74,11 @@ impl Vectors {
         self.vector_of(node.ty).is_some()
             && match node.op {
                 Op::Binary(Add | Sub | And | Or | Xor) | Op::Unary(Unary::Neg) => true,
-                Op::Binary(Mul) => is_real || matches!(self.lane, Kind::Short | Kind::Int),
+                Op::Binary(Mul) => is_real || matches!(self.lane, BasicType::Short | BasicType::Int),
                 Op::Binary(Div) => is_real,
-                Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => is_real || self.lane == Kind::Int,
+                Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => is_real || self.lane == BasicType::Int,
                 Op::Binary(Shl | UnsignedShr) => is_whole,
-                Op::Binary(Shr) => self.lane == Kind::Int,
+                Op::Binary(Shr) => self.lane == BasicType::Int,
                 Op::Unary(Unary::Sqrt) => true,
                 Op::Select(_) => is_whole && !is_real && graph[node.inputs[0]].ty == node.ty,
                 // The load has widened it.
@@ -84,7 +86,7 @@ impl Vectors {
                     graph[node.inputs[0]].ty == Type::Int && is_element(graph[node.inputs[0]].op).is_some()
                 }
                 Op::Unary(Unary::Convert) => (graph[node.inputs[0]].ty, node.ty) == (Type::Int, Type::Float),
-                Op::Unary(Unary::ExtendByte) => self.lane == Kind::Byte,
+                Op::Unary(Unary::ExtendByte) => self.lane == BasicType::Byte,
                 Op::Unary(Unary::ExtendShort) => !is_whole,
                 _ => false,
             }
@@ -95,11 +97,12 @@ impl Copier<'_> {
     pub(super) fn vectorise(&mut self, simple: &Simple<'_>) -> Option<Vectors> {
         let (old, counter) = (self.old, simple.counted.phi);
         let phis = &old[simple.inner.header].phis;
-        let sizes = simple.nodes.iter().filter_map(|&node| is_element(old[node].op)).map(Kind::size);
+        let sizes = simple.nodes.iter().filter_map(|&node| is_element(old[node].op)).map(BasicType::size);
         let widest = sizes.max().filter(|_| simple.stride == 1)?;
         let carried =
             phis.iter().filter(|&&phi| phi != counter).map(|&phi| if old[phi].ty == Type::Long { 8 } else { 4 });
-        let lane = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long][carried.fold(widest, u32::max).ilog2() as usize];
+        let lane = [BasicType::Byte, BasicType::Short, BasicType::Int, BasicType::Long]
+            [carried.fold(widest, usize::max).ilog2() as usize];
         let mut vectors = Vectors {
             lane,
             copies: 1,
@@ -113,13 +116,14 @@ impl Copier<'_> {
             let op = self.reduction(simple, phi)?;
             vectors.reductions.push(Reduction { index, op, initial: phi });
         }
-        let mut accesses: Vec<(Kind, Value, Linear, bool)> = Vec::new();
+        let mut accesses: Vec<(BasicType, Value, Linear, bool)> = Vec::new();
         for &id in &simple.nodes {
             let node = &old[id];
             let operands = if let Some(kind) = is_element(node.op) {
                 let (array, (scale, offset)) = (node.inputs[0], self.affine(node.inputs[1], counter)?);
-                let widens = node.ty == Type::Int && (lane == Kind::Int || (lane, kind) == (Kind::Long, Kind::Int));
-                let fits = kind != Kind::Reference && (kind.size() == lane.size() || widens);
+                let widens = node.ty == Type::Int
+                    && (lane == BasicType::Int || (lane, kind) == (BasicType::Long, BasicType::Int));
+                let fits = kind != BasicType::Reference && (kind.size() == lane.size() || widens);
                 if !fits || scale != 1 || !self.is_copied(array) {
                     return None;
                 }

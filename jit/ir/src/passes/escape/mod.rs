@@ -23,7 +23,7 @@ struct Object {
     class: ClassId,
     length: Option<u32>,
     /// The offset or index of each field, with its kind.
-    fields: Vec<(u32, Kind)>,
+    fields: Vec<(u32, BasicType)>,
     is_immutable: bool,
 }
 

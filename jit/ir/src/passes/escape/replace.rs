@@ -94,10 +94,10 @@ pub(super) fn run(graph: &mut Graph, objects: &FxHashMap<Value, Object>, loops: 
 }
 
 impl Placed<'_> {
-    fn kind(&self, slot: usize) -> Kind {
+    fn kind(&self, slot: usize) -> BasicType {
         match slot {
-            LOCKS => Kind::Int,
-            ORIGINAL => Kind::Reference,
+            LOCKS => BasicType::Int,
+            ORIGINAL => BasicType::Reference,
             _ => self.object.fields[slot - FIELDS].1,
         }
     }
@@ -137,7 +137,7 @@ impl<'a> Replacer<'a> {
             _ => {
                 let (offset, kind) = like.object.fields[slot - FIELDS];
                 let access = Access { immutable: true, ..Access::plain(Place::Field(offset), kind) };
-                let load = self.graph.add(Op::Load(access), kind.ty(), &[real], self.graph.ending(block).position);
+                let load = self.graph.add(Op::Load(access), Type::of(kind), &[real], self.graph.ending(block).position);
                 self.appended.push((block, load));
                 load
             }
@@ -174,7 +174,7 @@ impl<'a> Replacer<'a> {
                     if !differs && !(headed.is_some() && (is_phi || is_written[of.first + slot])) {
                         continue;
                     }
-                    phi = self.graph.add(Op::Phi, of.kind(slot).ty(), &inputs, Position::default());
+                    phi = self.graph.add(Op::Phi, Type::of(of.kind(slot)), &inputs, Position::default());
                     self.phis.push((block, phi));
                     slots[of.first + slot] = Some(phi);
                 }
@@ -194,8 +194,10 @@ impl<'a> Replacer<'a> {
             (Place::Element, Some(_)) => self.graph.as_integer(node.inputs[1]),
             _ => None,
         };
-        let is_field = |&(place, kind): &(u32, Kind)| {
-            Some(place.into()) == at && kind.ty() == access.kind.ty() && kind.size() == access.kind.size()
+        let is_field = |&(place, kind): &(u32, BasicType)| {
+            Some(place.into()) == at
+                && Type::of(kind) == Type::of(access.kind)
+                && (kind.size() as u32) == (access.kind.size() as u32)
         };
         Ok(Some(of.first + FIELDS + of.object.fields.iter().position(is_field).ok_or(of.value)?))
     }
@@ -213,7 +215,7 @@ impl<'a> Replacer<'a> {
                 self.states.extend(new.map(|new| (id, new)));
             } else if let Some(of) = self.find(id) {
                 for slot in of.slots() {
-                    slots[of.first + slot] = Some(self.graph.constant(Constant::zero(of.kind(slot).ty())));
+                    slots[of.first + slot] = Some(self.graph.constant(Constant::zero(Type::of(of.kind(slot)))));
                 }
                 self.removed.push(id);
             } else if let Some(of) = self.graph[id].inputs.first().and_then(|&first| self.find(first)) {
@@ -261,7 +263,7 @@ impl<'a> Replacer<'a> {
             }
             let locks = slots[of.first + LOCKS].and_then(|locks| self.graph.as_integer(locks)).ok_or(of.value)? as u32;
             let set = |slot: usize| {
-                let zero = Constant::zero(of.kind(slot).ty());
+                let zero = Constant::zero(Type::of(of.kind(slot)));
                 slots[of.first + slot].filter(|&value| self.graph.as_constant(value) != Some(zero))
             };
             let fields = of.object.fields.iter().zip(FIELDS..);
@@ -295,9 +297,9 @@ impl<'a> Replacer<'a> {
             // A field keeps only the low bits of what was stored.
             let Op::Load(access) = graph[load].op else { unreachable!("only loads are recorded") };
             let (op, mask) = match access.kind {
-                Kind::Byte => (Op::Unary(Unary::ExtendByte), None),
-                Kind::Short => (Op::Unary(Unary::ExtendShort), None),
-                Kind::Char => (Op::Binary(Binary::And), Some(graph.constant(Constant::Int(0xffff)))),
+                BasicType::Byte => (Op::Unary(Unary::ExtendByte), None),
+                BasicType::Short => (Op::Unary(Unary::ExtendShort), None),
+                BasicType::Char => (Op::Binary(Binary::And), Some(graph.constant(Constant::Int(0xffff)))),
                 _ => {
                     substitution.insert(load, value);
                     continue;

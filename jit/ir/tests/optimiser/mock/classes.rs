@@ -44,11 +44,6 @@ pub struct Classes {
     methods: RefCell<Vec<Method>>,
 }
 
-pub fn kind_of(descriptor: &Mutf8) -> Kind {
-    use Kind::*;
-    [Boolean, Byte, Char, Short, Int, Long, Float, Double, Reference][BasicType::of(descriptor) as usize]
-}
-
 impl Classes {
     pub fn new(directory: Option<PathBuf>) -> Classes {
         let image = peaberry_harness::jdk().open_image().unwrap();
@@ -97,13 +92,13 @@ impl Classes {
 
     fn array(&self, name: &str) -> Option<Class> {
         let component = Mutf8::new(&name.as_bytes()[1..]);
-        let kind = kind_of(component);
+        let kind = BasicType::of(component);
         let info = ClassInfo {
             name: name.to_owned().leak().as_bytes(),
             superclass: self.load("java/lang/Object"),
             is_initialised: true,
             element: Some(kind),
-            element_class: if kind == Kind::Reference { Some(self.load_type(component)?) } else { None },
+            element_class: if kind == BasicType::Reference { Some(self.load_type(component)?) } else { None },
             ..ClassInfo::default()
         };
         let interfaces = vec![self.load("java/lang/Cloneable")?, self.load("java/io/Serializable")?];
@@ -117,7 +112,8 @@ impl Classes {
         // Static fields start beyond those of the mirror itself.
         let mut ends = [superclass.map_or(8, |class| self.get(class).size), 256];
         let fields = file.fields.iter().map(|field| {
-            let (end, size) = (&mut ends[usize::from(field.is_static())], kind_of(field.descriptor).size());
+            let (end, size) =
+                (&mut ends[usize::from(field.is_static())], BasicType::of(field.descriptor).size() as u32);
             *end = end.next_multiple_of(size) + size;
             (field, *end - size)
         });
@@ -172,7 +168,7 @@ impl Classes {
         FieldInfo {
             holder,
             offset,
-            kind: kind_of(field.descriptor),
+            kind: BasicType::of(field.descriptor),
             class: self.load_type(field.descriptor),
             is_reloaded: false,
             is_volatile: field.access & access::VOLATILE != 0,

@@ -6,11 +6,10 @@ mod profiles;
 use std::cell::Cell;
 use std::path::PathBuf;
 
+use classes::Classes;
 use peaberry_backend::{Dispatch, Linker, Supertype, Table};
 use peaberry_classfile::{self as classfile, Instruction, InvokeKind, MethodDescriptor, Mutf8, access};
 use peaberry_ir::*;
-
-use classes::Classes;
 pub use profiles::History;
 
 const STRING: ObjectId = ObjectId(1 << 30);
@@ -212,8 +211,8 @@ impl Environment for Mock {
         a == b
     }
 
-    fn read(&self, _: ObjectId, _: u32, kind: Kind) -> Constant {
-        Constant::zero(kind.ty())
+    fn read(&self, _: ObjectId, _: u32, kind: BasicType) -> Constant {
+        Constant::zero(Type::of(kind))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use peaberry_classfile::{BasicType, Mutf8, access, descriptor};
 use peaberry_ir::{ClassInfo, FieldInfo, KnownField};
+use peaberry_layout::{MIRRORED_CLASS_OFFSET, REFERENT_OFFSET};
 use peaberry_runtime::loader::package_name;
-use peaberry_runtime::object::{MIRRORED_CLASS_OFFSET, REFERENT_OFFSET};
 use peaberry_runtime::{ClassRef, Field, Loader};
 
-use super::{class_id, kind};
+use super::class_id;
 use crate::{known, loading};
 
 pub fn describe(class: ClassRef) -> ClassInfo<'static> {
@@ -19,7 +19,7 @@ pub fn describe(class: ClassRef) -> ClassInfo<'static> {
         is_initialised: class.is_initialised(),
         is_boot: class.loader().is_boot(),
         has_finalizer: class.has_finalizer,
-        element: class.component.map(|component| kind(component.basic_type)),
+        element: class.component.map(|component| component.basic_type),
         element_class: class.component.filter(|component| !component.is_primitive()).map(class_id),
     }
 }
@@ -41,7 +41,7 @@ pub fn describe_field(field: &'static Field) -> FieldInfo {
     FieldInfo {
         holder: class_id(holder),
         offset: field.offset() as u32,
-        kind: kind(field.basic_type),
+        kind: field.basic_type,
         class: descriptor::class_name(field.descriptor()).and_then(|name| loaded(holder, name)).map(class_id),
         is_volatile: field.is(access::VOLATILE),
         is_reloaded: crate::natives::scoped_memory::is_closed_mark(field),

@@ -9,11 +9,15 @@ use peaberry_classfile::{Instruction, InvokeKind, access, decode};
 use peaberry_ir::{Linkage, Site, TypeProfile};
 use peaberry_runtime::call_site::CallSite;
 use peaberry_runtime::class::Dispatch;
-use peaberry_runtime::register::{self, RegisterCode};
+use peaberry_runtime::register::{
+    RegisterCode, {self},
+};
 use peaberry_runtime::{ClassRef, Field, MethodRef};
 
 use super::{Compilation, class_id, method_id, method_of, objects};
-use crate::linking::{self, Binding};
+use crate::linking::{
+    Binding, {self},
+};
 
 /// Class files before this version may set their final fields anywhere.
 const STRICT_FINAL_VERSION: u16 = 53;

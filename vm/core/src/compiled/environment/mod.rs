@@ -14,7 +14,9 @@ use peaberry_classfile::{BasicType, Mutf8, access};
 use peaberry_ir::*;
 use peaberry_options::CompileCommand;
 use peaberry_runtime::class::{Annotations, MethodKind, State};
-use peaberry_runtime::code::{self, Attachments};
+use peaberry_runtime::code::{
+    Attachments, {self},
+};
 use peaberry_runtime::space::Low;
 use peaberry_runtime::{Class, ClassRef, Method, MethodRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -54,15 +56,6 @@ pub fn class_id(class: &Class) -> ClassId {
 
 fn method_id(method: &Method) -> MethodId {
     MethodId(method.address())
-}
-
-pub fn basic_type(kind: Kind) -> BasicType {
-    BasicType::PRIMITIVES.get(kind as usize).copied().unwrap_or(BasicType::Reference)
-}
-
-fn kind(basic_type: BasicType) -> Kind {
-    use Kind::*;
-    [Boolean, Byte, Char, Short, Int, Long, Float, Double].get(basic_type as usize).copied().unwrap_or(Reference)
 }
 
 /// Whether calling it does more than throw.
@@ -120,8 +113,10 @@ impl Environment for Compilation<'_> {
         class_id(match class {
             KnownClass::Object => known::OBJECT.get(),
             KnownClass::Cloneable => known::CLONEABLE.get(),
-            KnownClass::Array(Kind::Reference) => known::OBJECT.get().array_class.get().expect("the boot makes it"),
-            KnownClass::Array(kind) => loading::primitive_array(basic_type(kind)),
+            KnownClass::Array(BasicType::Reference) => {
+                known::OBJECT.get().array_class.get().expect("the boot makes it")
+            }
+            KnownClass::Array(kind) => loading::primitive_array(kind),
         })
     }
 
@@ -284,10 +279,10 @@ impl Environment for Compilation<'_> {
         a == b || self.running(|| objects::get(a) == objects::get(b))
     }
 
-    fn read(&self, object: ObjectId, offset: u32, kind: Kind) -> Constant {
+    fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant {
         self.running(|| match kind {
-            Kind::Reference => self.object_constant(objects::get(object).get_ref(offset as usize)),
-            _ => objects::primitive(kind, objects::get(object).load(offset as usize, basic_type(kind), true)),
+            BasicType::Reference => self.object_constant(objects::get(object).get_ref(offset as usize)),
+            _ => objects::primitive(kind, objects::get(object).load(offset as usize, kind, true)),
         })
     }
 }

@@ -1,12 +1,14 @@
 //! Objects as constants. Code loads each from a root: its class's or its pool's if it has one, else the code's own.
 
-use peaberry_classfile::{self as classfile, BasicType};
-use peaberry_ir::{Constant, Kind, ObjectId};
+use peaberry_classfile::{
+    BasicType, {self as classfile},
+};
+use peaberry_ir::{Constant, ObjectId};
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{ClassRef, Obj, Root};
 
-use super::{Compilation, kind};
+use super::Compilation;
 use crate::objects::unboxed;
 
 pub fn id(root: Root) -> ObjectId {
@@ -23,11 +25,11 @@ pub fn mirrored(object: Obj) -> Option<ClassRef> {
     (object.class().shape == Shape::Mirror).then(|| object.mirrored_class())
 }
 
-pub fn primitive(kind: Kind, bits: u64) -> Constant {
+pub fn primitive(kind: BasicType, bits: u64) -> Constant {
     match kind {
-        Kind::Long => Constant::Long(bits as i64),
-        Kind::Float => Constant::Float(bits as u32),
-        Kind::Double => Constant::Double(bits),
+        BasicType::Long => Constant::Long(bits as i64),
+        BasicType::Float => Constant::Float(bits as u32),
+        BasicType::Double => Constant::Double(bits),
         _ => Constant::Int(bits as i32),
     }
 }
@@ -66,7 +68,7 @@ impl Compilation<'_> {
                 self.running(|| match (root.get(), BasicType::of(descriptor)) {
                     (None, _) => Some(Constant::Null),
                     (Some(_), BasicType::Reference) => Some(Constant::Object(id(root))),
-                    (Some(boxed), basic_type) => Some(primitive(kind(basic_type), unboxed(boxed)?.1)),
+                    (Some(boxed), basic_type) => Some(primitive(basic_type, unboxed(boxed)?.1)),
                 })?
             }
             _ => Constant::Object(id(holder.pool.object(index)?)),

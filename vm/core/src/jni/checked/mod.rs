@@ -1,19 +1,21 @@
 //! `-Xcheck:jni`: a function table that checks each call before it is made. A wrong argument ends the process, and a
 //! call at a wrong moment gets a warning. The messages are HotSpot's.
 
-mod entries;
 mod rules;
 
 use std::sync::LazyLock;
 
 use jni_sys::jobjectRefType;
 use peaberry_classfile::BasicType;
+use peaberry_platform::arch;
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::{ClassRef, Obj, Thread};
 
 use self::rules::{Argument, Moment, Rule, index};
 use super::exceptions::{fail, say_with_stack};
-use super::table::{self, Table};
+use super::table::{
+    Table, {self},
+};
 use super::{Env, Reference, Text, arrays, copies};
 use crate::diagnostics::crash;
 use crate::exception::THROWABLE;
@@ -24,13 +26,24 @@ type Verdict<T = ()> = Result<T, String>;
 
 pub(super) fn functions() -> &'static Table {
     static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        std::array::from_fn(|index| if table::functions()[index] == 0 { 0 } else { entries::entry(index) })
+        std::array::from_fn(
+            |index| if table::functions()[index] == 0 { 0 } else { arch::inspected_entry::<Checks>(index) },
+        )
     });
     &TABLE
 }
 
-/// Gives the function to go on to. `registers` are the first integer arguments.
-extern "C" fn inspect(index: usize, registers: &[u64; 6]) -> usize {
+struct Checks;
+
+impl arch::Inspector for Checks {
+    const COUNT: usize = size_of::<Table>() / size_of::<usize>();
+
+    extern "C" fn inspect(index: usize, registers: &[u64; 6]) -> usize {
+        inspect(index, registers)
+    }
+}
+
+fn inspect(index: usize, registers: &[u64; 6]) -> usize {
     static RULES: LazyLock<Vec<Rule>> = LazyLock::new(rules::all);
     let Some(own) = threads::current() else {
         say!("FATAL ERROR in native method: Using JNIEnv in non-Java thread");

@@ -11,7 +11,9 @@ use peaberry_runtime::{ClassRef, MethodRef, Thread};
 
 use super::error_text;
 use super::tables::with_parameters;
-use crate::linking::{self, Binding};
+use crate::linking::{
+    Binding, {self},
+};
 use crate::observe::{error_of, invoke_of};
 use crate::{Throws, describe, exception};
 

@@ -11,7 +11,7 @@ pub struct Parker {
 }
 
 impl Parker {
-    /// Takes the permit, waiting for it until `deadline`. Call it inside [`crate::Thread::blocked`].
+    /// Takes the permit, waiting for it until `deadline`. A Java thread does so while it is blocked.
     pub fn park(&self, deadline: Option<Instant>) {
         let mut permit = self.permit.lock();
         match deadline {

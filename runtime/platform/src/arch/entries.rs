@@ -1,21 +1,25 @@
-//! An entry for each JNI function, which has its arguments checked and then goes on to it with them unchanged.
+//! An entry for each function of a table, which has its arguments inspected and then goes on to it with them unchanged.
 
 use std::arch::naked_asm;
 
-use super::inspect;
-use crate::jni::table::Table;
-
-const COUNT: usize = size_of::<Table>() / size_of::<usize>();
 const ENTRY_SIZE: usize = if cfg!(target_arch = "x86_64") { 11 } else { 8 };
 
-pub(super) fn entry(index: usize) -> usize {
-    entries as *const () as usize + index * ENTRY_SIZE
+pub trait Inspector {
+    /// How many functions the table has.
+    const COUNT: usize;
+
+    /// Gives the function to go on to. `registers` are the first integer arguments.
+    extern "C" fn inspect(index: usize, registers: &[u64; 6]) -> usize;
+}
+
+pub fn inspected_entry<I: Inspector>(index: usize) -> usize {
+    entries::<I> as *const () as usize + index * ENTRY_SIZE
 }
 
 /// Each puts its index in a scratch register. The frame is that of `trampoline!`.
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
-unsafe extern "C" fn entries() {
+unsafe extern "C" fn entries<I: Inspector>() {
     naked_asm!(
         ".set .Ljni_index, 0",
         ".rept {count}",
@@ -38,14 +42,14 @@ unsafe extern "C" fn entries() {
         r"movaps xmm\n, [rsp + 80 + 16 * \n]",
         ".endr",
         "leave; jmp rax",
-        count = const COUNT,
-        inspect = sym inspect,
+        count = const I::COUNT,
+        inspect = sym I::inspect,
     )
 }
 
 #[cfg(target_arch = "aarch64")]
 #[unsafe(naked)]
-unsafe extern "C" fn entries() {
+unsafe extern "C" fn entries<I: Inspector>() {
     naked_asm!(
         ".set .Ljni_index, 0",
         ".rept {count}",
@@ -61,7 +65,7 @@ unsafe extern "C" fn entries() {
         "ldp x0, x1, [sp, #16]; ldp x2, x3, [sp, #32]; ldp x4, x5, [sp, #48]; ldp x6, x7, [sp, #64]",
         "ldp q0, q1, [sp, #80]; ldp q2, q3, [sp, #112]; ldp q4, q5, [sp, #144]; ldp q6, q7, [sp, #176]",
         "ldp x29, x30, [sp], #208; br x16",
-        count = const COUNT,
-        inspect = sym inspect,
+        count = const I::COUNT,
+        inspect = sym I::inspect,
     )
 }

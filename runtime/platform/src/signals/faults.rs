@@ -7,11 +7,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::mem;
 use std::sync::OnceLock;
 
-use peaberry_options::VmOptions;
-
-use crate::bus_error;
-use crate::compiled::{self, Registers};
-use crate::diagnostics::crash;
+use crate::arch::Context;
 
 const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, "SIGSEGV"),
@@ -22,7 +18,28 @@ const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGXFSZ, "SIGXFSZ"),
 ];
 
-/// Absent without `-XX:+UseSignalChaining`.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// An access through null, or an instruction that is there to fail.
+    Trap,
+    BusError,
+}
+
+/// What the VM does about faults.
+#[derive(Clone, Copy)]
+pub struct Faults {
+    /// Says whether the fault was expected, and if so has changed the context.
+    pub recover: unsafe fn(Fault, &mut Context) -> bool,
+    /// Takes the signal's name and address.
+    pub crash: fn(&str, *mut c_void, &Context) -> !,
+    /// Whether other handlers get what is not the VM's.
+    pub chains: bool,
+    /// Whether handlers that are there already stay in place.
+    pub leaves_handlers: bool,
+}
+
+static FAULTS: OnceLock<Faults> = OnceLock::new();
+/// Absent unless [`Faults::chains`].
 static CHAIN: OnceLock<Chain> = OnceLock::new();
 
 struct Chain {
@@ -39,7 +56,8 @@ unsafe fn in_libjsig<F>(name: &CStr) -> Option<F> {
     unsafe { mem::transmute_copy(&libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr())) }
 }
 
-pub(crate) fn install(options: &VmOptions) {
+pub fn catch_faults(faults: Faults) {
+    FAULTS.get_or_init(|| faults);
     // SAFETY: these are the functions' types in `libjsig`.
     let (brackets, recorded) = unsafe {
         let brackets = [c"JVM_begin_signal_setting", c"JVM_end_signal_setting"];
@@ -54,14 +72,14 @@ pub(crate) fn install(options: &VmOptions) {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_ONSTACK | libc::SA_RESTART;
         action.sa_sigaction = handle as *const () as usize;
         libc::sigaction(signal, std::ptr::null(), &mut before);
-        if options.user_signal_handlers && is_function(&before) {
+        if faults.leaves_handlers && is_function(&before) {
             return mem::zeroed();
         }
         libc::sigaction(signal, &action, std::ptr::null_mut());
         before
     });
     brackets[1].into_iter().for_each(|end| end());
-    if options.signal_chaining {
+    if faults.chains {
         CHAIN.get_or_init(|| Chain { displaced, recorded });
     }
 }
@@ -83,13 +101,20 @@ unsafe extern "C" fn JVM_handle_linux_signal(
     context: &mut libc::ucontext_t,
     crashes_if_not: c_int,
 ) -> c_int {
+    let Some(Faults { recover, crash, .. }) = FAULTS.get() else { return 0 };
     // A signal that was sent with `kill` has no positive code.
     let is_from_kernel = info.si_code > 0;
     // SAFETY: the registers are those of the thread that has met the fault.
     let is_handled = unsafe {
         match signal {
-            libc::SIGSEGV | libc::SIGILL if is_from_kernel && compiled::divert_trap(Registers(context)) => true,
-            libc::SIGBUS if is_from_kernel && bus_error::recover(Registers(context)) => true,
+            libc::SIGSEGV | libc::SIGILL if is_from_kernel && recover(Fault::Trap, &mut Context(context)) => true,
+            libc::SIGBUS
+                if is_from_kernel
+                    && (recover(Fault::BusError, &mut Context(context))
+                        || super::recovery::abandon(&mut Context(context))) =>
+            {
+                true
+            }
             // A failed write is an `IOException`. Unlike `SIG_IGN`, a handler is not passed on to child processes.
             _ => pass_on(signal, info, context) || matches!(signal, libc::SIGPIPE | libc::SIGXFSZ),
         }
@@ -97,7 +122,7 @@ unsafe extern "C" fn JVM_handle_linux_signal(
     if !is_handled && crashes_if_not != 0 {
         let name = SIGNALS.iter().find(|known| known.0 == signal).map_or("A signal", |known| known.1);
         // SAFETY: the field is there whatever it means.
-        crash::report_fault(name, unsafe { info.si_addr() }, &Registers(context));
+        crash(name, unsafe { info.si_addr() }, &Context(context));
     }
     is_handled.into()
 }

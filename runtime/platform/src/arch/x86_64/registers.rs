@@ -3,10 +3,8 @@
 use std::arch::{asm, naked_asm};
 
 use libc::{REG_R12, REG_R13, REG_R14, REG_R15, REG_RBP, REG_RBX, REG_RIP, REG_RSP};
-use peaberry_runtime::Thread;
-use peaberry_runtime::code::SavedRegister;
 
-use super::{INTERPRET_STUB, Registers};
+use crate::arch::{Context, INTERPRET_STUB};
 
 #[unsafe(naked)]
 pub extern "C" fn interpreter_entry() {
@@ -17,7 +15,7 @@ pub extern "C" fn interpreter_entry() {
 ///
 /// # Safety
 /// The frame must be on this thread's stack, with nothing above it that needs dropping.
-pub unsafe fn land(thread: &Thread, frame_pointer: usize, stack_pointer: usize, handler: usize) -> ! {
+pub unsafe fn land(thread: usize, frame_pointer: usize, stack_pointer: usize, handler: usize) -> ! {
     // SAFETY: by the caller's promise.
     unsafe {
         asm!(
@@ -33,7 +31,7 @@ pub unsafe fn land(thread: &Thread, frame_pointer: usize, stack_pointer: usize, 
     }
 }
 
-impl Registers<'_> {
+impl Context<'_> {
     fn get(&self, register: i32) -> usize {
         self.0.uc_mcontext.gregs[register as usize] as usize
     }
@@ -54,8 +52,8 @@ impl Registers<'_> {
         self.get(REG_RBP)
     }
 
-    pub fn thread(&self) -> *const Thread {
-        self.get(REG_R15) as *const Thread
+    pub fn thread(&self) -> usize {
+        self.get(REG_R15)
     }
 
     /// Does what a call does before it jumps.
@@ -81,13 +79,13 @@ impl Registers<'_> {
 
     /// # Safety
     /// The context must be the kernel's.
-    pub unsafe fn restore(&mut self, saved: &SavedRegister, value: u64) {
-        let register = match (saved.is_float, saved.number) {
+    pub unsafe fn restore(&mut self, is_float: bool, number: u8, value: u64) {
+        let register = match (is_float, number) {
             (false, 3) => REG_RBX,
             (false, 12) => REG_R12,
             (false, 13) => REG_R13,
             (false, 14) => REG_R14,
-            _ => unreachable!("compiled code does not save {saved:?}"),
+            _ => unreachable!("compiled code does not save register {number}"),
         };
         self.set(register, value as usize);
     }

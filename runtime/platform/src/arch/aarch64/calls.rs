@@ -1,8 +1,8 @@
-//! The AAPCS64 convention. In `Registers`, `x0` to `x8` are at 0 and `d0` to `d7` at 80.
+//! The AAPCS64 convention. In `ArgumentRegisters`, `x0` to `x8` are at 0 and `d0` to `d7` at 80.
 
 use std::arch::naked_asm;
 
-use super::{Registers, thunk, upcall};
+use crate::arch::{ArgumentRegisters, THUNK_BLOCK, THUNK_SIZE, Upcalls};
 
 /// The class library's numbers for kinds of storage.
 pub const STACK_STORAGE: i8 = 2;
@@ -15,7 +15,7 @@ pub const RETURNED_POINTER: usize = 0;
 /// # Safety
 /// They must be arguments that the function can take.
 #[unsafe(naked)]
-pub unsafe extern "C" fn call(registers: &mut Registers, function: u64, stack: *const u64, words: usize) {
+pub unsafe extern "C" fn call(registers: &mut ArgumentRegisters, function: u64, stack: *const u64, words: usize) {
     naked_asm!(
         "stp x29, x30, [sp, #-32]!; mov x29, sp; str x19, [sp, #16]",
         "mov x19, x0; mov x16, x1",
@@ -32,7 +32,7 @@ pub unsafe extern "C" fn call(registers: &mut Registers, function: u64, stack: *
 
 /// Entered from a thunk, with its upcall in `x17`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn upcall_trampoline() {
+pub unsafe extern "C" fn upcall_trampoline<U: Upcalls>() {
     naked_asm!(
         "stp x29, x30, [sp, #-16]!; mov x29, sp; sub sp, sp, #{size}",
         "stp x0, x1, [sp]; stp x2, x3, [sp, #16]; stp x4, x5, [sp, #32]; stp x6, x7, [sp, #48]; str x8, [sp, #64]",
@@ -41,13 +41,13 @@ pub unsafe extern "C" fn upcall_trampoline() {
         "bl {receive}",
         "ldp x0, x1, [sp]; ldp d0, d1, [sp, #80]; ldp d2, d3, [sp, #96]",
         "mov sp, x29; ldp x29, x30, [sp], #16; ret",
-        size = const size_of::<Registers>().next_multiple_of(16),
-        receive = sym upcall::receive,
+        size = const size_of::<ArgumentRegisters>().next_multiple_of(16),
+        receive = sym U::receive,
     )
 }
 
-pub fn thunk() -> [u32; thunk::SIZE / 4] {
+pub fn thunk() -> [u32; THUNK_SIZE / 4] {
     let load = |register: u32, distance: usize| 0x5800_0000 | (distance as u32 / 4) << 5 | register;
     // ldr x17, upcall; ldr x16, trampoline; br x16; brk #0
-    [load(17, thunk::BLOCK), load(16, thunk::BLOCK + 8 - 4), 0xD61F_0200, 0xD420_0000]
+    [load(17, THUNK_BLOCK), load(16, THUNK_BLOCK + 8 - 4), 0xD61F_0200, 0xD420_0000]
 }

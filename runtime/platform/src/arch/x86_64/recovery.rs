@@ -4,7 +4,7 @@ use std::arch::naked_asm;
 
 use libc::{REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RSI, REG_RSP};
 
-use crate::compiled::Registers;
+use crate::arch::Context;
 
 /// Saves the callee-saved registers, stores the stack pointer at `recovery`, and calls `function(body)`.
 ///
@@ -32,7 +32,7 @@ unsafe extern "C" fn leave() {
 }
 
 /// Returns from the [`call_recoverably`] that stored this stack pointer.
-pub fn abandon(registers: &mut Registers, stack_pointer: usize) {
+pub fn abandon(registers: &mut Context, stack_pointer: usize) {
     registers.0.uc_mcontext.gregs[REG_RSP as usize] = stack_pointer as i64;
     registers.set_pc(leave as *const () as usize);
 }
@@ -41,7 +41,7 @@ pub fn abandon(registers: &mut Registers, stack_pointer: usize) {
 ///
 /// # Safety
 /// The thread must be at such an instruction, of those that Cranelift emits.
-pub unsafe fn skip_access(registers: &mut Registers) {
+pub unsafe fn skip_access(registers: &mut Context) {
     let mut pc = registers.pc();
     // SAFETY: no byte past the instruction is asked for.
     let mut next = || unsafe {

@@ -7,7 +7,7 @@
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone)]
 #[repr(C)]
-pub(super) struct VaList {
+pub struct VaList {
     integer_offset: u32,
     float_offset: u32,
     stack: *const u64,
@@ -18,7 +18,7 @@ pub(super) struct VaList {
 #[cfg(target_arch = "aarch64")]
 #[derive(Clone)]
 #[repr(C)]
-pub(super) struct VaList {
+pub struct VaList {
     stack: *const u64,
     integers_end: *const u8,
     floats_end: *const u8,
@@ -70,6 +70,7 @@ impl VaList {
 
 /// The body of a naked function that takes any arguments and calls `extern "C" fn(&mut VaList)` with them.
 #[cfg(target_arch = "x86_64")]
+#[macro_export]
 macro_rules! trampoline {
     ($target:path) => {
         std::arch::naked_asm!(
@@ -95,6 +96,7 @@ macro_rules! trampoline {
 }
 
 #[cfg(target_arch = "aarch64")]
+#[macro_export]
 macro_rules! trampoline {
     ($target:path) => {
         std::arch::naked_asm!(

@@ -2,7 +2,7 @@
 
 use std::arch::naked_asm;
 
-use crate::compiled::Registers;
+use crate::arch::Context;
 
 /// Saves the callee-saved registers, stores the stack pointer at `recovery`, and calls `function(body)`.
 ///
@@ -37,7 +37,7 @@ unsafe extern "C" fn leave() {
 }
 
 /// Returns from the [`call_recoverably`] that stored this stack pointer.
-pub fn abandon(registers: &mut Registers, stack_pointer: usize) {
+pub fn abandon(registers: &mut Context, stack_pointer: usize) {
     registers.0.uc_mcontext.sp = stack_pointer as u64;
     registers.set_pc(leave as *const () as usize);
 }
@@ -46,7 +46,7 @@ pub fn abandon(registers: &mut Registers, stack_pointer: usize) {
 ///
 /// # Safety
 /// The thread must be at such an instruction, of those that Cranelift emits.
-pub unsafe fn skip_access(registers: &mut Registers) {
+pub unsafe fn skip_access(registers: &mut Context) {
     // SAFETY: by the caller's promise.
     let instruction = unsafe { *(registers.pc() as *const u32) };
     let is = |mask: u32, pattern: u32| instruction & mask == pattern;

@@ -21,7 +21,7 @@ pub fn avoid_wide_vectors() {
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub fn has_wide_vectors() -> bool {
+fn has_wide_vectors() -> bool {
     is_x86_feature_detected!("avx2") && !AVOIDS_AVX2.load(Relaxed)
 }
 
@@ -128,6 +128,21 @@ unsafe fn blocks<T: Copy>(to: *mut u8, from: *const u8, bytes: usize) {
             store(to.add(bytes - unit), tail);
         }
     }
+}
+
+/// Runs a loop with the widest vectors that the processor has.
+#[inline(always)]
+pub fn with_wide_vectors<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_wide_vectors() {
+        #[target_feature(enable = "avx2")]
+        fn widened<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        // SAFETY: the processor has the feature.
+        return unsafe { widened(body) };
+    }
+    body()
 }
 
 #[cfg(test)]

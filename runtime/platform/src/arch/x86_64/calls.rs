@@ -1,9 +1,9 @@
-//! The System V convention. In `Registers`, `rax`, `rcx` and `rdx` are at 0, `rsi`, `rdi`, `r8` and `r9` at 48, and
+//! The System V convention. In `ArgumentRegisters`, `rax`, `rcx` and `rdx` are at 0, `rsi`, `rdi`, `r8` and `r9` at 48, and
 //! `xmm0` to `xmm7` at 80.
 
 use std::arch::naked_asm;
 
-use super::{Registers, thunk, upcall};
+use crate::arch::{ArgumentRegisters, THUNK_BLOCK, THUNK_SIZE, Upcalls};
 
 /// The class library's numbers for kinds of storage.
 pub const STACK_STORAGE: i8 = 3;
@@ -16,7 +16,7 @@ pub const RETURNED_POINTER: usize = 7;
 /// # Safety
 /// They must be arguments that the function can take.
 #[unsafe(naked)]
-pub unsafe extern "C" fn call(registers: &mut Registers, function: u64, stack: *const u64, words: usize) {
+pub unsafe extern "C" fn call(registers: &mut ArgumentRegisters, function: u64, stack: *const u64, words: usize) {
     naked_asm!(
         "push rbp; mov rbp, rsp; push rbx; push rbx",
         "mov rbx, rdi; mov r11, rsi",
@@ -35,7 +35,7 @@ pub unsafe extern "C" fn call(registers: &mut Registers, function: u64, stack: *
 
 /// Entered from a thunk, with its upcall in `r10`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn upcall_trampoline() {
+pub unsafe extern "C" fn upcall_trampoline<U: Upcalls>() {
     naked_asm!(
         "push rbp; mov rbp, rsp; sub rsp, {size}",
         "mov [rsp], rax; mov [rsp + 8], rcx; mov [rsp + 16], rdx",
@@ -47,15 +47,15 @@ pub unsafe extern "C" fn upcall_trampoline() {
         "call {receive}",
         "mov rax, [rsp]; mov rdx, [rsp + 16]; movq xmm0, qword ptr [rsp + 80]; movq xmm1, qword ptr [rsp + 88]",
         "leave; ret",
-        size = const size_of::<Registers>().next_multiple_of(16),
-        receive = sym upcall::receive,
+        size = const size_of::<ArgumentRegisters>().next_multiple_of(16),
+        receive = sym U::receive,
     )
 }
 
-pub fn thunk() -> [u8; thunk::SIZE] {
+pub fn thunk() -> [u8; THUNK_SIZE] {
     // A displacement counts from the end of its instruction.
     let ([a, b, c, d], [e, f, g, h]) =
-        ((thunk::BLOCK as u32 - 7).to_le_bytes(), (thunk::BLOCK as u32 + 8 - 13).to_le_bytes());
+        ((THUNK_BLOCK as u32 - 7).to_le_bytes(), (THUNK_BLOCK as u32 + 8 - 13).to_le_bytes());
     // mov r10, [upcall]; jmp [trampoline]; int3
     [0x4C, 0x8B, 0x15, a, b, c, d, 0xFF, 0x25, e, f, g, h, 0xCC, 0xCC, 0xCC]
 }

@@ -3,10 +3,7 @@
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
-use peaberry_runtime::Thread;
-use peaberry_runtime::code::SavedRegister;
-
-use super::{INTERPRET_STUB, Registers};
+use crate::arch::{Context, INTERPRET_STUB};
 
 const THREAD: usize = 21;
 const FRAME_POINTER: usize = 29;
@@ -24,7 +21,7 @@ pub extern "C" fn interpreter_entry() {
 ///
 /// # Safety
 /// The frame must be on this thread's stack, with nothing above it that needs dropping.
-pub unsafe fn land(thread: &Thread, frame_pointer: usize, stack_pointer: usize, handler: usize) -> ! {
+pub unsafe fn land(thread: usize, frame_pointer: usize, stack_pointer: usize, handler: usize) -> ! {
     // SAFETY: by the caller's promise.
     unsafe {
         asm!(
@@ -40,7 +37,7 @@ pub unsafe fn land(thread: &Thread, frame_pointer: usize, stack_pointer: usize, 
     }
 }
 
-impl Registers<'_> {
+impl Context<'_> {
     pub fn pc(&self) -> usize {
         self.0.uc_mcontext.pc as usize
     }
@@ -53,8 +50,8 @@ impl Registers<'_> {
         self.0.uc_mcontext.regs[FRAME_POINTER] as usize
     }
 
-    pub fn thread(&self) -> *const Thread {
-        self.0.uc_mcontext.regs[THREAD] as *const Thread
+    pub fn thread(&self) -> usize {
+        self.0.uc_mcontext.regs[THREAD] as usize
     }
 
     /// Does what a call does before it jumps.
@@ -78,9 +75,9 @@ impl Registers<'_> {
 
     /// # Safety
     /// The context must be the kernel's.
-    pub unsafe fn restore(&mut self, saved: &SavedRegister, value: u64) {
-        let (context, number) = (&mut self.0.uc_mcontext, usize::from(saved.number));
-        if saved.is_float {
+    pub unsafe fn restore(&mut self, is_float: bool, number: u8, value: u64) {
+        let (context, number) = (&mut self.0.uc_mcontext, usize::from(number));
+        if is_float {
             // SAFETY: the context has all 32 vector registers there. Only the low half of each is callee-saved.
             unsafe { std::ptr::from_mut(context).byte_add(VECTOR_REGISTERS + 16 * number).cast::<u64>().write(value) };
         } else {

@@ -1,0 +1,62 @@
+//! The process and its threads.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use rustix::process::{self, Resource, Rlimit};
+
+/// The kernel's id of the calling thread.
+pub fn thread_id() -> u32 {
+    rustix::thread::gettid().as_raw_nonzero().get() as u32
+}
+
+/// The calling thread's stack. It is empty if the C library cannot tell.
+pub fn stack() -> Range<usize> {
+    let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once they have been made.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    low as usize..low as usize + size
+}
+
+/// Raises the limit on open files as far as the process may.
+pub fn raise_file_limit() {
+    let maximum = process::getrlimit(Resource::Nofile).maximum;
+    let _ = process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// Each of `malloc`'s arenas reserves 64 MB, and there would be one for each of the first threads.
+pub fn spare_address_space() {
+    // SAFETY: `mallopt` has no preconditions.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
+}
+
+/// Gives the memory that has been freed back to the system.
+pub fn trim_memory() {
+    // SAFETY: `malloc_trim` has no preconditions.
+    unsafe { libc::malloc_trim(0) };
+}
+
+/// Skips the exit handlers, which other threads may be racing with.
+pub fn exit_at_once(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
+pub fn with_process_id(text: &str) -> String {
+    text.replace("%p", &std::process::id().to_string())
+}
+
+/// C code calls JNI functions between a system call and its look at `errno`, and a contended lock sets that.
+pub fn keeping_errno<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: the location is this OS thread's own.
+    unsafe {
+        let (saved, result) = (*libc::__errno_location(), body());
+        *libc::__errno_location() = saved;
+        result
+    }
+}
