@@ -13,13 +13,12 @@ mod world;
 
 use std::sync::LazyLock;
 
+use agreement::assert_agreement;
 use fastrand::Rng;
+use hotspot::Archive;
 use peaberry_classfile::builder::u2s;
 use peaberry_classfile::{ClassFile, Instruction, inline_subroutines, instructions};
 use peaberry_harness::class_path_of;
-
-use agreement::assert_agreement;
-use hotspot::Archive;
 use world::World;
 
 /// From version 45 with `jsr`, to version 52.

@@ -68,8 +68,8 @@ impl<'a> World<'a> {
     /// As [`crate::hotspot::judge`] would, or if `in_library` as the library's own loader would.
     pub fn judge(&self, name: &str, bytes: &[u8], in_library: bool) -> Verdict {
         let name = Mutf8::encode(name);
-        let feature = jdk().feature as u16;
-        let options = FormatOptions { class_name: Some(&name), feature, preview: false };
+        let release = jdk().release;
+        let options = FormatOptions { class_name: Some(&name), release, preview: false };
         let undefined = |error: &str, message| Verdict { outcome: format!("define {error}: {message}"), loads: vec![] };
         let file = match ClassFile::parse_checked(bytes, &options) {
             Ok(file) => file,
@@ -81,7 +81,7 @@ impl<'a> World<'a> {
         };
         let current = self.load(&name).ok().filter(|_| in_library).unwrap_or(&own);
         let mut loader = Loader { world: self, current, in_library, loads: Vec::new() };
-        let outcome = match verify(&file, feature, &mut loader) {
+        let outcome = match verify(&file, release, &mut loader) {
             Ok(()) => "linked".into(),
             Err(VerifyFailure::Verify(message)) => format!("link VerifyError: {message}"),
             Err(VerifyFailure::ClassFormat(message)) => format!("link ClassFormatError: {message}"),

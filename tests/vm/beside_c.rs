@@ -53,7 +53,7 @@ fn global_references_take_no_class_space() {
 
 #[test]
 fn c_code_on_a_virtual_thread_has_a_guarded_stack() {
-    if jdk().feature >= 21 {
+    if jdk().release.feature >= 21 {
         let run = run(&[], "stacks");
         assert_eq!((run.stdout.as_str(), run.code), ("true 100 0.3333333333333333\n", -libc::SIGSEGV), "{run}");
     }

@@ -82,7 +82,7 @@ fn virtual_threads_run_in_a_limited_address_space() {
             for (int i = 0; i < 20_000; i++) executor.submit(() -> { Thread.sleep(200); return done.incrementAndGet(); });
         }
         System.out.println(done); } }"#;
-    for ulimit in [FOUR_GIGABYTES, "-d 1000000"].into_iter().filter(|_| jdk().feature >= 21) {
+    for ulimit in [FOUR_GIGABYTES, "-d 1000000"].into_iter().filter(|_| jdk().release.feature >= 21) {
         let script = format!(r#"ulimit {ulimit} && exec "$0" "$@""#);
         assert_eq!(in_shell(&Program::from_source("Many", source), &["-Xmx256m"], &script).stdout, "20000\n");
     }

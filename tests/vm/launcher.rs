@@ -132,7 +132,7 @@ fn questions() {
 #[test]
 fn instance_main_methods() {
     // They came as a preview in 21.
-    let (options, code) = match jdk().feature {
+    let (options, code) = match jdk().release.feature {
         17 => ("", 1),
         21 => ("--enable-preview", 0),
         _ => ("", 0),

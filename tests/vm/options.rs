@@ -40,7 +40,7 @@ impl Effect {
     fn applies(&self) -> bool {
         let processor = fs::read_to_string("/proc/cpuinfo").unwrap();
         self.conditions.split_whitespace().all(|condition| match condition.parse() {
-            Ok(feature) => jdk().feature >= feature,
+            Ok(feature) => jdk().release.feature >= feature,
             Err(_) if condition.starts_with('/') => Path::new(condition).exists(),
             Err(_) => processor.split_whitespace().any(|feature| feature == condition),
         })

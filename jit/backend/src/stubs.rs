@@ -9,7 +9,7 @@ use cranelift_codegen::{Context, FinalizedMachExceptionHandler};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleError, default_libcall_names};
-use peaberry_runtime::code::layout::{self, REGISTER_ARGUMENTS};
+use peaberry_runtime::abi::{self, REGISTER_ARGUMENTS};
 
 use crate::helper::signature;
 use crate::lower::{TRUSTED, UNREACHABLE};
@@ -129,11 +129,11 @@ fn method_signature() -> Signature {
 
 /// The address of the entry at which a class's table of supertypes is probed for a key.
 pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: Value, key: Value) -> Value {
-    let table = cursor.ins().uload32(TRUSTED, class, layout::CLASS_SUPERTYPES);
-    let mask = cursor.ins().load(I32, TRUSTED, class, layout::CLASS_SUPERTYPES_MASK);
+    let table = cursor.ins().uload32(TRUSTED, class, abi::CLASS_SUPERTYPES);
+    let mask = cursor.ins().load(I32, TRUSTED, class, abi::CLASS_SUPERTYPES_MASK);
     let index = cursor.ins().band(mask, key);
     let index = cursor.ins().uextend(I64, index);
-    let offset = cursor.ins().ishl_imm_u(index, i64::from(layout::SUPERTYPE_SIZE.ilog2()));
+    let offset = cursor.ins().ishl_imm_u(index, i64::from(abi::SUPERTYPE_SIZE.ilog2()));
     cursor.ins().iadd(table, offset)
 }
 
@@ -180,7 +180,7 @@ impl Stub<'_> {
         self.builder.ins().set_pinned_reg(thread);
         let mut passed = vec![method];
         for nth in 0..REGISTER_ARGUMENTS as i32 {
-            passed.push(self.builder.ins().load(I64, TRUSTED, thread, layout::THREAD_ARGS + nth * 8));
+            passed.push(self.builder.ins().load(I64, TRUSTED, thread, abi::THREAD_ARGS + nth * 8));
         }
         let signature = self.builder.import_signature(method_signature());
         let result = self.builder.append_block_param(returned, I64);
@@ -202,18 +202,18 @@ impl Stub<'_> {
     fn interpret(&mut self, arguments: &[Value], function: usize, unwind: usize) {
         let thread = self.builder.ins().get_pinned_reg(I64);
         for (nth, &argument) in (0..).zip(&arguments[1..]) {
-            self.builder.ins().store(TRUSTED, argument, thread, layout::THREAD_ARGS + nth * 8);
+            self.builder.ins().store(TRUSTED, argument, thread, abi::THREAD_ARGS + nth * 8);
         }
         self.exit(Helper::Interpret, &arguments[..1], function, unwind);
     }
 
     fn exit(&mut self, helper: Helper, arguments: &[Value], function: usize, unwind: usize) {
         let (thread, frame) = (self.builder.ins().get_pinned_reg(I64), self.builder.ins().get_frame_pointer(I64));
-        self.builder.ins().store(TRUSTED, frame, thread, layout::THREAD_EXIT_FP);
+        self.builder.ins().store(TRUSTED, frame, thread, abi::THREAD_EXIT_FP);
         let result = self.call_c(function, &[&[thread], arguments].concat(), helper.results());
         if helper.may_throw() {
             let thread = self.builder.ins().get_pinned_reg(I64);
-            let exception = self.builder.ins().load(I64, TRUSTED, thread, layout::THREAD_PENDING_EXCEPTION);
+            let exception = self.builder.ins().load(I64, TRUSTED, thread, abi::THREAD_PENDING_EXCEPTION);
             self.unless(exception, |stub| {
                 stub.call_c(unwind, &[thread], &[]);
                 stub.builder.ins().trap(UNREACHABLE);
@@ -226,7 +226,7 @@ impl Stub<'_> {
     }
 
     fn unlinked(&mut self, arguments: &[Value], miss: usize, refuse: FuncId) {
-        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], layout::OBJECT_CLASS);
+        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], abi::OBJECT_CLASS);
         let method = self.call_c(miss, &[arguments[0], class], &[I64]).expect("it has a result");
         let has_none = self.builder.ins().icmp_imm_u(IntCC::Equal, method, 0);
         self.unless(has_none, |stub| stub.continue_in(refuse, &[arguments[0], class]));
@@ -235,9 +235,9 @@ impl Stub<'_> {
 
     fn monomorphic(&mut self, arguments: &[Value], unlinked: FuncId) {
         // One load gives the class and its target together, whatever other threads do.
-        let pair = self.builder.ins().load(I64, TRUSTED, arguments[0], layout::CACHE_STATE);
+        let pair = self.builder.ins().load(I64, TRUSTED, arguments[0], abi::CACHE_STATE);
         let expected = self.builder.ins().ireduce(I32, pair);
-        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], layout::OBJECT_CLASS);
+        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], abi::OBJECT_CLASS);
         let differs = self.builder.ins().icmp(IntCC::NotEqual, class, expected);
         self.unless(differs, |stub| stub.continue_in(unlinked, arguments));
         let method = self.builder.ins().ushr_imm_u(pair, 32);
@@ -245,13 +245,13 @@ impl Stub<'_> {
     }
 
     fn polymorphic(&mut self, arguments: &[Value], unlinked: FuncId) {
-        let word = self.builder.ins().load(I64, TRUSTED, arguments[0], layout::CACHE_STATE);
+        let word = self.builder.ins().load(I64, TRUSTED, arguments[0], abi::CACHE_STATE);
         let state = self.builder.ins().ireduce(I32, word);
-        let has_moved_on = self.builder.ins().icmp_imm_u(IntCC::NotEqual, state, i64::from(layout::POLYMORPHIC));
+        let has_moved_on = self.builder.ins().icmp_imm_u(IntCC::NotEqual, state, i64::from(abi::POLYMORPHIC));
         self.unless(has_moved_on, |stub| stub.continue_in(unlinked, arguments));
         let table = self.builder.ins().ushr_imm_u(word, 32);
-        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], layout::OBJECT_CLASS);
-        for nth in 0..layout::POLYMORPHIC_CLASSES as i32 {
+        let class = self.builder.ins().load(I32, TRUSTED, arguments[1], abi::OBJECT_CLASS);
+        for nth in 0..abi::POLYMORPHIC_CLASSES as i32 {
             let pair = self.builder.ins().load(I64, TRUSTED, table, nth * 8);
             let expected = self.builder.ins().ireduce(I32, pair);
             let matches = self.builder.ins().icmp(IntCC::Equal, class, expected);
@@ -265,54 +265,54 @@ impl Stub<'_> {
 
     /// The receiver must implement the interface, and the method must be public. The VM makes the error for the latter.
     fn interface_vtable(&mut self, arguments: &[Value], refuse: FuncId, unlinked: FuncId) {
-        self.find_interface(arguments, [layout::CACHE_NAMED, layout::CACHE_NAMED_KEY], refuse);
-        let class = self.builder.ins().uload32(TRUSTED, arguments[1], layout::OBJECT_CLASS);
-        let method = self.method_in_slot(class, layout::CLASS_VTABLE, arguments[0]);
-        let flags = self.builder.ins().uload16(I32, TRUSTED, method, layout::METHOD_ACCESS);
-        let public = self.builder.ins().band_imm_u(flags, i64::from(layout::PUBLIC));
+        self.find_interface(arguments, [abi::CACHE_NAMED, abi::CACHE_NAMED_KEY], refuse);
+        let class = self.builder.ins().uload32(TRUSTED, arguments[1], abi::OBJECT_CLASS);
+        let method = self.method_in_slot(class, abi::CLASS_VTABLE, arguments[0]);
+        let flags = self.builder.ins().uload16(I32, TRUSTED, method, abi::METHOD_ACCESS);
+        let public = self.builder.ins().band_imm_u(flags, i64::from(abi::PUBLIC));
         let is_hidden = self.builder.ins().icmp_imm_u(IntCC::Equal, public, 0);
         self.unless(is_hidden, |stub| stub.continue_in(unlinked, arguments));
         self.continue_in_method(method, arguments);
     }
 
     fn vtable(&mut self, arguments: &[Value]) {
-        let class = self.builder.ins().uload32(TRUSTED, arguments[1], layout::OBJECT_CLASS);
-        self.continue_in_slot(class, layout::CLASS_VTABLE, arguments);
+        let class = self.builder.ins().uload32(TRUSTED, arguments[1], abi::OBJECT_CLASS);
+        self.continue_in_slot(class, abi::CLASS_VTABLE, arguments);
     }
 
     fn itable(&mut self, arguments: &[Value], refuse: FuncId) {
-        let entry = self.find_interface(arguments, [layout::CACHE_DECLARER, layout::CACHE_DECLARER_KEY], refuse);
-        let methods = self.builder.ins().uload32(TRUSTED, entry, layout::SUPERTYPE_METHODS);
+        let entry = self.find_interface(arguments, [abi::CACHE_DECLARER, abi::CACHE_DECLARER_KEY], refuse);
+        let methods = self.builder.ins().uload32(TRUSTED, entry, abi::SUPERTYPE_METHODS);
         self.continue_in_slot(methods, 0, arguments);
     }
 
     fn scanned_itable(&mut self, arguments: &[Value], refuse: FuncId) {
         let (cache, receiver) = (arguments[0], arguments[1]);
         let [again, other, found] = [0; 3].map(|_| self.builder.create_block());
-        let class = self.builder.ins().uload32(TRUSTED, receiver, layout::OBJECT_CLASS);
-        let first = self.builder.ins().uload32(TRUSTED, class, layout::CLASS_SUPERTYPES);
-        let wanted = self.builder.ins().load(I32, TRUSTED, cache, layout::CACHE_DECLARER);
+        let class = self.builder.ins().uload32(TRUSTED, receiver, abi::OBJECT_CLASS);
+        let first = self.builder.ins().uload32(TRUSTED, class, abi::CLASS_SUPERTYPES);
+        let wanted = self.builder.ins().load(I32, TRUSTED, cache, abi::CACHE_DECLARER);
         self.builder.ins().jump(again, &[first.into()]);
         let entry = self.builder.append_block_param(again, I64);
         self.builder.switch_to_block(again);
-        let interface = self.builder.ins().load(I32, TRUSTED, entry, layout::SUPERTYPE_CLASS);
+        let interface = self.builder.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
         let differs = self.builder.ins().icmp(IntCC::NotEqual, interface, wanted);
         self.builder.ins().brif(differs, other, &[], found, &[]);
         self.builder.switch_to_block(other);
         let is_end = self.builder.ins().icmp_imm_u(IntCC::Equal, interface, 0);
         self.unless(is_end, |stub| {
-            let class = stub.builder.ins().load(I32, TRUSTED, receiver, layout::OBJECT_CLASS);
+            let class = stub.builder.ins().load(I32, TRUSTED, receiver, abi::OBJECT_CLASS);
             stub.continue_in(refuse, &[cache, class]);
         });
-        let next = self.builder.ins().iadd_imm_u(entry, layout::SUPERTYPE_SIZE as i64);
+        let next = self.builder.ins().iadd_imm_u(entry, abi::SUPERTYPE_SIZE as i64);
         self.builder.ins().jump(again, &[next.into()]);
         self.builder.switch_to_block(found);
-        let methods = self.builder.ins().uload32(TRUSTED, entry, layout::SUPERTYPE_METHODS);
+        let methods = self.builder.ins().uload32(TRUSTED, entry, abi::SUPERTYPE_METHODS);
         self.continue_in_slot(methods, 0, arguments);
     }
 
     fn inherited_itable(&mut self, arguments: &[Value], refuse: FuncId) {
-        self.find_interface(arguments, [layout::CACHE_NAMED, layout::CACHE_NAMED_KEY], refuse);
+        self.find_interface(arguments, [abi::CACHE_NAMED, abi::CACHE_NAMED_KEY], refuse);
         self.itable(arguments, refuse);
     }
 
@@ -320,10 +320,10 @@ impl Stub<'_> {
     fn find_interface(&mut self, arguments: &[Value], [interface, key]: [i32; 2], refuse: FuncId) -> Value {
         let (cache, receiver) = (arguments[0], arguments[1]);
         let key = self.builder.ins().load(I32, TRUSTED, cache, key);
-        let class = |stub: &mut Stub| stub.builder.ins().uload32(TRUSTED, receiver, layout::OBJECT_CLASS);
+        let class = |stub: &mut Stub| stub.builder.ins().uload32(TRUSTED, receiver, abi::OBJECT_CLASS);
         let interface = |stub: &mut Stub| stub.builder.ins().load(I32, TRUSTED, cache, interface);
         self.probe(class, interface, key, |stub| {
-            let class = stub.builder.ins().load(I32, TRUSTED, receiver, layout::OBJECT_CLASS);
+            let class = stub.builder.ins().load(I32, TRUSTED, receiver, abi::OBJECT_CLASS);
             stub.continue_in(refuse, &[cache, class]);
         })
     }
@@ -342,24 +342,24 @@ impl Stub<'_> {
         let is_same = self.builder.ins().icmp(IntCC::Equal, class, wanted);
         self.unless(is_same, found);
         let [class, of] = [class, wanted].map(|narrow| self.builder.ins().uextend(I64, narrow));
-        let depth = self.builder.ins().uload8(I64, TRUSTED, of, layout::CLASS_DEPTH);
-        let is_primary = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, depth, layout::DISPLAY_SIZE as i64);
+        let depth = self.builder.ins().uload8(I64, TRUSTED, of, abi::CLASS_DEPTH);
+        let is_primary = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, depth, abi::DISPLAY_SIZE as i64);
         self.unless(is_primary, |stub| {
             let offset = stub.builder.ins().ishl_imm_u(depth, 2);
             let entry = stub.builder.ins().iadd(class, offset);
-            let ancestor = stub.builder.ins().load(I32, TRUSTED, entry, layout::CLASS_DISPLAY);
+            let ancestor = stub.builder.ins().load(I32, TRUSTED, entry, abi::CLASS_DISPLAY);
             let differs = stub.builder.ins().icmp(IntCC::NotEqual, ancestor, wanted);
             stub.unless(differs, absent);
             found(stub);
         });
-        let wanted_element = self.builder.ins().load(I32, TRUSTED, of, layout::CLASS_ELEMENT);
+        let wanted_element = self.builder.ins().load(I32, TRUSTED, of, abi::CLASS_ELEMENT);
         self.unless(wanted_element, |stub| {
-            let element = stub.builder.ins().load(I32, TRUSTED, class, layout::CLASS_ELEMENT);
+            let element = stub.builder.ins().load(I32, TRUSTED, class, abi::CLASS_ELEMENT);
             let is_no_array = stub.builder.ins().icmp_imm_u(IntCC::Equal, element, 0);
             stub.unless(is_no_array, absent);
             stub.builder.ins().jump(again, &[element.into(), wanted_element.into()]);
         });
-        let key = self.builder.ins().load(I32, TRUSTED, of, layout::CLASS_KEY);
+        let key = self.builder.ins().load(I32, TRUSTED, of, abi::CLASS_KEY);
         self.probe(|_| class, |_| wanted, key, absent);
         found(self);
     }
@@ -379,7 +379,7 @@ impl Stub<'_> {
         self.builder.switch_to_block(again);
         let class = class(self);
         let entry = supertype_entry(&mut self.builder.cursor(), class, key);
-        let found = self.builder.ins().load(I32, TRUSTED, entry, layout::SUPERTYPE_CLASS);
+        let found = self.builder.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
         let wanted = wanted(self);
         let differs = self.builder.ins().icmp(IntCC::NotEqual, found, wanted);
         self.unless(differs, |stub| {
@@ -411,7 +411,7 @@ impl Stub<'_> {
 
     fn return_in_thread(&mut self, result: Value) {
         let thread = self.builder.ins().get_pinned_reg(I64);
-        self.builder.ins().store(TRUSTED, result, thread, layout::THREAD_RESULT);
+        self.builder.ins().store(TRUSTED, result, thread, abi::THREAD_RESULT);
         self.builder.ins().return_(&[]);
     }
 
@@ -422,7 +422,7 @@ impl Stub<'_> {
 
     /// The method at the cache's index in the table at `base + offset`.
     fn method_in_slot(&mut self, base: Value, offset: i32, cache: Value) -> Value {
-        let index = self.builder.ins().uload32(TRUSTED, cache, layout::CACHE_INDEX);
+        let index = self.builder.ins().uload32(TRUSTED, cache, abi::CACHE_INDEX);
         let scaled = self.builder.ins().ishl_imm_u(index, 2);
         let slot = self.builder.ins().iadd(base, scaled);
         self.builder.ins().uload32(TRUSTED, slot, offset)
@@ -434,7 +434,7 @@ impl Stub<'_> {
     }
 
     fn continue_in_method(&mut self, method: Value, arguments: &[Value]) {
-        let entry = self.builder.ins().load(I64, TRUSTED, method, layout::METHOD_ENTRY);
+        let entry = self.builder.ins().load(I64, TRUSTED, method, abi::METHOD_ENTRY);
         let signature = self.builder.import_signature(method_signature());
         self.builder.ins().return_call_indirect(signature, entry, &[&[method], &arguments[1..]].concat());
     }

@@ -10,6 +10,7 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
+use crate::BodyRef;
 use crate::class::{Class, ClassRef, Dispatch, Method, MethodRef};
 use crate::space::{
     Low, LowPtr, {self},
@@ -42,6 +43,20 @@ pub enum CacheState {
     /// With so many classes.
     Polymorphic(usize),
     Megamorphic,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Tier {
+    Interpreter,
+    Compiled,
+}
+
+/// The instruction that a cache belongs to.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub body: BodyRef,
+    pub bci: u16,
+    pub tier: Tier,
 }
 
 /// An `invokevirtual` or `invokeinterface` instruction that needs the receiver's class.

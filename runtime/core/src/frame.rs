@@ -13,20 +13,23 @@
 use peaberry_classfile::BasicType;
 use peaberry_layout::FRAME_SLOTS;
 
+use crate::body::Word;
 use crate::class::MethodRef;
 use crate::code::{CodeRef, CompiledFrame, CompiledFrames};
 use crate::handle::Slot;
 use crate::loader::Domain;
-use crate::register::Word;
-use crate::thread::Thread;
+use crate::space::Low;
+use crate::{Body, BodyRef, JavaFrame, Method};
 
 const _: () = assert!(size_of::<Frame>() == FRAME_SLOTS * size_of::<u64>());
 
 #[repr(C)]
 pub struct Frame {
     pub caller: *mut Frame,
-    /// `None` in a marker.
-    pub method: Option<MethodRef>,
+    /// The address of its method, or zero in a marker.
+    method: u32,
+    /// That of the body that it runs, or zero if it has none.
+    body: u32,
     /// The instruction being executed. Null while the frame holds nothing but arguments: in a native method, and
     /// before the first instruction. In a marker, [`Frame::COMPILED`] or where the interpreter goes on return.
     pub pc: *const Word,
@@ -38,19 +41,46 @@ impl Frame {
     /// The `pc` of a marker that stands for a run of compiled frames.
     pub const COMPILED: *const Word = std::ptr::dangling();
 
+    /// A frame that is yet to run its first instruction.
+    #[inline(always)]
+    pub fn new(caller: *mut Self, method: Option<MethodRef>, body: Option<BodyRef>, registers: *mut u64) -> Self {
+        let (method, body) = (method.map_or(0, Method::address), body.map_or(0, Body::address));
+        Self { caller, method, body, pc: std::ptr::null(), registers }
+    }
+
+    /// The marker of a run of compiled frames that is about to begin, after one that left with `exit_fp`.
+    #[inline(always)]
+    pub fn of_compiled_run(caller: *mut Self, exit_fp: usize) -> Self {
+        Self { pc: Self::COMPILED, ..Self::new(caller, None, None, exit_fp as *mut u64) }
+    }
+
+    /// `None` in a marker.
+    #[inline(always)]
+    pub fn method(&self) -> Option<MethodRef> {
+        // SAFETY: a frame keeps its class loaded.
+        (self.method != 0).then(|| unsafe { Method::from_address(self.method) })
+    }
+
+    /// `None` in a marker and in a native method.
+    #[inline(always)]
+    pub fn body(&self) -> Option<BodyRef> {
+        // SAFETY: as above, and a class keeps the bodies that have been replaced.
+        (self.body != 0).then(|| unsafe { Body::from_address(self.body) })
+    }
+
     /// Where the next frame's slots can start without overlapping this one.
     #[inline]
     pub fn end(&self) -> *mut u64 {
-        match self.method.and_then(|method| method.register_code()).filter(|_| !self.pc.is_null()) {
+        match self.body().filter(|_| !self.pc.is_null()) {
             Some(code) => self.registers.wrapping_add(code.frame_slots as usize),
             None => std::ptr::from_ref(self).wrapping_add(1).cast_mut().cast(),
         }
     }
 
-    /// The bytecode index; `None` in a native method.
-    pub fn bci(&self) -> Option<u16> {
-        let code = self.method?.register_code()?;
-        Some(if self.pc.is_null() { 0 } else { code.bci_at(self.pc) })
+    /// `None` for a marker.
+    pub fn java_frame(&self) -> Option<JavaFrame> {
+        let at = self.body().map(|body| (body, if self.pc.is_null() { 0 } else { body.bci_at(self.pc) }));
+        Some(JavaFrame { method: self.method()?, at })
     }
 
     /// Visits the references in slots below `limit`; those from there on belong to the callee.
@@ -62,8 +92,8 @@ impl Frame {
                 visit(unsafe { &*slot.cast() });
             }
         };
-        match method.register_code().filter(|_| !self.pc.is_null()) {
-            Some(code) => code.for_each_reference(method, self.pc, visit_register),
+        match self.body().filter(|_| !self.pc.is_null()) {
+            Some(code) => code.for_each_reference(self.pc, visit_register),
             None => {
                 let mut register = 0;
                 for argument in method.argument_types() {
@@ -75,14 +105,6 @@ impl Frame {
             }
         }
     }
-}
-
-/// One activation of a Java method, whichever tier runs it and whether or not it was inlined.
-#[derive(Clone, Copy, Debug)]
-pub struct JavaFrame {
-    pub method: MethodRef,
-    /// `None` in a native method.
-    pub bci: Option<u16>,
 }
 
 /// A frame as it lies in memory.
@@ -116,11 +138,6 @@ pub struct Stack<'a> {
 }
 
 impl<'a> Stack<'a> {
-    pub fn of(thread: &'a Thread) -> Self {
-        // SAFETY: a thread's top frame and `exit_fp` describe its stack whenever it is in the VM.
-        unsafe { Self::from_parts(thread.top_frame.get(), thread.exit_fp.get()) }
-    }
-
     /// # Safety
     /// The frames must be intact, and stay so while they are walked.
     pub unsafe fn from_parts(top: *const Frame, exit_fp: usize) -> Self {
@@ -141,7 +158,7 @@ impl<'a> Stack<'a> {
                 let frame = next?;
                 // SAFETY: a frame's caller is intact for as long as the frame is.
                 next = unsafe { frame.caller.as_ref() };
-                if let Some(method) = frame.method {
+                if let Some(method) = frame.method() {
                     return Some(PhysicalFrame::Interpreted(frame, method));
                 } else if frame.pc == Frame::COMPILED {
                     // SAFETY: the run has called the VM, or there would be nobody to walk it.
@@ -156,7 +173,7 @@ impl<'a> Stack<'a> {
     pub fn java_frames(self) -> impl Iterator<Item = JavaFrame> + use<'a> {
         self.physical_frames().flat_map(|frame| {
             let (interpreted, compiled) = match frame {
-                PhysicalFrame::Interpreted(frame, method) => (Some(JavaFrame { method, bci: frame.bci() }), None),
+                PhysicalFrame::Interpreted(frame, _) => (frame.java_frame(), None),
                 PhysicalFrame::Compiled(frame) => (None, Some(frame.java_frames())),
             };
             interpreted.into_iter().chain(compiled.into_iter().flatten())

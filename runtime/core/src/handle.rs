@@ -3,9 +3,7 @@
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ptr::NonNull;
 
-use crate::class::ClassRef;
 use crate::object::{Obj, Primitive};
-use crate::thread::Thread;
 
 /// A place outside the heap that holds a reference, and that the collector updates.
 pub type Slot = Cell<Option<Obj>>;
@@ -40,11 +38,6 @@ impl Handle {
     }
 
     #[inline]
-    pub fn class(self) -> ClassRef {
-        self.obj().class()
-    }
-
-    #[inline]
     pub fn get<T: Primitive>(self, offset: usize) -> T {
         self.obj().get(offset)
     }
@@ -55,11 +48,6 @@ impl Handle {
     }
 
     #[inline]
-    pub fn get_ref(self, thread: &Thread, offset: usize) -> Option<Handle> {
-        self.obj().get_ref(offset).map(|object| thread.handle(object))
-    }
-
-    #[inline]
     pub fn set_ref(self, offset: usize, value: impl Into<Option<Handle>>) {
         self.obj().set_ref(offset, value.into().map(Handle::obj));
     }
@@ -67,11 +55,6 @@ impl Handle {
     #[inline]
     pub fn length(self) -> usize {
         self.obj().length()
-    }
-
-    #[inline]
-    pub fn element(self, thread: &Thread, index: usize) -> Option<Handle> {
-        self.obj().element(index).map(|object| thread.handle(object))
     }
 
     #[inline]

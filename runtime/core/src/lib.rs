@@ -12,30 +12,46 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+// A module imports only from the groups above its own. Those of one group import each other only in a knot.
+mod protocol;
+pub mod space;
+
+pub mod cards;
+pub mod collection;
+
+pub mod object;
+
+pub mod handle;
+
+pub mod root;
+
+// The knot of metadata: a class has a loader and methods, whose bodies name classes.
+pub mod body;
 pub mod call_site;
 pub mod class;
-pub mod code;
-pub mod continuation;
-
-pub mod frame;
-pub mod handle;
-pub mod heap;
 pub mod loader;
 pub mod metaspace;
 pub mod module;
-pub mod monitor;
-pub mod object;
 
-pub mod register;
-pub mod root;
-pub mod safepoint;
-pub mod space;
-pub mod stall;
+pub mod code;
+
+pub mod frame;
+
 pub mod thread;
 
+pub mod abi;
+pub mod events;
+
+pub mod monitor;
+
+pub mod continuation;
+
+pub mod heap;
+
+pub use body::{Body, BodyRef, JavaFrame};
 pub use class::{Class, ClassRef, Field, Method, MethodRef};
 pub use handle::Handle;
 pub use loader::{Domain, Loader};
 pub use object::Obj;
 pub use root::Root;
-pub use thread::Thread;
+pub use thread::{Thread, Thrown, Throws};

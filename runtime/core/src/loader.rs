@@ -18,12 +18,9 @@ use crate::class::{Class, ClassRef};
 use crate::module::{Module, Package};
 use crate::object::Obj;
 use crate::root::{Root, Strength};
-use crate::safepoint::World;
-use crate::thread::Thread;
-use crate::{metaspace, monitor, space};
+use crate::{Body, Method, metaspace, space};
 
 static DOMAINS: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
-static UNLOAD_HOOK: OnceLock<fn(&World, &[ClassRef])> = OnceLock::new();
 static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
 
 /// `-Xnoclassgc`. Comes before the first class is loaded.
@@ -127,8 +124,13 @@ impl Loader {
     }
 
     /// Lends the ids of the classes to which a protection domain has been granted access.
-    pub fn with_accessible<R>(&self, thread: &Thread, domain: Obj, body: impl FnOnce(&mut FxHashSet<u32>) -> R) -> R {
-        let (hash, mut all) = (FxBuildHasher.hash_one(monitor::identity_hash(thread, domain)), self.accessible.lock());
+    pub fn with_accessible<R>(
+        &self,
+        domain: Obj,
+        identity_hash: i32,
+        body: impl FnOnce(&mut FxHashSet<u32>) -> R,
+    ) -> R {
+        let (hash, mut all) = (FxBuildHasher.hash_one(identity_hash), self.accessible.lock());
         let entry = all.entry(hash, |entry| entry.1.get() == Some(domain), |entry| entry.0);
         body(&mut entry.or_insert_with(|| (hash, self.domain().root(Some(domain)), FxHashSet::default())).into_mut().2)
     }
@@ -282,12 +284,6 @@ pub fn all_classes() -> Vec<ClassRef> {
     DOMAINS.lock().iter().flat_map(|domain| domain.classes.lock().clone()).collect()
 }
 
-/// Names the function that forgets the VM's own weak references to metadata. It runs inside a full collection,
-/// before anything is freed, and must neither allocate nor ask the heap for its figures.
-pub fn set_unload_hook(hook: fn(&World, &[ClassRef])) {
-    UNLOAD_HOOK.get_or_init(|| hook);
-}
-
 /// Starts marking: unmarks all domains but those that stay whatever the heap holds, which go to `stays`.
 pub(crate) fn unmark_domains(mut stays: impl FnMut(&'static Domain)) {
     let domains = DOMAINS.lock();
@@ -300,18 +296,22 @@ pub(crate) fn unmark_domains(mut stays: impl FnMut(&'static Domain)) {
     }
 }
 
-pub(crate) fn unload_unmarked(world: &World) {
+/// `announce` is shown the classes before anything is freed.
+pub(crate) fn unload_unmarked(announce: impl FnOnce(&[ClassRef])) {
     let dead: Vec<&Domain> = DOMAINS.lock().extract_if(.., |domain| domain.is_unloading()).collect();
     if dead.is_empty() {
         return;
     }
     let classes: Vec<ClassRef> = dead.iter().flat_map(|domain| domain.classes.lock().clone()).collect();
-    if let Some(hook) = UNLOAD_HOOK.get() {
-        hook(world, &classes);
-    }
+    announce(&classes);
     for class in all_classes() {
         class.subtypes.lock().retain(|subtype| !subtype.domain.is_unloading());
-        class.methods.iter().filter_map(|method| method.register_code()).for_each(|code| code.forget_unloading());
+        class
+            .methods
+            .iter()
+            .filter_map(Method::body)
+            .flat_map(Body::with_predecessors)
+            .for_each(Body::forget_unloading);
     }
     classes.iter().for_each(|class| metaspace::remove(class));
     let owns_loader = |domain: &&&Domain| std::ptr::eq(domain.loader.domain(), **domain);

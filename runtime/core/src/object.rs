@@ -11,15 +11,11 @@
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
-use peaberry_layout::{
-    ALIGNMENT, CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, MARK_OFFSET, MIRROR_SIZE_OFFSET,
-    MIRRORED_CLASS_OFFSET,
-};
-use peaberry_platform::copy;
+use peaberry_classfile::BasicType;
+use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET, LENGTH_OFFSET, MARK_OFFSET};
+use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
-use crate::class::{Class, ClassRef, Shape};
-use crate::heap::cards;
-use crate::space::Low;
+use crate::cards;
 
 /// A reference as the heap stores it: the address divided by [`ALIGNMENT`], or zero for null.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -29,8 +25,6 @@ pub struct Narrow(pub u32);
 impl Narrow {
     pub const SHIFT: u32 = ALIGNMENT.trailing_zeros();
     pub const BYTES: usize = size_of::<Self>();
-    /// The first address that a narrow reference cannot reach.
-    pub const LIMIT: usize = 1 << (u32::BITS + Self::SHIFT);
 
     #[inline(always)]
     pub fn new(object: Option<Obj>) -> Self {
@@ -88,12 +82,11 @@ impl Obj {
     }
 
     #[inline(always)]
-    pub fn class(self) -> ClassRef {
-        // SAFETY: an object keeps its class loaded.
-        unsafe { Class::from_address(self.get(CLASS_OFFSET)) }
+    pub fn is_young(self) -> bool {
+        cards::is_young(self.address())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn mark(self) -> &'static AtomicU32 {
         // SAFETY: every object has an aligned mark word.
         unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
@@ -150,78 +143,49 @@ impl Obj {
         assert!(index < self.length());
         self.set_ref(ELEMENTS_OFFSET + index * Narrow::BYTES, value);
     }
+}
 
-    /// Lends the elements of a primitive array to `access`, which must not reach a safepoint.
-    #[inline]
-    pub fn with_elements<T: Primitive, R>(self, access: impl FnOnce(&mut [T]) -> R) -> R {
-        let class = self.class();
-        assert!(class.shape == Shape::PrimitiveArray && size_of::<T>() == 1 << class.element_shift);
-        // SAFETY: the array has that many elements of that size.
-        access(unsafe { std::slice::from_raw_parts_mut((self.address() + ELEMENTS_OFFSET) as *mut T, self.length()) })
-    }
-
-    /// Copies between arrays with the same element size, as if through a temporary, without store checks.
-    #[inline]
-    pub fn copy_elements(self, from: usize, target: Obj, to: usize, count: usize) {
-        let (class, shift) = (target.class(), self.class().element_shift);
-        assert!(from + count <= self.length() && to + count <= target.length() && shift == class.element_shift);
-        let destination = target.address() + ELEMENTS_OFFSET + (to << shift);
-        let source = self.address() + ELEMENTS_OFFSET + (from << shift);
-        // SAFETY: both ranges were checked.
-        unsafe {
-            match shift {
-                0 => std::ptr::copy(source as *const u8, destination as *mut u8, count),
-                _ => copy::elements(destination as *mut u8, source as *const u8, count << shift),
-            }
-        }
-        if class.shape == Shape::ReferenceArray {
-            cards::mark_range(destination, count << shift);
-        }
-    }
-
-    /// Copies all fields or elements into a new object of the same class and size.
-    pub fn copy_body_to(self, clone: Obj) {
-        assert!(self.class() == clone.class() && self.size() == clone.size());
-        let (body, bytes) = (clone.address() + HEADER_BYTES, self.size() - HEADER_BYTES);
-        // SAFETY: the objects have equal sizes.
-        unsafe { copy::elements(body as *mut u8, (self.address() + HEADER_BYTES) as *const u8, bytes) };
-        cards::mark_range(body, bytes);
-        fence(Ordering::Release);
-    }
-
-    /// The class that this `java.lang.Class` stands for.
+impl Obj {
+    /// Reads a field or element as an interpreter slot holds it.
     #[inline(always)]
-    pub fn mirrored_class(self) -> ClassRef {
-        debug_assert!(self.class().shape == Shape::Mirror);
-        // SAFETY: a mirror keeps its class loaded.
-        unsafe { Class::from_address(self.get(MIRRORED_CLASS_OFFSET)) }
-    }
-
-    #[inline(always)]
-    pub fn size(self) -> usize {
-        self.size_as(self.class())
-    }
-
-    #[inline(always)]
-    pub(crate) fn size_as(self, class: &Class) -> usize {
-        match class.shape {
-            Shape::PrimitiveArray | Shape::ReferenceArray => class.array_size(self.length()),
-            Shape::Mirror => self.get::<u32>(MIRROR_SIZE_OFFSET) as usize,
-            _ => class.instance_size as usize,
+    pub fn load(self, offset: usize, basic_type: BasicType, volatile: bool) -> u64 {
+        if volatile && IS_WEAKLY_ORDERED {
+            // Compiled code stores with release alone, which a plain load could pass.
+            fence(Ordering::SeqCst);
         }
+        let bits = match basic_type {
+            BasicType::Boolean => self.get::<u8>(offset).into(),
+            BasicType::Byte => u64::from(i32::from(self.get::<i8>(offset)) as u32),
+            BasicType::Char => self.get::<u16>(offset).into(),
+            BasicType::Short => u64::from(i32::from(self.get::<i16>(offset)) as u32),
+            BasicType::Int | BasicType::Float => self.get::<u32>(offset).into(),
+            BasicType::Long | BasicType::Double => self.get(offset),
+            BasicType::Reference | BasicType::Void => Obj::to_bits(self.get_ref(offset)),
+        };
+        if volatile {
+            fence(Ordering::Acquire);
+        }
+        bits
     }
 
-    /// Calls `visit` with the offset of each reference in the object, the referent of a `Reference` included.
+    /// # Safety
+    /// For a reference, `bits` must be null or the address of an object.
     #[inline(always)]
-    pub(crate) fn for_each_reference(self, mut visit: impl FnMut(usize)) {
-        let class = self.class();
-        if class.shape == Shape::ReferenceArray {
-            (0..self.length()).for_each(|index| visit(ELEMENTS_OFFSET + index * Narrow::BYTES));
-            return;
+    pub unsafe fn store(self, offset: usize, basic_type: BasicType, volatile: bool, bits: u64) {
+        if volatile {
+            fence(Ordering::Release);
         }
-        class.reference_offsets.iter().for_each(|&offset| visit(offset as usize));
-        if class.shape == Shape::Mirror {
-            self.mirrored_class().static_reference_offsets().for_each(visit);
+        match basic_type {
+            BasicType::Boolean => self.set(offset, bits as u8 & 1),
+            BasicType::Byte => self.set(offset, bits as u8),
+            BasicType::Char | BasicType::Short => self.set(offset, bits as u16),
+            BasicType::Int | BasicType::Float => self.set(offset, bits as u32),
+            BasicType::Long | BasicType::Double => self.set(offset, bits),
+            // SAFETY: by the caller's promise.
+            BasicType::Reference | BasicType::Void => self.set_ref(offset, unsafe { Obj::from_bits(bits) }),
+        }
+        if volatile {
+            fence(Ordering::SeqCst);
         }
     }
 }

@@ -8,10 +8,9 @@ use std::sync::atomic::{Ordering, fence};
 
 use parking_lot::Mutex;
 
-use crate::handle::{Handle, Slot};
+use crate::handle::Slot;
 use crate::object::Obj;
-use crate::thread::Thread;
-use crate::{heap, space};
+use crate::space;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Strength {
@@ -55,15 +54,10 @@ impl Root {
         self.0.slot.get()
     }
 
-    #[inline]
-    pub fn handle(self, thread: &Thread) -> Option<Handle> {
-        self.get().map(|object| thread.handle(object))
-    }
-
     pub fn set(self, object: Option<Obj>) {
         fence(Ordering::Release);
         self.0.slot.set(object);
-        if object.is_some_and(heap::is_young) {
+        if object.is_some_and(Obj::is_young) {
             let mut pool = pool(self.0.strength).lock();
             if !self.0.listed.replace(true) {
                 pool.young.push(self);
@@ -146,7 +140,7 @@ impl Pool {
     pub(crate) fn for_each_young(&mut self, mut visit: impl FnMut(&Slot)) {
         self.young.retain(|root| {
             visit(&root.0.slot);
-            root.0.listed.set(root.get().is_some_and(heap::is_young));
+            root.0.listed.set(root.get().is_some_and(Obj::is_young));
             root.0.listed.get()
         });
     }

@@ -10,10 +10,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
+use peaberry_layout::ALIGNMENT;
 use peaberry_platform::fatal;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation, STEP};
 use rustc_hash::FxHashMap;
 
+/// The first address that a narrow reference cannot reach.
+pub const LIMIT: usize = ALIGNMENT << u32::BITS;
 const METADATA_BYTES: usize = 512 << 20;
 const SMALLEST_HOLE: usize = 64 << 10;
 
@@ -211,6 +214,12 @@ impl<T: Low> LowPtr<T> {
     }
 
     #[inline(always)]
+    /// False if it was not null.
+    pub fn set_if_null(&self, value: &'static T) -> bool {
+        self.0.compare_exchange(0, value.address(), Ordering::AcqRel, Ordering::Acquire).is_ok()
+    }
+
+    #[inline]
     pub fn set(&self, value: Option<&'static T>) {
         self.0.store(value.map_or(0, T::address), Ordering::Release);
     }

@@ -53,7 +53,7 @@ pub struct Reference<'a> {
 
 pub struct Context<'a> {
     pub class: &'a ClassFile<'a>,
-    pub feature: u16,
+    pub release: &'static peaberry_release::Release,
     pub names: Names<'a>,
     pub parameters: Vec<Type>,
     /// `Top` for `Object`.
@@ -69,7 +69,11 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(class: &'a ClassFile<'a>, feature: u16, classes: &'a mut dyn Classes) -> Self {
+    pub fn new(
+        class: &'a ClassFile<'a>,
+        release: &'static peaberry_release::Release,
+        classes: &'a mut dyn Classes,
+    ) -> Self {
         let constants = class.pool.len();
         let mut names = match classes.hidden_name() {
             Some(name) => Names::beside_hidden(name, constants / 8),
@@ -77,7 +81,7 @@ impl<'a> Context<'a> {
         };
         Self {
             class,
-            feature,
+            release,
             superclass: class.super_name().map_or(Type::TOP, |name| names.class(name)),
             names,
             parameters: Vec::with_capacity(constants / 4),

@@ -33,14 +33,14 @@ pub enum VerifyFailure<E> {
     Load(E),
 }
 
-/// Verifies every method of a format-checked class. `feature` is the JDK's feature release, such as 17.
+/// Verifies every method of a format-checked class.
 pub fn verify<H: Hierarchy>(
     class: &ClassFile<'_>,
-    feature: u16,
+    release: &'static peaberry_release::Release,
     hierarchy: &mut H,
 ) -> Result<(), VerifyFailure<H::Error>> {
     let mut loaded = Loaded::new(hierarchy);
-    let outcome = verify_methods(&mut Context::new(class, feature, &mut loaded));
+    let outcome = verify_methods(&mut Context::new(class, release, &mut loaded));
     outcome.map_err(|refusal| match *refusal {
         Refusal::Verify(message) | Refusal::TooComplex(message) => VerifyFailure::Verify(message),
         Refusal::ClassFormat(message) | Refusal::UnreadableStackMap(message) => VerifyFailure::ClassFormat(message),

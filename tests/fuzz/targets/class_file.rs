@@ -56,12 +56,11 @@ impl Hierarchy for Invented {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let unchecked = ClassFile::parse(bytes);
-    for feature in [17, 25] {
-        let options = FormatOptions { class_name: None, feature, preview: true };
+    for release in peaberry_jdk::Release::ALL { let options = FormatOptions { class_name: None, release, preview: true };
         let Ok(class) = ClassFile::parse_checked(bytes, &options) else { continue };
         assert!(unchecked.is_ok());
         let names = [Mutf8::new(b"java/lang/Object"), Mutf8::new(b"java/lang/Throwable"), class.name()];
-        if verify(&class, feature, &mut Invented(names.map(ToOwned::to_owned).into())).is_err() {
+        if verify(&class, release, &mut Invented(names.map(ToOwned::to_owned).into())).is_err() {
             continue;
         }
         for (method, code) in class.methods.iter().filter_map(|method| Some((method, method.code(&class.pool)?))) {

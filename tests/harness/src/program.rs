@@ -86,7 +86,8 @@ impl Program {
 
     /// Whether the JDK is within `jdk:` and `max-jdk:`.
     pub fn suits_jdk(&self) -> bool {
-        (self.number("jdk").unwrap_or(0)..=self.number("max-jdk").unwrap_or(i32::MAX)).contains(&(jdk().feature as i32))
+        (self.number("jdk").unwrap_or(0)..=self.number("max-jdk").unwrap_or(i32::MAX))
+            .contains(&(jdk().release.feature as i32))
     }
 
     pub(crate) fn sources(&self, extension: &str) -> Vec<PathBuf> {

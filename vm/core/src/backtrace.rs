@@ -1,18 +1,17 @@
 //! What a throwable remembers of the stack.
 //!
-//! `Throwable.backtrace` is a `long[]` with a method and a bytecode index in each element. If a frame's class can be
-//! unloaded, it is an `Object[]` instead: the `long[]`, then the mirrors that keep those classes loaded.
+//! `Throwable.backtrace` is a `long[]` with a body and a bytecode index, or a native method, in each element. If a frame's
+//! class can be unloaded, it is an `Object[]` instead: the `long[]`, then the mirrors that keep those classes loaded.
 
 use peaberry_classfile::BasicType;
 use peaberry_runtime::class::Annotations;
-use peaberry_runtime::frame::{JavaFrame, Stack};
+use peaberry_runtime::frame::Stack;
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{ClassRef, Handle, Method, Obj, Thread};
+use peaberry_runtime::{Body, ClassRef, Handle, JavaFrame, Method, Obj, Thread};
 use smallvec::SmallVec;
 
-use crate::exception::THROWABLE;
-use crate::known::{KnownField, OBJECT, Reference};
-use crate::{loading, vm};
+use crate::known::{KnownField, OBJECT, Reference, THROWABLE};
+use crate::{primitives, vm};
 
 pub static BACKTRACE: KnownField<Reference> = THROWABLE.field("backtrace");
 pub static DEPTH: KnownField<i32> = THROWABLE.field("depth");
@@ -37,8 +36,9 @@ pub fn fill(thread: &Thread, throwable: Handle) {
     let top_is_hidden = frames.peek().is_some_and(|frame| !is_shown(frame));
     let (mut words, mut unloadable) = (SmallVec::<[u64; 64]>::new(), Vec::<ClassRef>::new());
     let shown = frames.filter(is_shown);
-    for JavaFrame { method, bci } in shown.take(vm().options.max_java_stack_trace_depth) {
-        words.push(u64::from(method.address()) << 32 | bci.map_or(NATIVE, u64::from));
+    for JavaFrame { method, at } in shown.take(vm().options.max_java_stack_trace_depth) {
+        let (address, low) = at.map_or((method.address(), NATIVE), |(body, bci)| (body.address(), bci.into()));
+        words.push(u64::from(address) << 32 | low);
         if !method.holder().domain.is_permanent && unloadable.last() != Some(&method.holder()) {
             unloadable.push(method.holder());
         }
@@ -53,30 +53,32 @@ pub fn fill(thread: &Thread, throwable: Handle) {
 
 /// The classes have frames on the thread's stack, which keeps them loaded meanwhile.
 fn pack(thread: &Thread, words: &[u64], unloadable: &[ClassRef]) -> Option<Obj> {
-    let frames = thread.allocate_array(loading::primitive_array(BasicType::Long), words.len())?;
+    let frames = vm().heap.allocate_array(thread, primitives::array_of(BasicType::Long), words.len())?;
     frames.with_elements(|elements| elements.copy_from_slice(words));
     if unloadable.is_empty() {
         return Some(frames);
     }
     let frames = thread.handle(frames);
-    let holder = thread.allocate_array(OBJECT.get().array_class.get()?, 1 + unloadable.len())?;
+    let holder = vm().heap.allocate_array(thread, OBJECT.get().array_class.get()?, 1 + unloadable.len())?;
     holder.set_element(0, Some(frames.obj()));
     unloadable.iter().enumerate().for_each(|(index, class)| holder.set_element(1 + index, Some(class.mirror())));
     Some(holder)
 }
 
 fn with_words<R>(backtrace: Obj, read: impl FnOnce(&[u64]) -> R) -> R {
-    let is_plain = backtrace.class() == loading::primitive_array(BasicType::Long);
+    let is_plain = backtrace.class() == primitives::array_of(BasicType::Long);
     let frames = if is_plain { backtrace } else { backtrace.element(0).expect("a backtrace starts with its frames") };
     frames.with_elements(|words: &mut [u64]| read(words))
 }
 
 /// The frames of a `Throwable.backtrace`, innermost first. They stay loaded while it is reachable.
 pub fn frames(backtrace: Obj) -> Vec<JavaFrame> {
-    let frame = |&word: &u64| JavaFrame {
-        // SAFETY: `fill` stored a method, and the backtrace keeps it loaded.
-        method: unsafe { Method::from_address((word >> 32) as u32) },
-        bci: (word & NATIVE == 0).then_some(word as u16),
+    // SAFETY: `fill` stored a body or a native method, and the backtrace keeps it loaded.
+    let frame = |&word: &u64| unsafe {
+        match ((word >> 32) as u32, word & NATIVE) {
+            (body, 0) => JavaFrame::new(Body::from_address(body), word as u16),
+            (method, _) => JavaFrame { method: Method::from_address(method), at: None },
+        }
     };
     with_words(backtrace, |words| words.iter().map(frame).collect())
 }

@@ -2,29 +2,23 @@
 
 use peaberry_platform::float;
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, Throws};
 use smallvec::SmallVec;
 
+use crate::known::{KnownMethod, missing};
 use crate::value::{FromSlot, Value};
-use crate::{Throws, exception, interpreter, objects};
+use crate::{exception, objects, vm};
 
 /// Calls exactly `method`. The receiver is the first argument; a static method's class must be initialised.
 /// The caller sees to it that each reference is of its parameter's class.
 pub fn directly<R: FromSlot>(thread: &Thread, method: MethodRef, arguments: &[Value]) -> Throws<R> {
     let slots: usize = arguments.iter().map(|argument| argument.slots()).sum();
     assert!(slots == method.argument_slots as usize && R::fits(method.return_type), "a wrong call of {method}");
-    let fill = |slots: &mut [u64]| {
-        let mut next = 0;
-        for argument in arguments {
-            slots[next] = argument.bits();
-            next += argument.slots();
-        }
-    };
     thread.calls_from_vm.update(|count| count + 1);
     // This is the one way from C code into Java.
     let outer_mode = float::Mode::JAVA.enter();
     // SAFETY: the arguments and the result fit the method.
-    let outcome = unsafe { interpreter::invoke(thread, method, fill).map(|bits| R::from_slot(thread, bits)) };
+    let outcome = unsafe { (vm().execute)(thread, method, arguments).map(|bits| R::from_slot(thread, bits)) };
     outer_mode.enter_from_java();
     thread.calls_from_vm.update(|count| count - 1);
     outcome
@@ -59,4 +53,18 @@ pub fn run_constructor(thread: &Thread, object: Handle, descriptor: &str, argume
     };
     let arguments: SmallVec<[Value; 8]> = std::iter::once(object.into()).chain(arguments.iter().copied()).collect();
     directly(thread, constructor, &arguments)
+}
+
+impl KnownMethod {
+    /// The method, with its class initialised.
+    pub fn get(&self, thread: &Thread) -> Throws<MethodRef> {
+        let class = self.holder.initialised(thread)?;
+        let find = || class.inherited_method(Signature::of(self.name, self.descriptor));
+        Ok(self.method.get_or_init(|| find().unwrap_or_else(|| missing(self.holder, self.name))))
+    }
+
+    /// Calls the method or, if it is virtual, the receiver's override. The receiver is the first argument.
+    pub fn call<R: FromSlot>(&self, thread: &Thread, arguments: &[Value]) -> Throws<R> {
+        virtually(thread, self.get(thread)?, arguments)
+    }
 }

@@ -1,12 +1,14 @@
 //! Classes, modules and loaders as HotSpot's error messages name them.
 
+use std::fmt;
+
 use peaberry_classfile::access;
 use peaberry_runtime::loader::LoaderKind;
 use peaberry_runtime::module::Module;
-use peaberry_runtime::{ClassRef, Loader};
+use peaberry_runtime::{ClassRef, JavaFrame, Loader};
 
 use crate::known::{CLASS_LOADER, KnownField, Reference};
-use crate::{loading, strings};
+use crate::{loaders, text};
 
 static NAME_AND_ID: KnownField<Reference> = CLASS_LOADER.field("nameAndId");
 static PARENT: KnownField<Reference> = CLASS_LOADER.field("parent");
@@ -15,7 +17,7 @@ static PARENT: KnownField<Reference> = CLASS_LOADER.field("parent");
 pub fn loader(loader: &Loader) -> String {
     match loader.object.get() {
         None => "'bootstrap'".into(),
-        Some(object) => NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), strings::to_rust),
+        Some(object) => NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), text::to_rust),
     }
 }
 
@@ -55,7 +57,7 @@ pub fn place(class: ClassRef) -> String {
 /// As [`place`], with the parent of a loader that is not built in.
 pub fn place_with_parent(class: ClassRef) -> String {
     match class.loader().object.get().filter(|_| class.loader().kind == LoaderKind::Custom) {
-        Some(object) => format!("{}, parent loader {}", place(class), loader(loading::loader_of(PARENT.get(object)))),
+        Some(object) => format!("{}, parent loader {}", place(class), loader(loaders::of(PARENT.get(object)))),
         None => place(class),
     }
 }
@@ -66,4 +68,24 @@ pub fn places(first: ClassRef, second: ClassRef) -> String {
     } else {
         format!("{}; {}", place(first), place(second))
     }
+}
+
+/// `java.lang.Thread.run(java.base@21/Thread.java:1583)`
+pub fn frame(frame: JavaFrame) -> impl fmt::Display {
+    let method = frame.method;
+    fmt::from_fn(move |f| {
+        let (class, module) = (method.holder(), method.holder().module());
+        write!(f, "{class}.{}(", method.name())?;
+        match (&module.name, &*module.version.lock()) {
+            (Some(name), Some(version)) => write!(f, "{name}@{version}/")?,
+            (Some(name), None) => write!(f, "{name}/")?,
+            (None, _) => {}
+        }
+        match (frame.at.map(|_| frame.line_number()), frame.source_file()) {
+            (None, _) => write!(f, "Native Method)"),
+            (Some(Some(line)), Some(file)) => write!(f, "{file}:{line})"),
+            (_, Some(file)) => write!(f, "{file})"),
+            (_, None) => write!(f, "Unknown Source)"),
+        }
+    })
 }

@@ -1,24 +1,10 @@
 //! The slow side of virtual and interface calls, for both tiers: cache misses.
 
-use peaberry_runtime::call_site::{CacheState, CallSite};
+use peaberry_runtime::call_site::{CacheState, CallSite, Origin, Tier};
 use peaberry_runtime::class::Dispatch;
-use peaberry_runtime::{ClassRef, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, MethodRef, Thread, Throws, events};
 
-use crate::{Throws, linking, observe, vm};
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Tier {
-    Interpreter,
-    Compiled,
-}
-
-/// The instruction that a cache belongs to.
-#[derive(Clone, Copy)]
-pub struct Origin {
-    pub method: MethodRef,
-    pub bci: u16,
-    pub tier: Tier,
-}
+use crate::{linking, vm};
 
 /// Selects the method for a receiver that the cache does not know, and takes the cache one step on. A safepoint only
 /// if it throws.
@@ -33,14 +19,14 @@ pub fn on_miss(thread: &Thread, site: &CallSite, receiver: ClassRef, origin: Ori
 /// Takes a cache that has missed one step on, and says whether this thread did. Not a safepoint.
 pub fn advance(site: &CallSite, receiver: ClassRef, target: MethodRef, origin: Origin) -> bool {
     let Some(state) = site.advance(receiver, target) else { return false };
-    observe::on_transition(site, state, receiver, origin);
+    events::announce(|listener| listener.cache_advanced(site, state, receiver, origin));
     if vm().options.print_inline_caches {
         print_transition(site, state, receiver, origin);
     }
     true
 }
 
-fn print_transition(site: &CallSite, state: CacheState, receiver: ClassRef, Origin { method, bci, tier }: Origin) {
+fn print_transition(site: &CallSite, state: CacheState, receiver: ClassRef, Origin { body, bci, tier }: Origin) {
     let tier = if tier == Tier::Interpreter { "interpreted" } else { "compiled" };
     let instruction = if site.interface.is_some() { "invokeinterface" } else { "invokevirtual" };
     let full = if vm().options.inline_caches.classes() > 1 { "polymorphic" } else { "monomorphic" };
@@ -51,9 +37,9 @@ fn print_transition(site: &CallSite, state: CacheState, receiver: ClassRef, Orig
         (_, Dispatch::Itable(_)) => (full, "megamorphic (itable)"),
         _ => (full, "megamorphic (vtable)"),
     };
-    let (caller, callee) = (method.qualified_name(), site.resolved.qualified_name());
+    let (caller, callee) = (body.method.qualified_name(), site.resolved.qualified_name());
     say!(
         "inline cache: {tier} {caller} @{} {instruction} {callee}: {before} -> {after} on {receiver}",
-        method.original_bci(bci)
+        body.original_bci(bci)
     );
 }

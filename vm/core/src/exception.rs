@@ -1,41 +1,15 @@
 //! Raising and catching Java exceptions in the VM's own code.
 
-use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 
 use peaberry_classfile::Mutf8;
 use peaberry_platform::fatal;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Root, Thread};
+use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Root, Thread, Thrown, Throws, events};
 
-use crate::known::{KnownClass, KnownField, KnownMethod, Reference};
-use crate::{backtrace, boot, call, diagnostics, loading, strings};
-
-/// The thread has a pending exception.
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct Thrown;
-
-pub type Throws<T> = Result<T, Thrown>;
-
-/// Makes a new exception pending: `raise!(thread, ArithmeticException, "/ by {}", "zero")` is a [`Thrown`].
-#[macro_export]
-macro_rules! raise {
-    ($thread:expr, $exception:ident) => {
-        $crate::Exception::$exception.raise($thread, None)
-    };
-    ($thread:expr, $exception:ident, $($message:tt)+) => {
-        $crate::Exception::$exception.raise($thread, Some(format_args!($($message)+)))
-    };
-}
-
-/// Returns from the function with a new exception; the arguments are those of [`raise!`].
-#[macro_export]
-macro_rules! throw {
-    ($($arguments:tt)+) => {
-        return Err($crate::raise!($($arguments)+))
-    };
-}
+use crate::known::{KnownField, KnownMethod, Reference, THROWABLE};
+use crate::{backtrace, call, loading, strings, text, vm};
 
 macro_rules! exceptions {
     ($($package:literal: $($name:ident)*;)*) => {
@@ -68,7 +42,6 @@ exceptions! {
     "java/io": IOException;
 }
 
-pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
 pub static MESSAGE: KnownField<Reference> = THROWABLE.field("detailMessage");
 pub static CAUSE: KnownField<Reference> = THROWABLE.field("cause");
 static INIT_CAUSE: KnownMethod = THROWABLE.method("initCause", "(Ljava/lang/Throwable;)Ljava/lang/Throwable;");
@@ -85,13 +58,17 @@ impl Exception {
 
     #[cold]
     #[inline(never)]
-    pub fn raise(self, thread: &Thread, message: Option<fmt::Arguments>) -> Thrown {
-        let message = message.map(fmt::format);
-        if !boot::can_throw() {
+    pub fn is_pending(self, thread: &Thread) -> bool {
+        thread.pending_exception.get().is_some_and(|pending| self.is_instance(pending))
+    }
+
+    #[cold]
+    pub fn raise(self, thread: &Thread, message: Option<&str>) -> Thrown {
+        if !vm().can_throw() {
             fatal(format_args!("cannot start the class library: {}: {}", self.name(), message.unwrap_or_default()));
         }
         thread.pending_exception.set(None);
-        thread.scope(|| pend(thread, self.class(thread).and_then(|class| new(thread, class, message.as_deref()))))
+        thread.scope(|| pend(thread, self.class(thread).and_then(|class| new(thread, class, message))))
     }
 
     #[cold]
@@ -114,7 +91,7 @@ pub struct Failure(pub Exception, pub String);
 
 impl Failure {
     pub fn raise(self, thread: &Thread) -> Thrown {
-        self.0.raise(thread, Some(format_args!("{}", self.1)))
+        self.0.raise(thread, Some(&self.1))
     }
 }
 
@@ -142,21 +119,10 @@ pub fn pend(thread: &Thread, made: Throws<Handle>) -> Thrown {
     made.map_or(Thrown, |exception| rethrow(thread, exception.obj()))
 }
 
-impl Thrown {
-    /// Catches the pending exception.
-    pub fn catch(self, thread: &Thread) -> Handle {
-        thread.handle(thread.pending_exception.take().expect("an exception is pending"))
-    }
-
-    pub fn is(self, thread: &Thread, exception: Exception) -> bool {
-        thread.pending_exception.get().is_some_and(|pending| exception.is_instance(pending))
-    }
-}
-
 /// As `Throwable.toString`, without running Java code.
 pub fn summary(exception: Obj) -> String {
     match MESSAGE.get(exception) {
-        Some(message) => format!("{}: {}", exception.class(), strings::to_rust(message)),
+        Some(message) => format!("{}: {}", exception.class(), text::to_rust(message)),
         None => exception.class().to_string(),
     }
 }
@@ -165,7 +131,9 @@ pub fn summary(exception: Obj) -> String {
 static SPARE_OUT_OF_MEMORY: OnceLock<Root> = OnceLock::new();
 pub const HEAP_SPACE: &str = "Java heap space";
 
-pub(crate) fn prepare_for_exhaustion(thread: &Thread) -> Throws<()> {
+/// Runs once enough of the class library does to make an exception.
+pub fn prepare(thread: &Thread) -> Throws<()> {
+    vm().can_throw.store(true, Ordering::Relaxed);
     crate::linking::initialise(thread, Exception::StackOverflowError.class(thread)?)?;
     let spare = crate::objects::instantiate(thread, Exception::OutOfMemoryError.class(thread)?)?;
     MESSAGE.set(spare, Some(strings::new(thread, HEAP_SPACE)?));
@@ -180,7 +148,7 @@ fn raise_exhausted(thread: &Thread, exception: Exception, message: Option<&str>)
     };
     let make = || {
         let class = Loader::boot().find(Mutf8::new(exception.name().as_bytes()))?;
-        let error = thread.handle(thread.allocate_instance(class)?);
+        let error = thread.handle(vm().heap.allocate_instance(thread, class)?);
         if let Some(message) = message {
             MESSAGE.set(error, Some(strings::try_from_latin1(thread, message.as_bytes())?));
         }
@@ -203,7 +171,7 @@ pub fn stack_overflow(thread: &Thread) -> Thrown {
 /// `message` is ASCII.
 #[cold]
 pub fn out_of_memory(thread: &Thread, message: &str) -> Thrown {
-    diagnostics::on_out_of_memory(thread, message);
+    events::announce(|listener| listener.memory_exhausted(thread, message));
     raise_exhausted(thread, Exception::OutOfMemoryError, Some(message))
 }
 

@@ -12,12 +12,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use peaberry_classfile::Mutf8;
 use peaberry_platform::fatal;
-use peaberry_runtime::class::Signature;
 use peaberry_runtime::object::Primitive;
 use peaberry_runtime::{ClassRef, Field, Handle, Loader, MethodRef, Obj, Thread};
-
-use crate::value::{FromSlot, Value};
-use crate::{Throws, call, linking, loading};
 
 pub static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub static CLASS: KnownClass = KnownClass::new("java/lang/Class");
@@ -31,7 +27,7 @@ pub static VAR_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/VarHandle"
 
 /// A class of the boot loader.
 pub struct KnownClass {
-    name: &'static str,
+    pub(crate) name: &'static str,
     class: OnceLock<ClassRef>,
 }
 
@@ -61,15 +57,6 @@ impl KnownClass {
     #[inline]
     pub fn get(&self) -> ClassRef {
         self.loaded().unwrap_or_else(|| panic!("{} is not loaded", self.name))
-    }
-
-    pub fn load(&self, thread: &Thread) -> Throws<ClassRef> {
-        self.loaded().map_or_else(|| loading::boot_class(thread, self.name), Ok)
-    }
-
-    pub fn initialised(&self, thread: &Thread) -> Throws<ClassRef> {
-        let class = self.load(thread)?;
-        linking::initialise(thread, class).map(|()| class)
     }
 
     #[inline]
@@ -169,27 +156,15 @@ impl KnownField<Reference> {
 }
 
 pub struct KnownMethod {
-    holder: &'static KnownClass,
-    name: &'static str,
-    descriptor: &'static str,
-    method: OnceLock<MethodRef>,
-}
-
-impl KnownMethod {
-    /// The method, with its class initialised.
-    pub fn get(&self, thread: &Thread) -> Throws<MethodRef> {
-        let class = self.holder.initialised(thread)?;
-        let find = || class.inherited_method(Signature::of(self.name, self.descriptor));
-        Ok(self.method.get_or_init(|| find().unwrap_or_else(|| missing(self.holder, self.name))))
-    }
-
-    /// Calls the method or, if it is virtual, the receiver's override. The receiver is the first argument.
-    pub fn call<R: FromSlot>(&self, thread: &Thread, arguments: &[Value]) -> Throws<R> {
-        call::virtually(thread, self.get(thread)?, arguments)
-    }
+    pub(crate) holder: &'static KnownClass,
+    pub(crate) name: &'static str,
+    pub(crate) descriptor: &'static str,
+    pub(crate) method: OnceLock<MethodRef>,
 }
 
 #[cold]
-fn missing(holder: &KnownClass, member: &str) -> ! {
+pub(crate) fn missing(holder: &KnownClass, member: &str) -> ! {
     fatal(format_args!("this JDK's {} has no member {member} of the kind that the VM needs", holder.name))
 }
+
+pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");

@@ -1,47 +1,51 @@
-//! Loading, linking and running Java code.
+//! The engine: loading, linking and running Java code.
 //!
-//! Functions that take a [`Thread`](peaberry_runtime::Thread) expect it to be running, and any that returns
-//! [`Throws`] may reach a safepoint. The handles that they make last until the caller's scope ends.
+//! It reaches the crates above it only through [`tables`] and [`peaberry_runtime::events`].
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-#[macro_use(say, complain, trampoline)]
+#[macro_use(say, complain)]
 extern crate peaberry_platform;
 
+// A module imports only from the groups above its own. Those of one group import each other only in a knot.
 #[macro_use]
-pub mod exception;
-#[macro_use]
+mod macros;
+mod blocks;
 pub mod known;
-#[macro_use]
-pub mod natives;
-
-mod agents;
-pub mod arraycopy;
-pub mod backtrace;
-pub mod boot;
-
-pub mod call;
-pub mod compiled;
-pub mod describe;
-mod diagnostics;
-pub mod dispatch;
-
-mod foreign;
-pub mod interpreter;
-pub mod invoke;
-mod java_home;
-pub mod jni;
-pub mod linking;
-pub mod loading;
-mod management;
-pub mod objects;
-pub mod observe;
-mod routines;
-mod signals;
-pub mod strings;
-pub mod threads;
+pub mod primitives;
 pub mod value;
+
+pub mod conventions;
+pub mod loaders;
+pub mod tables;
+pub mod text;
+
+pub mod describe;
+pub mod java_thread;
 mod vm;
 
-pub use exception::{Exception, Thrown, Throws};
+pub mod backtrace;
+
+// The knot that the specification ties: to load a class calls Java, which may throw, which needs an object of a class.
+pub mod call;
+pub mod exception;
+pub mod invoke;
+pub mod linking;
+pub mod loading;
+pub mod objects;
+pub mod strings;
+
+mod dispatch;
+pub mod natives;
+pub mod threads;
+
+// The knot of the tiers, each of which calls the other.
+pub mod compiled;
+pub mod interpreter;
+
+pub mod ending;
+pub mod locks;
+pub mod start;
+
+pub use exception::Exception;
 pub use vm::{Vm, vm};

@@ -3,10 +3,10 @@
 use peaberry_classfile::{BasicType, access};
 use peaberry_layout::MAX_ARRAY_LENGTH;
 use peaberry_runtime::object::Primitive;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
+use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Thrown, Throws};
 
 use crate::known::{KnownClass, KnownMethod};
-use crate::{Thrown, Throws, call, exception, linking, loading, vm};
+use crate::{call, exception, linking, loading, primitives, vm};
 
 pub static FINALIZER: KnownClass = KnownClass::new("java/lang/ref/Finalizer");
 static REGISTER: KnownMethod = FINALIZER.method("register", "(Ljava/lang/Object;)V");
@@ -19,7 +19,7 @@ fn heap_full(thread: &Thread) -> Thrown {
 /// An instance of an initialised class. No constructor runs.
 #[inline]
 pub fn allocate(thread: &Thread, class: ClassRef) -> Throws<Obj> {
-    thread.allocate_instance(class).ok_or_else(|| heap_full(thread))
+    vm().heap.allocate_instance(thread, class).ok_or_else(|| heap_full(thread))
 }
 
 /// For an object whose class has a finalizer, once it counts as constructed (JLS 12.6.1). Gives where it is afterwards.
@@ -55,7 +55,7 @@ pub fn allocate_array(thread: &Thread, class: ClassRef, length: i32) -> Throws<O
         Ok(length) if length > MAX_ARRAY_LENGTH => {
             Err(exception::out_of_memory(thread, "Requested array size exceeds VM limit"))
         }
-        Ok(length) => thread.allocate_array(class, length).ok_or_else(|| heap_full(thread)),
+        Ok(length) => vm().heap.allocate_array(thread, class, length).ok_or_else(|| heap_full(thread)),
     }
 }
 
@@ -103,7 +103,7 @@ pub fn class_array(thread: &Thread, classes: &[ClassRef]) -> Throws<Handle> {
 
 /// `T` has the size of `element`.
 pub fn primitive_array<T: Primitive>(thread: &Thread, element: BasicType, values: &[T]) -> Throws<Handle> {
-    let array = new_array(thread, loading::primitive(element), values.len())?;
+    let array = new_array(thread, primitives::class_of(element), values.len())?;
     array.obj().with_elements(|elements| elements.copy_from_slice(values));
     Ok(array)
 }
@@ -111,9 +111,9 @@ pub fn primitive_array<T: Primitive>(thread: &Thread, element: BasicType, values
 /// A `ByteBuffer` over memory that it does not own.
 pub fn direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Handle> {
     let class = loading::boot_class(thread, "java/nio/DirectByteBuffer")?;
-    match vm().jdk.feature {
-        ..21 => call::construct(thread, class, "(JI)V", &[address.into(), (capacity as i32).into()]),
-        _ => call::construct(thread, class, "(JJ)V", &[address.into(), capacity.into()]),
+    match vm().jdk.release.direct_buffers_take_long_capacity {
+        false => call::construct(thread, class, "(JI)V", &[address.into(), (capacity as i32).into()]),
+        true => call::construct(thread, class, "(JJ)V", &[address.into(), capacity.into()]),
     }
 }
 

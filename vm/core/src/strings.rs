@@ -1,26 +1,22 @@
-//! `java.lang.String`: making, reading and interning.
+//! `java.lang.String`: making and interning.
 
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use parking_lot::Mutex;
-use peaberry_classfile::{BasicType, Mutf8, Mutf8Buf};
+use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root, Thread};
+use peaberry_runtime::{Handle, Obj, Root, Thread, Throws};
 use rustc_hash::FxBuildHasher;
 
-use crate::known::{KnownField, Object, Reference, STRING};
-use crate::{Throws, exception, loading, objects};
-
-static VALUE: KnownField<Reference> = STRING.field("value");
-static CODER: KnownField<u8> = STRING.field("coder");
-const LATIN1: u8 = 0;
-const UTF16: u8 = 1;
+use crate::known::STRING;
+use crate::text::{CODER, LATIN1, UTF16, VALUE, with_bytes};
+use crate::{exception, objects, primitives, vm};
 
 fn allocate(thread: &Thread, coder: u8, bytes: &[u8]) -> Option<Handle> {
-    let value = thread.handle(thread.allocate_array(loading::primitive_array(BasicType::Byte), bytes.len())?);
+    let value = thread.handle(vm().heap.allocate_array(thread, primitives::array_of(BasicType::Byte), bytes.len())?);
     value.obj().with_elements(|elements| elements.copy_from_slice(bytes));
-    let string = thread.allocate_instance(STRING.get())?;
+    let string = vm().heap.allocate_instance(thread, STRING.get())?;
     VALUE.set(string, Some(value));
     CODER.set(string, coder);
     objects::freeze();
@@ -49,51 +45,6 @@ pub fn new(thread: &Thread, text: &str) -> Throws<Handle> {
 
 pub fn from_mutf8(thread: &Thread, text: &Mutf8) -> Throws<Handle> {
     if text.is_ascii() { encoded(thread, LATIN1, text) } else { from_utf16(thread, text.utf16()) }
-}
-
-/// Lends the string's bytes to `read`, with whether they are Latin-1 rather than UTF-16.
-fn with_bytes<R>(string: Obj, read: impl FnOnce(&[u8], bool) -> R) -> R {
-    let is_latin1 = CODER.get(string) == LATIN1;
-    // JNI and `Unsafe` can make a string without running its constructor.
-    match VALUE.get(string) {
-        Some(value) => value.with_elements(|bytes: &mut [u8]| read(bytes, is_latin1)),
-        None => read(&[], true),
-    }
-}
-
-/// In UTF-16 units.
-pub fn length(string: impl Object) -> usize {
-    with_bytes(string.obj(), |bytes, is_latin1| if is_latin1 { bytes.len() } else { bytes.len() / 2 })
-}
-
-/// The UTF-16 units in `range`, which lies within the string.
-pub fn region(string: impl Object, range: std::ops::Range<usize>) -> Vec<u16> {
-    with_bytes(string.obj(), |bytes, is_latin1| match is_latin1 {
-        true => bytes[range].iter().map(|&byte| byte.into()).collect(),
-        false => bytes.as_chunks().0[range].iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
-    })
-}
-
-pub fn to_utf16(string: impl Object) -> Vec<u16> {
-    region(string, 0..length(string))
-}
-
-pub fn to_mutf8(string: impl Object) -> Mutf8Buf {
-    let is_plain = |bytes: &[u8]| bytes.is_ascii() && !bytes.contains(&0);
-    let plain = with_bytes(string.obj(), |bytes, is_latin1| (is_latin1 && is_plain(bytes)).then(|| bytes.to_vec()));
-    plain.map_or_else(|| Mutf8Buf::from_utf16(to_utf16(string)), Mutf8Buf)
-}
-
-/// With U+FFFD for a lone surrogate.
-pub fn to_rust(string: impl Object) -> String {
-    String::from_utf16_lossy(&to_utf16(string))
-}
-
-/// A binary name such as `java.lang.Object` in internal form.
-pub fn to_internal_name(string: impl Object) -> Mutf8Buf {
-    let mut name = to_mutf8(string);
-    name.0.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
-    name
 }
 
 /// The interned strings with their hashes, held weakly.

@@ -1,17 +1,33 @@
-//! What the process's one VM was started with.
+//! The process's one VM: what it was started with, and the owners of its state.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use peaberry_jdk::{Jdk, ModuleImage};
 use peaberry_options::VmOptions;
+use peaberry_runtime::heap::Heap;
+use peaberry_runtime::monitor::Monitors;
+use peaberry_runtime::thread::safepoint::Threads;
+use peaberry_runtime::{BodyRef, MethodRef, Thread, Throws};
+
+use crate::tables::{Library, Probes};
+use crate::value::Value;
 
 pub struct Vm {
     pub jdk: Jdk,
     pub image: ModuleImage,
     pub options: VmOptions,
     pub started: Instant,
+    pub threads: &'static Threads,
+    pub monitors: &'static Monitors,
+    pub heap: Heap,
+    pub library: Library,
+    pub probes: Option<&'static dyn Probes>,
+    /// Calls exactly this method, in whichever tier it runs. The arguments must be of its types.
+    pub(crate) execute: unsafe fn(&Thread, MethodRef, &[Value]) -> Throws<u64>,
+    pub(crate) can_throw: AtomicBool,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -39,6 +55,16 @@ impl Vm {
             }
             *count
         })
+    }
+
+    /// Whether enough of the class library runs to make an exception.
+    pub fn can_throw(&self) -> bool {
+        self.can_throw.load(Ordering::Relaxed)
+    }
+
+    /// As [`Method::translate`], with the probes that are wanted.
+    pub(crate) fn translate(&self, method: MethodRef) -> Result<BodyRef, String> {
+        method.translate(|method| self.probes.map(|probes| probes.observed(method)).unwrap_or_default())
     }
 
     pub fn exists() -> bool {

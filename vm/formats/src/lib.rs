@@ -10,7 +10,9 @@ pub mod profile;
 pub mod trace;
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,9 @@
 //! `-XX:TraceFile`: a line of JSON for the [`Header`], then one for each [`Event`], so that it can be written as the
 //! program runs.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use serde::{Deserialize, Serialize};
 

@@ -8,9 +8,6 @@ use std::{env, fmt, fs};
 
 use crate::ModuleImage;
 
-/// The feature releases whose class library the VM knows how to boot.
-pub const SUPPORTED_FEATURES: [u32; 3] = [17, 21, 25];
-
 const ADVICE: &str = "install JDK 17, 21 or 25 (on Debian or Ubuntu: apt install default-jdk-headless) \
                       or point JAVA_HOME at one";
 
@@ -19,8 +16,7 @@ const ADVICE: &str = "install JDK 17, 21 or 25 (on Debian or Ubuntu: apt install
 pub struct Jdk {
     /// Absolute, with symbolic links resolved: the value of `java.home`.
     pub home: PathBuf,
-    /// 17, 21 or 25.
-    pub feature: u32,
+    pub release: &'static crate::Release,
     /// As in `java.version`: "21.0.2".
     pub version: String,
     /// As in `java.runtime.version`: "21.0.2+13-LTS". An image made by `jlink` records only `version`.
@@ -93,7 +89,7 @@ impl Jdk {
         };
         let version = field("JAVA_VERSION").ok_or_else(|| not_a_jdk("release has no JAVA_VERSION".into()))?;
         let feature = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
-        let Some(feature) = feature.filter(|feature| SUPPORTED_FEATURES.contains(feature)) else {
+        let Some(supported) = feature.and_then(crate::Release::numbered) else {
             return Err(JdkError::Unsupported { home, version });
         };
         if !home.join("lib/modules").is_file() {
@@ -101,7 +97,7 @@ impl Jdk {
         }
         Ok(Self {
             home,
-            feature,
+            release: supported,
             runtime_version: field("JAVA_RUNTIME_VERSION").unwrap_or_else(|| version.clone()),
             implementor: field("IMPLEMENTOR").unwrap_or_default(),
             version,
@@ -132,11 +128,6 @@ impl Jdk {
     /// The path of a command such as `javac`.
     pub fn tool(&self, name: &str) -> PathBuf {
         self.home.join("bin").join(name)
-    }
-
-    /// The newest class file major version that this release loads.
-    pub fn class_file_version(&self) -> u16 {
-        self.feature as u16 + 44
     }
 }
 
@@ -184,7 +175,7 @@ mod tests {
             let home = tempfile::tempdir().unwrap();
             install(home.path(), Some(version));
             let jdk = Jdk::at(home.path()).unwrap();
-            assert_eq!((jdk.feature, jdk.version.as_str()), (feature, version));
+            assert_eq!((jdk.release.feature, jdk.version.as_str()), (feature, version));
         }
     }
 

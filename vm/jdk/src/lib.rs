@@ -6,5 +6,6 @@ mod compression;
 mod home;
 mod image;
 
-pub use home::{Jdk, JdkError, SUPPORTED_FEATURES};
+pub use home::{Jdk, JdkError};
 pub use image::ModuleImage;
+pub use peaberry_release::{MainMethods, Release};

@@ -20,7 +20,7 @@ fn finds_classes_and_resources_with_their_module() {
         let (module, class) = image.find_class(name).unwrap();
         assert_eq!(module, expected);
         assert_eq!(class[..4], [0xCA, 0xFE, 0xBA, 0xBE]);
-        assert_eq!(class[6..8], jdk.class_file_version().to_be_bytes());
+        assert_eq!(class[6..8], jdk.release.class_file_version().to_be_bytes());
         assert_eq!(image.find(module, format!("{name}.class")), Some(class));
     }
     assert!(image.find("java.base", "module-info.class").is_some());

@@ -32,7 +32,7 @@ fn name(jdk: &Jdk, executable: &Path) -> String {
     let mut hasher = DefaultHasher::new();
     (&jdk.home, &jdk.runtime_version, executable, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
     [&jdk.home, &jdk.library_directory()].map(|it| it.metadata().and_then(|it| it.modified()).ok()).hash(&mut hasher);
-    format!("jdk-{}-{:016x}", jdk.feature, hasher.finish())
+    format!("jdk-{}-{:016x}", jdk.release.feature, hasher.finish())
 }
 
 fn provide(home: &Path, jdk: &Jdk) -> io::Result<PathBuf> {

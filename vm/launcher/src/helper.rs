@@ -1,12 +1,12 @@
 //! The requests of a command line that the JDK's `LauncherHelper` answers.
 
+use peaberry_library::jni::platform_string;
 use peaberry_options::{CommandLine, Query, Stream};
 use peaberry_platform::{complain, say};
-use peaberry_runtime::Thread;
-use peaberry_vm::jni::platform_string;
+use peaberry_runtime::{Thread, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;
-use peaberry_vm::{Throws, strings, vm};
+use peaberry_vm::{strings, vm};
 
 use crate::{java_home, program};
 

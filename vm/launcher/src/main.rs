@@ -17,7 +17,7 @@ use std::path::Path;
 use peaberry_jdk::Jdk;
 use peaberry_options::{CommandLine, Query, Stream, TOOLS, VmOptions};
 use peaberry_platform::{complain, say};
-use peaberry_vm::{boot, jni, threads};
+use peaberry_vm::{ending, threads};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -61,16 +61,16 @@ fn start(name: String, jdk: Jdk, mut line: CommandLine) -> Result<()> {
     // The first thread's stack has the size that `ulimit` gave it, not that of `-Xss`.
     let builder = std::thread::Builder::new().stack_size(threads::native_stack_size(options.stack_size, &options));
     let main = builder.spawn(move || {
-        let thread = jni::create_vm(jdk, options)?;
+        let thread = peaberry_boot::create_vm(jdk, options)?;
         let code = thread.scope(|| helper::obey(thread, &name, &line)).unwrap_or(1);
         // The main thread ends first, because other threads may be waiting to join it.
         threads::detach(thread);
         match threads::attach(Some("DestroyJavaVM"), None, false) {
-            Ok(thread) => boot::destroy(thread),
+            Ok(thread) => ending::destroy(thread),
             // With a full heap the hooks cannot run, but the program's other threads go on.
             Err(_) => threads::attach_bare().into_iter().for_each(threads::await_last),
         }
-        boot::halt(code)
+        ending::halt(code)
     });
     let outcome: std::thread::Result<std::result::Result<(), String>> = main?.join();
     Ok(outcome.map_err(|_| "the main thread failed")??)

@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use peaberry_options::{Launch, LaunchMode};
-use peaberry_runtime::class::Signature;
-use peaberry_runtime::{Handle, Thread};
-use peaberry_vm::jni::{
+use peaberry_jdk::MainMethods;
+use peaberry_library::jni::{
     platform_string, {self},
 };
+use peaberry_options::{Launch, LaunchMode};
+use peaberry_runtime::class::Signature;
+use peaberry_runtime::{Handle, Thread, Throws};
 use peaberry_vm::known::{KnownField, KnownMethod, STRING};
 use peaberry_vm::value::Value;
-use peaberry_vm::{Throws, call, exception, objects, vm};
+use peaberry_vm::{call, exception, objects, vm};
 
 use crate::helper::HELPER;
 
@@ -44,10 +45,10 @@ pub fn check_jar(launch: &Launch) -> crate::Result<()> {
 /// Whether the main method is static, and whether it takes the arguments.
 fn kind_of_main() -> (bool, bool) {
     let helper = HELPER.get().mirror();
-    match vm().jdk.feature {
-        ..21 => (true, true),
-        21 => (MAIN_TYPE.get(helper) & 2 == 0, MAIN_TYPE.get(helper) & 1 == 0),
-        _ => (IS_STATIC.get(helper) != 0, TAKES_NO_ARGUMENTS.get(helper) == 0),
+    match vm().jdk.release.main_methods {
+        MainMethods::Classic => (true, true),
+        MainMethods::InBits => (MAIN_TYPE.get(helper) & 2 == 0, MAIN_TYPE.get(helper) & 1 == 0),
+        MainMethods::InFields => (IS_STATIC.get(helper) != 0, TAKES_NO_ARGUMENTS.get(helper) == 0),
     }
 }
 

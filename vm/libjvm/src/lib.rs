@@ -1,3 +1,3 @@
-//! `libjvm.so`. Its functions are those that [`peaberry_vm::jni`] exports.
+//! `libjvm.so`. Its functions are those that the library and [`peaberry_boot`] export.
 
-use peaberry_vm as _;
+use peaberry_boot as _;

@@ -256,14 +256,12 @@ impl Parser {
         if mode == LaunchMode::Jar {
             options.push(concat("-Djava.class.path=", &what));
         } else if mode == LaunchMode::Source {
-            let mut class = "Main";
-            if jdk.feature >= 25 {
-                class = "SourceLauncher";
+            if jdk.release.announces_source_mode {
                 options.push("-Dsun.java.launcher.mode=source".into());
             }
             options.push("--add-modules=ALL-DEFAULT".into());
             arguments.insert(0, what);
-            what = concat("jdk.compiler/com.sun.tools.javac.launcher.", class);
+            what = concat("jdk.compiler/com.sun.tools.javac.launcher.", jdk.release.source_launcher);
         }
         let mut command = concat("-Dsun.java.command=", &what);
         command.extend(arguments.iter().flat_map(|argument| [OsStr::new(" "), argument]));

@@ -59,7 +59,7 @@ fn test_jdk(feature: u32) -> peaberry_jdk::Jdk {
     let version = format!("{feature}.0.1");
     peaberry_jdk::Jdk {
         home: "/jdk".into(),
-        feature,
+        release: peaberry_jdk::Release::numbered(feature).unwrap(),
         runtime_version: version.clone(),
         version,
         implementor: "".into(),

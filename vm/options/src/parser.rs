@@ -14,7 +14,9 @@ use peaberry_jdk::Jdk;
 
 use self::heap::HeapRequest;
 use crate::log::Output;
-use crate::table::{self, Argument, Treatment};
+use crate::table::{
+    Argument, Treatment, {self},
+};
 use crate::text::{Text, concat};
 use crate::{Agent, Environment, Error, ExecutionMode, Log, Machine, Result, VM_NAME, VmOptions, words};
 
@@ -172,7 +174,7 @@ impl<'a> Parser<'a> {
             // Libraries that size objects take its presence to mean references of four bytes.
             ("java.vm.compressedOopsMode", "Zero based".into()),
             ("java.vm.specification.vendor", "Oracle Corporation".into()),
-            ("java.vm.specification.version", jdk.feature.to_string().into()),
+            ("java.vm.specification.version", jdk.release.feature.to_string().into()),
             ("java.vm.name", VM_NAME.into()),
             ("java.vm.vendor", "Peaberry".into()),
             // Libraries read the Java release out of this, as they can on other VMs.

@@ -4,7 +4,7 @@ use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, Value};
 use peaberry_ir::Fence;
-use peaberry_runtime::code::layout;
+use peaberry_runtime::abi;
 
 use super::MemoryModel;
 
@@ -14,7 +14,7 @@ impl MemoryModel for TotalStoreOrder {
     fn fence(&self, cursor: &mut FuncCursor, fence: Fence) {
         if fence == Fence::Full {
             let thread = cursor.ins().get_pinned_reg(I64);
-            let scratch = cursor.ins().iadd_imm_s(thread, i64::from(layout::THREAD_RESULT));
+            let scratch = cursor.ins().iadd_imm_s(thread, i64::from(abi::THREAD_RESULT));
             cursor.ins().atomic_rmw(I64, MemFlagsData::trusted(), AtomicRmwOp::Xchg, scratch, thread);
         } else {
             // No instruction, but Cranelift reuses no load across it.

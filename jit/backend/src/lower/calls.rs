@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use peaberry_ir::{Callee, Node, Op, Site, Type, Value};
-use peaberry_runtime::code::layout::{self, REGISTER_ARGUMENTS};
+use peaberry_runtime::abi::{self, REGISTER_ARGUMENTS};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowering, TRUSTED, machine_type};
@@ -57,7 +57,7 @@ impl Lowering<'_> {
         let is_checked = |op| matches!(op, Op::Call(_) | Op::CountIteration);
         if blocks().flat_map(|block| &block.nodes).any(|&node| is_checked(graph[node].op)) && graph.osr_bci.is_none() {
             let (pointer, slow) = (self.cursor.ins().get_stack_pointer(I64), self.new_block(true));
-            let limit = self.load_thread(I64, layout::THREAD_STACK_LIMIT);
+            let limit = self.load_thread(I64, abi::THREAD_STACK_LIMIT);
             let limit = match self.linker.countdown() {
                 Some(countdown) => {
                     let left = self.count_down(countdown, CALL_COST);
@@ -135,7 +135,7 @@ impl Lowering<'_> {
     }
 
     fn with_entry(&mut self, method: clif::Value) -> (clif::Value, clif::Value) {
-        (method, self.cursor.ins().load(I64, TRUSTED, method, layout::METHOD_ENTRY))
+        (method, self.cursor.ins().load(I64, TRUSTED, method, abi::METHOD_ENTRY))
     }
 
     /// The first argument and the address of a virtual or interface call: a method and its entry, or an inline cache
@@ -143,13 +143,13 @@ impl Lowering<'_> {
     fn select(&mut self, dispatch: Dispatch, receiver: clif::Value) -> (clif::Value, clif::Value) {
         let through_cache = |this: &mut Self| {
             let cache = this.word(dispatch.cache);
-            (cache, this.cursor.ins().load(I64, TRUSTED, cache, layout::CACHE_ENTRY))
+            (cache, this.cursor.ins().load(I64, TRUSTED, cache, abi::CACHE_ENTRY))
         };
         let flags = self.access_flags();
-        let class = self.cursor.ins().uload32(flags, receiver, layout::OBJECT_CLASS);
+        let class = self.cursor.ins().uload32(flags, receiver, abi::OBJECT_CLASS);
         match dispatch.megamorphic {
             Some(Table::Vtable { index }) => {
-                let method = self.cursor.ins().uload32(TRUSTED, class, layout::CLASS_VTABLE + index as i32 * 4);
+                let method = self.cursor.ins().uload32(TRUSTED, class, abi::CLASS_VTABLE + index as i32 * 4);
                 self.with_entry(method)
             }
             Some(Table::Itable { interface, key, index })
@@ -158,10 +158,10 @@ impl Lowering<'_> {
                 let (missed, done) = (self.new_block(true), self.new_block(false));
                 let key = self.int(key);
                 let entry = crate::stubs::supertype_entry(&mut self.cursor, class, key);
-                let found = self.cursor.ins().load(I32, TRUSTED, entry, layout::SUPERTYPE_CLASS);
+                let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
                 let differs = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(interface.0));
                 self.branch_away(differs, missed);
-                let methods = self.cursor.ins().uload32(TRUSTED, entry, layout::SUPERTYPE_METHODS);
+                let methods = self.cursor.ins().uload32(TRUSTED, entry, abi::SUPERTYPE_METHODS);
                 let method = self.cursor.ins().uload32(TRUSTED, methods, index as i32 * 4);
                 let hit = self.with_entry(method);
                 self.jump(done, &[hit.0, hit.1]);
@@ -174,9 +174,9 @@ impl Lowering<'_> {
             }
             None if !self.graph[self.block].is_cold() => {
                 // A method and a cache keep their entries in the same place, so a hit needs no stub and no branch.
-                const _: () = assert!(layout::METHOD_ENTRY == layout::CACHE_ENTRY);
+                const _: () = assert!(abi::METHOD_ENTRY == abi::CACHE_ENTRY);
                 let cache = self.word(dispatch.cache);
-                let pair = self.cursor.ins().load(I64, TRUSTED, cache, layout::CACHE_STATE);
+                let pair = self.cursor.ins().load(I64, TRUSTED, cache, abi::CACHE_STATE);
                 let [expected, class] = [pair, class].map(|wide| self.cursor.ins().ireduce(I32, wide));
                 let method = self.cursor.ins().ushr_imm_u(pair, 32);
                 let hits = self.cursor.ins().icmp(IntCC::Equal, class, expected);
@@ -238,7 +238,7 @@ impl Lowering<'_> {
         let function = self.helper(helper);
         let result = self.safepoint(id, Destination::Helper(function), arguments);
         let is_in_thread = helper.convention() == Convention::Preserving && !helper.results().is_empty();
-        if is_in_thread { Some(self.load_thread(I64, layout::THREAD_RESULT)) } else { result }
+        if is_in_thread { Some(self.load_thread(I64, abi::THREAD_RESULT)) } else { result }
     }
 
     /// To be called before the fast path branches.
@@ -326,5 +326,5 @@ impl Lowering<'_> {
 }
 
 fn argument_offset(nth: usize) -> i32 {
-    layout::THREAD_ARGS + nth as i32 * 8
+    abi::THREAD_ARGS + nth as i32 * 8
 }

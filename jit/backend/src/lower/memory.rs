@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 use peaberry_ir::{ARRAY_BASE_OFFSET, Access, BasicType, Constant, Node, Op, Order, Place, Value};
-use peaberry_runtime::code::layout;
+use peaberry_runtime::abi;
 
 use super::{Lowering, TRUSTED, machine_type};
 use crate::Helper;
@@ -42,7 +42,7 @@ impl Lowering<'_> {
             BasicType::Short => ins.sload16(I32, flags, base, offset),
             BasicType::Reference => {
                 let narrow = ins.uload32(flags, base, offset);
-                self.cursor.ins().ishl_imm_u(narrow, i64::from(layout::REFERENCE_SHIFT))
+                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::REFERENCE_SHIFT))
             }
             _ => ins.load(ty, flags, base, offset),
         }
@@ -179,7 +179,7 @@ impl Lowering<'_> {
         }
         let mut bits = self.bits(input);
         if kind == BasicType::Reference {
-            bits = self.cursor.ins().ushr_imm_u(bits, i64::from(layout::REFERENCE_SHIFT));
+            bits = self.cursor.ins().ushr_imm_u(bits, i64::from(abi::REFERENCE_SHIFT));
         }
         let ty = stored_type(kind);
         if self.cursor.func.dfg.value_type(bits) == ty { bits } else { self.cursor.ins().ireduce(ty, bits) }
@@ -196,7 +196,7 @@ impl Lowering<'_> {
             }
             BasicType::Reference => {
                 let narrow = ins.uextend(I64, stored);
-                self.cursor.ins().ishl_imm_u(narrow, i64::from(layout::REFERENCE_SHIFT))
+                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::REFERENCE_SHIFT))
             }
             BasicType::Void => unreachable!("nothing is stored as void"),
         }
@@ -206,8 +206,8 @@ impl Lowering<'_> {
         let is_null = self.graph.as_constant(stored) == Some(Constant::Null);
         if self.is_reference(stored) && !is_null && self.fresh != Some(node.inputs[0]) {
             let address = self.sum(address);
-            let card = self.cursor.ins().ushr_imm_u(address, i64::from(layout::CARD_SHIFT));
-            let dirty = self.cursor.ins().iconst(I8, i64::from(layout::CARD_DIRTY));
+            let card = self.cursor.ins().ushr_imm_u(address, i64::from(abi::CARD_SHIFT));
+            let dirty = self.cursor.ins().iconst(I8, i64::from(abi::CARD_DIRTY));
             self.cursor.ins().store(TRUSTED, dirty, card, self.linker.card_base());
         }
     }

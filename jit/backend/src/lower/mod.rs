@@ -19,7 +19,7 @@ use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8X16, I16X8, I32, I3
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use frame::{Location, Slots};
 use peaberry_ir::{BasicType, BlockId, Constant, Graph, Op, Refusal, Type, Value};
-use peaberry_runtime::code::layout;
+use peaberry_runtime::abi;
 pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
 use rustc_hash::FxHashMap;
 
@@ -184,9 +184,9 @@ impl Lowering<'_> {
             Op::Routine(routine) => return Some(self.routine(routine.address, node)),
             Op::Call(callee) => return self.call(id, callee),
             Op::CaughtException => {
-                let exception = self.load_thread(I64, layout::THREAD_PENDING_EXCEPTION);
+                let exception = self.load_thread(I64, abi::THREAD_PENDING_EXCEPTION);
                 let null = self.word(0);
-                self.store_thread(null, layout::THREAD_PENDING_EXCEPTION);
+                self.store_thread(null, abi::THREAD_PENDING_EXCEPTION);
                 return Some(exception);
             }
             Op::Store(access) => self.store(access, node),

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, ClassId, Constant, Node, Op, Query, Value};
 use peaberry_layout::mark;
-use peaberry_runtime::code::layout;
+use peaberry_runtime::abi;
 use smallvec::smallvec;
 
 use super::calls::SlowPath;
@@ -19,26 +19,26 @@ impl Lowering<'_> {
         match query {
             Query::ClassOf | Query::ArrayLength => {
                 let ([object], flags) = (self.inputs(node), self.access_flags());
-                let offset = if query == Query::ClassOf { layout::OBJECT_CLASS } else { layout::ARRAY_LENGTH };
+                let offset = if query == Query::ClassOf { abi::OBJECT_CLASS } else { abi::ARRAY_LENGTH };
                 self.cursor.ins().load(I32, flags, object, offset)
             }
             Query::ElementClass => {
                 let class = self.pointer(node.inputs[0]);
-                self.cursor.ins().load(I32, TRUSTED, class, layout::CLASS_ELEMENT)
+                self.cursor.ins().load(I32, TRUSTED, class, abi::CLASS_ELEMENT)
             }
             Query::HasFinalizer => {
                 let class = self.pointer(node.inputs[0]);
-                self.cursor.ins().uload8(I32, TRUSTED, class, layout::CLASS_HAS_FINALIZER)
+                self.cursor.ins().uload8(I32, TRUSTED, class, abi::CLASS_HAS_FINALIZER)
             }
             Query::Mirror => {
                 let class = self.pointer(node.inputs[0]);
-                let root = self.cursor.ins().load(I64, TRUSTED, class, layout::CLASS_MIRROR_ROOT);
+                let root = self.cursor.ins().load(I64, TRUSTED, class, abi::CLASS_MIRROR_ROOT);
                 self.cursor.ins().load(I64, TRUSTED, root, 0)
             }
-            Query::CurrentThread => self.load_thread(I64, layout::THREAD_OBJECT),
+            Query::CurrentThread => self.load_thread(I64, abi::THREAD_OBJECT),
             Query::IdentityHash => {
                 let [object] = self.inputs(node);
-                let mark = self.cursor.ins().load(I32, TRUSTED, object, layout::OBJECT_MARK);
+                let mark = self.cursor.ins().load(I32, TRUSTED, object, abi::OBJECT_MARK);
                 let lock = self.cursor.ins().band_imm_u(mark, i64::from(mark::TAG_MASK));
                 let (hash, none) = (self.cursor.ins().ushr_imm_u(mark, i64::from(mark::TAG_BITS)), self.int(0));
                 self.cursor.ins().select(lock, none, hash)
@@ -57,7 +57,7 @@ impl Lowering<'_> {
             let (slow, size) = (self.slow_path(id), self.word(self.linker.instance_size(class).into()));
             let object = self.bump(size, &slow);
             let header = self.int(class.0);
-            self.cursor.ins().store(TRUSTED, header, object, layout::OBJECT_CLASS);
+            self.cursor.ins().store(TRUSTED, header, object, abi::OBJECT_CLASS);
             self.memory.publish_header(&mut self.cursor);
             self.rejoin(slow, Some(object), Helper::NewInstance, |this| smallvec![this.int(class.0)])
         } else {
@@ -87,8 +87,8 @@ impl Lowering<'_> {
             };
             let slow = self.slow_path(id);
             let array = self.bump(size, &slow);
-            self.cursor.ins().store(TRUSTED, class, array, layout::OBJECT_CLASS);
-            self.cursor.ins().store(TRUSTED, length, array, layout::ARRAY_LENGTH);
+            self.cursor.ins().store(TRUSTED, class, array, abi::OBJECT_CLASS);
+            self.cursor.ins().store(TRUSTED, length, array, abi::ARRAY_LENGTH);
             self.memory.publish_header(&mut self.cursor);
             self.rejoin(slow, Some(array), Helper::NewArray, |_| smallvec![class, length])
         };
@@ -105,12 +105,12 @@ impl Lowering<'_> {
     /// Takes zeroed memory from the thread's allocation buffer.
     fn bump(&mut self, size: clif::Value, slow: &SlowPath) -> clif::Value {
         let thread = self.cursor.ins().get_pinned_reg(I64);
-        let object = self.cursor.ins().load(I64, TRUSTED, thread, layout::THREAD_TLAB_TOP);
+        let object = self.cursor.ins().load(I64, TRUSTED, thread, abi::THREAD_TLAB_TOP);
         let top = self.cursor.ins().iadd(object, size);
-        let end = self.cursor.ins().load(I64, TRUSTED, thread, layout::THREAD_TLAB_END);
+        let end = self.cursor.ins().load(I64, TRUSTED, thread, abi::THREAD_TLAB_END);
         let is_full = self.cursor.ins().icmp(IntCC::UnsignedGreaterThan, top, end);
         self.branch_away(is_full, slow.block);
-        self.cursor.ins().store(TRUSTED, top, thread, layout::THREAD_TLAB_TOP);
+        self.cursor.ins().store(TRUSTED, top, thread, abi::THREAD_TLAB_TOP);
         object
     }
 
@@ -124,8 +124,8 @@ impl Lowering<'_> {
             return;
         }
         let slow = self.slow_path(id);
-        let mark = self.cursor.ins().iadd_imm_s(object, i64::from(layout::OBJECT_MARK));
-        let (unlocked, locked) = (self.int(0), self.load_thread(I32, layout::THREAD_LOCK_WORD));
+        let mark = self.cursor.ins().iadd_imm_s(object, i64::from(abi::OBJECT_MARK));
+        let (unlocked, locked) = (self.int(0), self.load_thread(I32, abi::THREAD_LOCK_WORD));
         let (from, to) = if enters { (unlocked, locked) } else { (locked, unlocked) };
         let found = self.memory.compare_exchange(&mut self.cursor, mark, from, to);
         let failed = self.cursor.ins().icmp(IntCC::NotEqual, found, from);
@@ -152,7 +152,7 @@ impl Lowering<'_> {
     pub(super) fn poll(&mut self, id: Value) {
         let slow = self.slow_path(id);
         let thread = self.cursor.ins().get_pinned_reg(I64);
-        let limit = self.cursor.ins().iadd_imm_s(thread, i64::from(layout::THREAD_STACK_LIMIT));
+        let limit = self.cursor.ins().iadd_imm_s(thread, i64::from(abi::THREAD_STACK_LIMIT));
         // A plain load could be merged with an earlier one.
         let limit = self.cursor.ins().atomic_load(I64, TRUSTED, limit);
         let must_stop = self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, limit, 0);
@@ -166,7 +166,7 @@ impl Lowering<'_> {
         let found = match self.graph.as_constant(of) {
             Some(Constant::Class(of)) => match self.linker.supertype(of) {
                 Supertype::Primary { depth } => {
-                    self.cursor.ins().load(I32, TRUSTED, pointer, layout::CLASS_DISPLAY + depth as i32 * 4)
+                    self.cursor.ins().load(I32, TRUSTED, pointer, abi::CLASS_DISPLAY + depth as i32 * 4)
                 }
                 Supertype::Secondary { key, is_interface } => {
                     let found = self.probe(pointer, key, wanted);
@@ -192,7 +192,7 @@ impl Lowering<'_> {
         self.cursor.goto_bottom(again);
         let key = self.cursor.func.dfg.append_block_param(again, I32);
         let entry = supertype_entry(&mut self.cursor, class, key);
-        let found = self.cursor.ins().load(I32, TRUSTED, entry, layout::SUPERTYPE_CLASS);
+        let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
         let difference = self.cursor.ins().bxor(found, wanted);
         let is_another = self.cursor.ins().umin(found, difference);
         self.branch_away(is_another, collided);
@@ -208,19 +208,19 @@ impl Lowering<'_> {
     fn find_supertype(&mut self, class: clif::Value, wanted: clif::Value) -> clif::Value {
         let (slow, done) = (self.new_block(true), self.new_block(false));
         let of = self.cursor.ins().uextend(I64, wanted);
-        let depth = self.cursor.ins().uload8(I64, TRUSTED, of, layout::CLASS_DEPTH);
+        let depth = self.cursor.ins().uload8(I64, TRUSTED, of, abi::CLASS_DEPTH);
         // Only a primary supertype is in the display, so for any other it does not matter where this looks.
-        let depth = self.cursor.ins().band_imm_u(depth, layout::DISPLAY_SIZE as i64 - 1);
+        let depth = self.cursor.ins().band_imm_u(depth, abi::DISPLAY_SIZE as i64 - 1);
         let offset = self.cursor.ins().ishl_imm_u(depth, 2);
         let entry = self.cursor.ins().iadd(class, offset);
-        let found = self.cursor.ins().load(I32, TRUSTED, entry, layout::CLASS_DISPLAY);
+        let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::CLASS_DISPLAY);
         let differs = self.cursor.ins().icmp(IntCC::NotEqual, found, wanted);
         self.cursor.ins().brif(differs, slow, &[], done, &[found.into()]);
 
         self.cursor.goto_bottom(slow);
         let class = self.cursor.ins().ireduce(I32, class);
         self.leaf(Helper::FindSupertype, &[class, wanted]);
-        let found = self.load_thread(I32, layout::THREAD_RESULT);
+        let found = self.load_thread(I32, abi::THREAD_RESULT);
         self.jump(done, &[found]);
         self.cursor.goto_bottom(done);
         self.cursor.func.dfg.append_block_param(done, I32)

@@ -171,7 +171,7 @@ impl Checker<'_> {
             return self.field_descriptor(name, descriptor);
         }
         self.method_name(name)?;
-        if self.options.feature == 17 {
+        if self.options.release.checks_lone_constructor_types {
             self.special_method_descriptor(name, descriptor)?;
         }
         self.method_descriptor(name, descriptor).map(drop)

@@ -23,8 +23,7 @@ use crate::{ClassFile, ConstantPool, FormatError, FormatErrorKind, Mutf8, Reader
 pub struct FormatOptions<'a> {
     /// The name that the class must have, in internal form, if the caller asked for one.
     pub class_name: Option<&'a Mutf8>,
-    /// The JDK's feature release, such as 17. It sets the newest class file version.
-    pub feature: u16,
+    pub release: &'static peaberry_release::Release,
     /// Whether preview features are enabled.
     pub preview: bool,
 }
@@ -152,7 +151,7 @@ impl<'a> Checker<'a> {
 
     fn class_version(&mut self, major: u16, minor: u16) -> Checked {
         self.version = major;
-        let (name, newest) = (self.name, self.options.feature + 44);
+        let (name, newest) = (self.name, self.options.release.class_file_version());
         let version = format_args!("(class file version {major}.{minor})");
         let message = match minor {
             _ if major < 45 => format!("{name} {version} was compiled with an invalid major version"),

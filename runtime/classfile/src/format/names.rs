@@ -43,7 +43,7 @@ impl Checker<'_> {
         if self.version >= 49 {
             return is_unqualified(name, kind);
         }
-        is_identifier(name, kind) && (self.options.feature < 25 || !name.ends_with(b"/"))
+        is_identifier(name, kind) && (self.options.release.class_names_may_end_with_slash || !name.ends_with(b"/"))
     }
 
     /// What follows the field descriptor at the start of `bytes`; `None` if there is none.

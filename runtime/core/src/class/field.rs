@@ -1,9 +1,6 @@
 //! Fields, and where they lie in an instance or a mirror.
 
-use std::sync::atomic::{Ordering, fence};
-
 use peaberry_classfile::{Attributes, BasicType, ClassFile, Member, Mutf8, access};
-use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
 use super::{Class, ClassRef};
 use crate::object::Obj;
@@ -75,6 +72,11 @@ impl Field {
                 .any(|name| name == "Ljdk/internal/vm/annotation/Stable;")
     }
 
+    /// Whether nothing may change the field once it is set, not even reflection.
+    pub fn is_unchangeable(&self) -> bool {
+        self.is(access::FINAL) && (self.is_static() || self.holder().is_hidden || self.holder().is_record())
+    }
+
     /// The value as an interpreter slot holds it.
     #[inline]
     pub fn load(&self, base: Obj) -> u64 {
@@ -87,51 +89,6 @@ impl Field {
     pub unsafe fn store(&self, base: Obj, bits: u64) {
         // SAFETY: by the caller's promise.
         unsafe { base.store(self.offset(), self.basic_type, self.is(access::VOLATILE), bits) }
-    }
-}
-
-impl Obj {
-    /// Reads a field or element as an interpreter slot holds it.
-    #[inline(always)]
-    pub fn load(self, offset: usize, basic_type: BasicType, volatile: bool) -> u64 {
-        if volatile && IS_WEAKLY_ORDERED {
-            // Compiled code stores with release alone, which a plain load could pass.
-            fence(Ordering::SeqCst);
-        }
-        let bits = match basic_type {
-            BasicType::Boolean => self.get::<u8>(offset).into(),
-            BasicType::Byte => u64::from(i32::from(self.get::<i8>(offset)) as u32),
-            BasicType::Char => self.get::<u16>(offset).into(),
-            BasicType::Short => u64::from(i32::from(self.get::<i16>(offset)) as u32),
-            BasicType::Int | BasicType::Float => self.get::<u32>(offset).into(),
-            BasicType::Long | BasicType::Double => self.get(offset),
-            BasicType::Reference | BasicType::Void => Obj::to_bits(self.get_ref(offset)),
-        };
-        if volatile {
-            fence(Ordering::Acquire);
-        }
-        bits
-    }
-
-    /// # Safety
-    /// For a reference, `bits` must be null or the address of an object.
-    #[inline(always)]
-    pub unsafe fn store(self, offset: usize, basic_type: BasicType, volatile: bool, bits: u64) {
-        if volatile {
-            fence(Ordering::Release);
-        }
-        match basic_type {
-            BasicType::Boolean => self.set(offset, bits as u8 & 1),
-            BasicType::Byte => self.set(offset, bits as u8),
-            BasicType::Char | BasicType::Short => self.set(offset, bits as u16),
-            BasicType::Int | BasicType::Float => self.set(offset, bits as u32),
-            BasicType::Long | BasicType::Double => self.set(offset, bits),
-            // SAFETY: by the caller's promise.
-            BasicType::Reference | BasicType::Void => self.set_ref(offset, unsafe { Obj::from_bits(bits) }),
-        }
-        if volatile {
-            fence(Ordering::SeqCst);
-        }
     }
 }
 

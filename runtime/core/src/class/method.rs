@@ -2,15 +2,15 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
-use std::ptr::NonNull;
-use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
 
 use hashbrown::HashTable;
 use peaberry_classfile::{Attributes, BasicType, Code, Member, MethodDescriptor, Mutf8, access, descriptor};
 use rustc_hash::FxBuildHasher;
 
 use super::{Class, ClassRef};
-use crate::register::RegisterCode;
+use crate::BodyRef;
+use crate::body::{Body, OwnedBody};
 use crate::space::{
     Low, LowPtr, {self},
 };
@@ -137,7 +137,8 @@ impl Annotations {
 pub struct Method {
     /// Where compiled code calls: the method's own compiled code, or the way into the VM.
     pub entry: AtomicUsize,
-    register_code: AtomicPtr<RegisterCode>,
+    /// What calls run from now on, once the method has been called. It owns those that it has replaced.
+    pub(crate) body: LowPtr<Body>,
     /// What the VM has bound a native method to, or the routine that it tries before one with bytecode.
     pub native: AtomicUsize,
     pub member: Member<'static>,
@@ -177,7 +178,7 @@ impl Method {
         }
         Self {
             entry: AtomicUsize::new(Self::interpreter_entry()),
-            register_code: AtomicPtr::default(),
+            body: LowPtr::null(),
             native: AtomicUsize::new(0),
             member,
             holder: LowPtr::default(),
@@ -281,19 +282,9 @@ impl Method {
         (self.address() as usize - self.holder().methods.as_ptr() as usize) / size_of::<Self>()
     }
 
-    /// The `Code` attribute as the class file has it.
+    /// The `Code` attribute of the class file that declared it. Code that is running has its own, in its [`Body`].
     pub fn code(&self) -> Option<Code<'static>> {
         self.member.code(self.holder().constants())
-    }
-
-    /// The source line of a bytecode index that a frame reports.
-    pub fn line_number(&self, bci: u16) -> Option<u16> {
-        self.code()?.line_number(self.holder().constants(), self.original_bci(bci))
-    }
-
-    /// Frames number the bytecode after its subroutines are inlined; this gives the index in the class file.
-    pub fn original_bci(&self, bci: u16) -> u16 {
-        self.register_code().map_or(bci, |code| code.original_bci(bci))
     }
 
     pub fn has(&self, annotation: Annotations) -> bool {
@@ -316,22 +307,9 @@ impl Method {
         Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != Self::interpreter_entry())
     }
 
-    /// The interpreter's form of the method with its profile, once the method has been called.
-    #[inline(always)]
-    pub fn register_code(&self) -> Option<&'static RegisterCode> {
-        // SAFETY: the pointer is null or owns a translation, which lives as long as the method.
-        unsafe { self.register_code.load(Ordering::Acquire).as_ref() }
-    }
-
-    /// Publishes a translation, unless another thread was first.
-    pub(crate) fn install(&self, code: NonNull<RegisterCode>) -> &'static RegisterCode {
-        let new = code.as_ptr();
-        if self.register_code.compare_exchange(std::ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire).is_err()
-        {
-            // SAFETY: `new` was not published.
-            unsafe { RegisterCode::free(code) };
-        }
-        self.register_code().expect("a translation was just installed")
+    #[inline]
+    pub fn body(&self) -> Option<BodyRef> {
+        self.body.get()
     }
 
     /// As in `p.Class.name(I)V`.
@@ -342,10 +320,8 @@ impl Method {
 
 impl Drop for Method {
     fn drop(&mut self) {
-        if let Some(code) = NonNull::new(*self.register_code.get_mut()) {
-            // SAFETY: the method owns its translation.
-            unsafe { RegisterCode::free(code) };
-        }
+        // SAFETY: the method owns its body.
+        drop(self.body.get().map(|body| unsafe { OwnedBody::reclaim(body) }));
     }
 }
 

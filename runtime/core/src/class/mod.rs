@@ -2,6 +2,7 @@
 
 mod derive;
 mod field;
+mod instance;
 mod itable;
 mod method;
 mod pool;
@@ -21,7 +22,7 @@ pub use self::derive::{ClassBytes, Definition};
 pub use self::field::{Contention, Field};
 pub use self::itable::{Itable, Supertype, scan_itables};
 pub use self::method::{Annotations, Dispatch, Method, MethodHandleIntrinsic, MethodKind, MethodRef, Signature};
-pub use self::pool::{FailureKey, Resolved, RuntimePool};
+pub use self::pool::{FailureKey, PoolRef, Resolved, RuntimePool};
 pub use self::select::{Selection, maximally_specific};
 use crate::loader::{Domain, Loader};
 use crate::module::{Module, Package};
@@ -116,6 +117,7 @@ pub struct Class {
     pub package: &'static Package,
     pub fields: &'static [Field],
     pub methods: &'static [Method],
+    /// That of the class file from which it was derived.
     pub pool: RuntimePool,
     /// Set once the VM has determined it (JVMS 5.4.4).
     pub nest_host: LowPtr<Class>,
@@ -126,8 +128,9 @@ pub struct Class {
     /// The loaded classes and interfaces that name this one as a direct supertype. Held weakly.
     pub subtypes: Mutex<Vec<ClassRef>>,
 
-    /// Without its lists of members, which `fields` and `methods` hold.
-    file: Option<ClassFile<'static>>,
+    /// Those of the class files that have given its methods new bodies.
+    #[expect(clippy::vec_box, reason = "bodies point to them")]
+    later_pools: Mutex<Vec<Box<RuntimePool>>>,
     method_index: HashTable<u16>,
     field_index: OnceLock<HashTable<u32>>,
     /// Methods that the VM made for this class: error stubs and method handle intrinsics.
@@ -136,9 +139,8 @@ pub struct Class {
     /// Where a subclass's fields may start.
     fields_end: u32,
     mirror_size: u32,
-    /// What `name`, `file` and the members borrow from.
+    /// What `name` borrows from, unless that is the class file.
     owned_name: Option<Mutf8Buf>,
-    bytes: ClassBytes,
 }
 
 // SAFETY: `derive` makes every class, in the class space.
@@ -178,6 +180,14 @@ impl Class {
         self.component.is_some()
     }
 
+    pub fn is_record(&self) -> bool {
+        let is_record = |parent: ClassRef| parent.name == "java/lang/Record" && parent.loader().is_boot();
+        self.is(access::FINAL)
+            && self.superclass.is_some_and(is_record)
+            && self.file().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
+    }
+
+    #[inline]
     pub fn is_primitive(&self) -> bool {
         self.shape == Shape::Primitive
     }
@@ -207,20 +217,20 @@ impl Class {
 
     /// The class file, for its version, pool and attributes. Arrays and primitive types have none.
     pub fn file(&self) -> Option<&ClassFile<'static>> {
-        self.file.as_ref()
+        self.pool.file.as_ref()
     }
 
     /// The constant pool of a class that has a class file.
     pub fn constants(&self) -> &ConstantPool<'static> {
-        &self.file.as_ref().expect("the class has a class file").pool
+        self.pool.constants()
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.pool.bytes
     }
 
     pub(crate) fn class_bytes(&self) -> &ClassBytes {
-        &self.bytes
+        &self.pool.bytes
     }
 
     #[inline(always)]

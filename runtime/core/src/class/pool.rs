@@ -3,9 +3,11 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
+use peaberry_classfile::{ClassFile, ConstantPool};
 use rustc_hash::FxHashMap;
 
 use super::{Class, ClassRef, Field, Method, MethodRef};
+use crate::class::{ClassBytes, LowPtr};
 use crate::root::Root;
 use crate::space::Low;
 
@@ -28,15 +30,40 @@ pub enum FailureKey {
     Initialisation,
 }
 
+pub type PoolRef = &'static RuntimePool;
+
+/// The constants of one class file. A class has several once its methods have been given new bodies.
 pub struct RuntimePool {
+    pub(super) holder: LowPtr<Class>,
+    /// Without its lists of members. It borrows from `bytes`.
+    pub(super) file: Option<ClassFile<'static>>,
+    pub(super) bytes: ClassBytes,
+
     /// Class-space addresses, with the kind in the two low bits.
     entries: Box<[AtomicU32]>,
     failures: Mutex<FxHashMap<FailureKey, Root>>,
 }
 
 impl RuntimePool {
-    pub(super) fn new(length: usize) -> Self {
-        Self { entries: std::iter::repeat_with(AtomicU32::default).take(length).collect(), failures: Mutex::default() }
+    pub(super) fn new(file: Option<ClassFile<'static>>, bytes: ClassBytes) -> Self {
+        let length = file.as_ref().map_or(0, |file| file.pool.len());
+        let entries = std::iter::repeat_with(AtomicU32::default).take(length).collect();
+        Self { holder: LowPtr::null(), file, bytes, entries, failures: Mutex::default() }
+    }
+
+    #[inline]
+    pub fn holder(&self) -> ClassRef {
+        self.holder.get().expect("a pool has a holder")
+    }
+
+    /// Not for the pool of an array class or a primitive type.
+    pub fn file(&self) -> &ClassFile<'static> {
+        self.file.as_ref().expect("the class has a class file")
+    }
+
+    /// The entries as the class file has them.
+    pub fn constants(&self) -> &ConstantPool<'static> {
+        &self.file().pool
     }
 
     #[inline]

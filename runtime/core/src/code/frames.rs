@@ -1,7 +1,7 @@
 //! Walking compiled frames. On both architectures a frame pointer points at its caller's, with the return address above.
 
 use super::{CodeRef, ReturnSite, cache};
-use crate::frame::JavaFrame;
+use crate::JavaFrame;
 use crate::handle::Slot;
 use crate::object::Obj;
 

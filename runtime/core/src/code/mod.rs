@@ -6,12 +6,11 @@
 mod cache;
 mod frames;
 mod inline_cache;
-pub mod layout;
+
 mod map;
 
 use std::any::Any;
 use std::io;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use parking_lot::Mutex;
@@ -21,18 +20,17 @@ pub use self::frames::{CompiledFrame, CompiledFrames};
 pub use self::inline_cache::InlineCache;
 pub use self::map::{CodeMap, NULL_PAGE_SIZE, Position, ReturnSite, SLOT_SIZE, SavedRegister, Scope};
 use crate::class::{Method, MethodRef};
-use crate::frame::JavaFrame;
 use crate::loader::Domain;
 use crate::object::Obj;
 use crate::root::Root;
 use crate::space::{
     Low, LowBox, {self},
 };
+use crate::{BodyRef, JavaFrame};
 
 pub type CodeRef = &'static CompiledMethod;
 
 static ALL: Mutex<Vec<CodeRef>> = Mutex::new(Vec::new());
-static SWEEP_HOOK: OnceLock<fn(&[CodeRef])> = OnceLock::new();
 
 /// The data whose addresses are in a method's code.
 pub struct Attachments {
@@ -48,6 +46,8 @@ pub struct Attachments {
     pub mirrors: Vec<Root>,
     /// Those of the classes that the code names, unless they are permanent.
     pub domains: Vec<&'static Domain>,
+    /// The body that each of its scopes was compiled from.
+    pub bodies: Box<[BodyRef]>,
 }
 
 impl Default for Attachments {
@@ -60,6 +60,7 @@ impl Default for Attachments {
             constants: Vec::new(),
             mirrors: Vec::new(),
             domains: Vec::new(),
+            bodies: Box::default(),
         }
     }
 }
@@ -106,18 +107,18 @@ impl CompiledMethod {
     }
 
     pub fn method(&self) -> MethodRef {
-        self.scope_method(0)
+        self.body(0).method
     }
 
-    pub fn scope_method(&self, scope: u32) -> MethodRef {
-        // SAFETY: code is freed before the methods that it names.
-        unsafe { Method::from_address(self.map.scopes[scope as usize].method) }
+    /// Scope 0 is the compiled method's own.
+    pub fn body(&self, scope: u32) -> BodyRef {
+        self.attachments.bodies[scope as usize]
     }
 
     /// The activations at a position, innermost first.
     pub fn java_frames(&'static self, position: Position) -> impl Iterator<Item = JavaFrame> {
         std::iter::successors(Some(position), |at| self.map.scopes[at.scope as usize].caller)
-            .map(|at| JavaFrame { method: self.scope_method(at.scope), bci: Some(at.bci as u16) })
+            .map(|at| JavaFrame::new(self.body(at.scope), at.bci as u16))
     }
 
     /// Lets no more calls enter the code, which is freed once it has no frames. False if that was done already.
@@ -143,23 +144,20 @@ impl CompiledMethod {
     }
 }
 
-/// Names the function that forgets the code about to be freed. Every full collection runs it, before any class goes.
-pub fn set_sweep_hook(hook: fn(&[CodeRef])) {
-    SWEEP_HOOK.get_or_init(|| hook);
-}
-
-/// Frees the code that has no frames and is retired or names something dead. Follows marking.
-pub(crate) fn sweep(is_live: impl Fn(Obj) -> bool) {
+/// Frees the code that has no frames and is retired or names something dead, once `announce` has been shown it.
+/// Follows marking.
+pub(crate) fn sweep(is_live: impl Fn(Obj) -> bool, announce: impl FnOnce(&[CodeRef])) {
     let is_dead = |code: &mut CodeRef| {
         !code.has_frames.swap(false, Ordering::Relaxed) && (code.is_retired() || code.names_something_dead(&is_live))
     };
     let dead: Vec<CodeRef> = ALL.lock().extract_if(.., is_dead).collect();
     ALL.lock().iter().flat_map(|code| &code.attachments.caches).for_each(|cache| cache.site.forget_unloading());
-    if let Some(hook) = SWEEP_HOOK.get() {
-        hook(&dead);
-    }
+    announce(&dead);
     for code in dead {
         code.retire();
+        if code.osr_bci.is_some() {
+            code.body(0).profile.forget_entrance(code.start);
+        }
         cache::set_owner(code.start, code.size, None);
         cache::release(code.start, code.size);
         // SAFETY: no frame, entry or table refers to the code any more.

@@ -20,20 +20,18 @@ use parking_lot::Mutex;
 use peaberry_layout::CONTINUATION_OFFSET;
 use peaberry_platform::fatal;
 
-pub(crate) use self::mount::Nesting;
 use self::packed::Packed;
 use self::region::Region;
 pub use self::region::StackSizes;
 pub(crate) use self::registry::{for_each_root, for_each_young_root, sweep};
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
-use crate::monitor::{
-    LockWord, {self},
-};
+use crate::monitor::Monitors;
 use crate::object::Obj;
 use crate::thread::Thread;
 
 pub struct Continuation {
+    monitors: &'static Monitors,
     region: Region,
     /// A virtual thread owns monitors itself; any other continuation locks as the thread that runs it.
     lock_word: Option<u32>,
@@ -64,13 +62,20 @@ enum Whereabouts {
 impl Continuation {
     /// Makes a continuation that will run `body`, and that lives as long as the `StackChunk` object `owner` is reachable.
     /// It must run before the next safepoint.
-    pub fn new(owner: Obj, sizes: StackSizes, is_virtual_thread: bool, body: fn(&Thread)) -> io::Result<Arc<Self>> {
-        let too_many = || io::Error::other("too many threads");
-        let lock_word = is_virtual_thread.then(|| LockWord::allocate().ok_or_else(too_many)).transpose()?;
+    pub fn new(
+        parent: &Thread,
+        monitors: &'static Monitors,
+        owner: Obj,
+        sizes: StackSizes,
+        is_virtual_thread: bool,
+        body: fn(&Thread),
+    ) -> io::Result<Arc<Self>> {
+        let set = parent.set;
+        let lock_word = is_virtual_thread.then(|| set.allocate_lock_word()).transpose()?;
         let region = registry::with_room(|| Region::allocate(sizes));
-        let region = region.inspect_err(|_| lock_word.into_iter().for_each(LockWord::release))?;
-        mount::prepare(region, body);
-        let continuation = Arc::new(Self { region, lock_word, state: Mutex::default() });
+        let region = region.inspect_err(|_| lock_word.into_iter().for_each(|word| set.release_lock_word(word)))?;
+        mount::prepare(set, region, body);
+        let continuation = Arc::new(Self { monitors, region, lock_word, state: Mutex::default() });
         registry::add(&continuation);
         owner.set(CONTINUATION_OFFSET, Arc::as_ptr(&continuation) as usize);
         Ok(continuation)
@@ -130,8 +135,8 @@ impl Continuation {
     fn dispose(&self, state: &mut State) {
         let thread = self.bring_back(state, Whereabouts::Gone);
         // A lock word that is still in an object's header must not go to another thread.
-        let is_free = |_: &u32| !thread.may_end_locking.get() && !thread.owns_monitor_in_frames();
-        self.lock_word.filter(is_free).into_iter().for_each(LockWord::release);
+        let is_free = |_: &u32| !thread.may_end_locking.get() && !self.monitors.are_held_in_frames(thread);
+        self.lock_word.filter(is_free).into_iter().for_each(|word| thread.set.release_lock_word(word));
         // SAFETY: the thread is never used again.
         unsafe { std::ptr::from_ref(thread).cast_mut().drop_in_place() };
         self.region.free();
@@ -166,22 +171,5 @@ impl Continuation {
             self.dispose(&mut state);
         }
         is_dead
-    }
-}
-
-impl Thread {
-    /// Whether the thread has entered a monitor in one of its own frames. That frame refers to the object or, if the
-    /// object is a constant, its compiled code does. C code and unusual bytecode leave a record instead.
-    pub fn owns_monitor_in_frames(&self) -> bool {
-        let (stack, mut found) = (Stack::of(self), !self.recorded_monitors().is_empty());
-        let is_owned = |object: Option<Obj>| object.is_some_and(|object| monitor::holds(self, object));
-        stack.for_each_root(&mut |slot| found |= is_owned(slot.get()));
-        found
-            || stack.keepers().any(|keeper| match keeper {
-                Keeper::Code(code) => {
-                    code.attachments.constants.iter().chain(&code.attachments.mirrors).any(|root| is_owned(root.get()))
-                }
-                Keeper::Domain(_) => false,
-            })
     }
 }

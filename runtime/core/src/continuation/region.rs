@@ -19,7 +19,6 @@ use parking_lot::Mutex;
 use peaberry_platform::memory;
 use peaberry_platform::memory::Placement;
 
-use crate::object::Narrow;
 use crate::thread::Thread;
 
 /// What one page table covers. Regions are aligned to it, so that discarding one frees its page tables too.
@@ -77,7 +76,7 @@ impl Free {
                 // The kernel places mappings next to its earlier ones, and cannot get half way to zero within a limit.
                 self.lowest = memory::address_of_libraries() / 2 / GRANULE * GRANULE;
             }
-            let start = self.lowest.checked_sub(bytes).filter(|&start| start >= Narrow::LIMIT);
+            let start = self.lowest.checked_sub(bytes).filter(|&start| start >= crate::space::LIMIT);
             self.lowest = start.ok_or(io::ErrorKind::OutOfMemory)?;
             self.lowest
         };

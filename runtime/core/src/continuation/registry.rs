@@ -9,8 +9,8 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::{Continuation, Packed, Region, State, Whereabouts, region};
+use crate::Obj;
 use crate::handle::Slot;
-use crate::heap;
 
 /// How many suspended continuations keep their pages. The limit rises by one whenever a continuation is packed that
 /// has been before, so that threads which take turns come to fit.
@@ -105,7 +105,7 @@ pub(crate) fn for_each_young_root(visit: &mut dyn FnMut(&Slot)) {
         let (mut state, mut holds_young) = (continuation.state.lock(), false);
         continuation.for_each_slot(&state, &mut |slot| {
             visit(slot);
-            holds_young |= slot.get().is_some_and(heap::is_young);
+            holds_young |= slot.get().is_some_and(Obj::is_young);
         });
         state.may_hold_young = holds_young;
         holds_young

@@ -4,8 +4,8 @@ use std::sync::atomic::{Ordering, fence};
 
 use peaberry_layout::{CLASS_OFFSET, LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRRORED_CLASS_OFFSET};
 
-use super::{Cause, heap};
 use crate::class::{Class, ClassRef};
+use crate::heap::{Cause, Heap};
 use crate::object::Obj;
 use crate::space::Low;
 use crate::thread::Thread;
@@ -34,36 +34,38 @@ impl Thread {
     pub fn try_allocate_array(&self, class: &Class, length: usize) -> Option<Obj> {
         self.bump(class.array_size(length)).map(|object| with_length(object, class, length))
     }
+}
 
+impl Heap {
     /// `None` if the heap is full. The caller keeps `class` reachable.
     #[inline]
-    pub fn allocate_instance(&self, class: &Class) -> Option<Obj> {
-        self.allocate(class.instance_size as usize).map(|object| with_header(object, class))
+    pub fn allocate_instance(&self, thread: &Thread, class: &Class) -> Option<Obj> {
+        self.allocate(thread, class.instance_size as usize).map(|object| with_header(object, class))
     }
 
     #[inline]
-    pub fn allocate_array(&self, class: &Class, length: usize) -> Option<Obj> {
-        self.allocate(class.array_size(length)).map(|object| with_length(object, class, length))
+    pub fn allocate_array(&self, thread: &Thread, class: &Class, length: usize) -> Option<Obj> {
+        self.allocate(thread, class.array_size(length)).map(|object| with_length(object, class, length))
     }
 
     /// An instance of `java.lang.Class` with room for the static fields of `mirrored`.
-    pub fn allocate_mirror(&self, class_class: &Class, mirrored: ClassRef) -> Option<Obj> {
-        let object = self.allocate(mirrored.mirror_size())?;
+    pub fn allocate_mirror(&self, thread: &Thread, class_class: &Class, mirrored: ClassRef) -> Option<Obj> {
+        let object = self.allocate(thread, mirrored.mirror_size())?;
         object.set(MIRRORED_CLASS_OFFSET, mirrored.address());
         object.set(MIRROR_SIZE_OFFSET, mirrored.mirror_size() as u32);
         Some(with_header(object, class_class))
     }
 
     #[inline(always)]
-    fn allocate(&self, bytes: usize) -> Option<Obj> {
-        self.bump(bytes).or_else(|| self.allocate_outside_tlab(bytes))
+    fn allocate(&self, thread: &Thread, bytes: usize) -> Option<Obj> {
+        thread.bump(bytes).or_else(|| self.allocate_outside_tlab(thread, bytes))
     }
 
     #[inline(never)]
-    fn allocate_outside_tlab(&self, bytes: usize) -> Option<Obj> {
+    fn allocate_outside_tlab(&self, thread: &Thread, bytes: usize) -> Option<Obj> {
         loop {
-            let mut guard = heap();
-            let (collections, cause) = match self.claim(&mut guard, bytes) {
+            let mut guard = self.state.lock();
+            let (collections, cause) = match thread.claim(&mut guard, bytes) {
                 Ok((object, dirty)) => {
                     drop(guard);
                     // SAFETY: the memory was just claimed, and no collection can start while this thread runs.
@@ -73,14 +75,16 @@ impl Thread {
                 Err(cause) => (guard.statistics.collections(), cause),
             };
             drop(guard);
-            if !super::collect_unless_done(self, collections, cause) {
+            if !self.collect_unless_done(thread, collections, cause) {
                 return None;
             }
         }
     }
+}
 
+impl Thread {
     /// Finds room for an object, and says how many bytes from its start need zeroing.
-    fn claim(&self, heap: &mut super::Heap, bytes: usize) -> Result<(Obj, usize), Cause> {
+    fn claim(&self, heap: &mut super::State, bytes: usize) -> Result<(Obj, usize), Cause> {
         if heap.stress_interval.is_some_and(|interval| heap.since_collection >= interval) {
             return Err(Cause::Stress);
         }

@@ -10,14 +10,15 @@ use super::old::Old;
 use super::references::{
     Tracer, {self},
 };
-use super::roots;
 use super::soft::Clearing;
 use crate::class::{ReferenceKind, Shape};
 use crate::continuation::{
     Continuation, {self},
 };
+use crate::events;
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
+use crate::heap::roots::Roots;
 use crate::loader::{
     Domain, Loader, {self},
 };
@@ -25,21 +26,23 @@ use crate::object::{Narrow, Obj};
 use crate::root::{
     Strength, {self},
 };
-use crate::safepoint::World;
 
 const BLOCK_WORDS: usize = u64::BITS as usize;
 
-pub(super) fn collect(world: &World, old: &mut Old, soft: Clearing) {
+pub(super) fn collect(roots: &Roots, old: &mut Old, soft: Clearing) {
     let blocks = old.used() / ALIGNMENT / BLOCK_WORDS + 1;
     let live = LiveWords { start: old.space.start(), bits: vec![0; blocks] };
     let mut marker = Marker { live, soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
-    marker.mark_roots(world);
-    references::process(&mut marker);
+    marker.mark_roots(roots);
+    references::process(&mut marker, roots.pending);
     root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.get().and_then(|object| marker.survivor(object))));
     continuation::sweep();
-    crate::code::sweep(|object| marker.live.contains(object));
-    loader::unload_unmarked(world);
-    slide(world, old, &marker.live);
+    crate::code::sweep(
+        |object| marker.live.contains(object),
+        |dead| events::announce(|listener| listener.code_freeing(dead)),
+    );
+    loader::unload_unmarked(|classes| events::announce(|listener| listener.classes_unloading(classes)));
+    slide(roots, old, &marker.live);
 }
 
 struct LiveWords {
@@ -92,13 +95,13 @@ struct Marker {
 }
 
 impl Marker {
-    fn mark_roots(&mut self, world: &World) {
+    fn mark_roots(&mut self, roots: &Roots) {
         loader::unmark_domains(|permanent| self.domains.push(permanent));
-        for thread in world.threads.iter().flat_map(|thread| thread.with_mounted()) {
+        for thread in roots.world.threads.iter().flat_map(|thread| thread.with_mounted()) {
             Stack::of(thread).keepers().for_each(|keeper| self.mark_keeper(keeper));
         }
         let mut visit = |slot: &Slot| self.mark(slot.get());
-        roots::for_each_transient(world, &mut visit);
+        roots.for_each_transient(&mut visit);
         root::pool(Strength::Strong).lock().for_each(visit);
         self.drain();
     }
@@ -189,7 +192,7 @@ impl Tracer for Marker {
     }
 }
 
-fn slide(world: &World, old: &mut Old, live: &LiveWords) {
+fn slide(roots: &Roots, old: &mut Old, live: &LiveWords) {
     let total = |sum: &mut u32, bits: &u64| Some(std::mem::replace(sum, *sum + bits.count_ones()));
     let words_before: Vec<u32> = live.bits.iter().scan(0, total).collect();
     let dense_blocks = live.bits.iter().take_while(|&&bits| bits == u64::MAX).count();
@@ -206,7 +209,7 @@ fn slide(world: &World, old: &mut Old, live: &LiveWords) {
             slot.set(Some(forward(object)));
         }
     };
-    roots::for_each_transient(world, &mut update);
+    roots.for_each_transient(&mut update);
     continuation::for_each_root(&mut update);
     for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
         root::pool(strength).lock().for_each(&mut update);

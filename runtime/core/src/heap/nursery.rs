@@ -16,14 +16,14 @@ use super::old::Old;
 use super::references::{
     Tracer, {self},
 };
-use super::{cards, roots};
+use crate::cards;
 use crate::class::{Class, ReferenceKind, Shape};
 use crate::handle::Slot;
+use crate::heap::roots::Roots;
 use crate::object::{Narrow, Obj};
 use crate::root::{
     Strength, {self},
 };
-use crate::safepoint::World;
 use crate::space::Low;
 
 /// In place of the class of an object that has been copied; the mark word then refers to the copy.
@@ -127,7 +127,7 @@ impl Nursery {
     }
 
     /// Copies the live objects out of eden; with `promote_all`, out of the whole nursery.
-    pub fn collect(&mut self, world: &World, old: &mut Old, promote_all: bool) {
+    pub fn collect(&mut self, roots: &Roots, old: &mut Old, promote_all: bool) {
         let eden_end = self.eden_start + self.eden_capacity;
         let (collected, to) = if self.survivors.start == self.space.start() {
             (self.space.start()..eden_end, eden_end)
@@ -148,13 +148,13 @@ impl Nursery {
             discovered: Vec::new(),
         };
         copier.scan_cards(old_top);
-        roots::for_each_transient(world, &mut |slot| copier.update_root(slot));
+        roots.for_each_transient(&mut |slot| copier.update_root(slot));
         crate::continuation::for_each_young_root(&mut |slot| copier.update_root(slot));
         for strength in [Strength::Strong, Strength::Owned] {
             root::pool(strength).lock().for_each_young(|slot| copier.update_root(slot));
         }
         copier.drain();
-        references::process(&mut copier);
+        references::process(&mut copier, roots.pending);
         root::pool(Strength::Weak).lock().for_each_young(|slot| slot.set(slot.get().and_then(|o| copier.survivor(o))));
         self.survivors = to..copier.top;
         self.top = self.eden_start;

@@ -5,7 +5,7 @@ use std::io;
 use peaberry_platform::memory;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation};
 
-use super::cards;
+use crate::cards;
 use crate::object::{Narrow, Obj};
 
 pub(super) struct Old {

@@ -1,7 +1,5 @@
 //! Soft, weak, final and phantom references, for both kinds of collection.
 
-use std::sync::LazyLock;
-
 use parking_lot::{Condvar, Mutex};
 use peaberry_layout::{DISCOVERED_OFFSET, NEXT_OFFSET, REFERENT_OFFSET};
 
@@ -23,8 +21,34 @@ pub(super) trait Tracer {
 }
 
 /// References for the JDK's handler thread to enqueue, linked through their `discovered` fields.
-static PENDING: LazyLock<Root> = LazyLock::new(|| Root::new(Strength::Strong, None));
-static HAS_PENDING: (Mutex<bool>, Condvar) = (Mutex::new(false), Condvar::new());
+pub struct Pending {
+    first: Root,
+    exist: Mutex<bool>,
+    added: Condvar,
+}
+
+impl Default for Pending {
+    fn default() -> Self {
+        Self { first: Root::new(Strength::Strong, None), exist: Mutex::new(false), added: Condvar::new() }
+    }
+}
+
+impl Pending {
+    pub fn exist(&self) -> bool {
+        *self.exist.lock()
+    }
+
+    pub fn take(&self) -> Option<Obj> {
+        *self.exist.lock() = false;
+        let list = self.first.get();
+        self.first.set(None);
+        list
+    }
+
+    pub fn await_some(&self, thread: &Thread) {
+        thread.blocked(|| self.added.wait_while(&mut self.exist.lock(), |exist| !*exist));
+    }
+}
 
 /// Whether the reference is active and its referent has not been reached so far.
 pub(super) fn is_undecided(tracer: &impl Tracer, reference: Obj) -> bool {
@@ -33,7 +57,7 @@ pub(super) fn is_undecided(tracer: &impl Tracer, reference: Obj) -> bool {
         && reference.get_ref(REFERENT_OFFSET).is_some_and(|referent| tracer.survivor(referent).is_none())
 }
 
-pub(super) fn process(tracer: &mut impl Tracer) {
+pub(super) fn process(tracer: &mut impl Tracer, pending: &Pending) {
     let mut doomed = decide(tracer, |kind| kind <= ReferenceKind::Weak);
     let mut finalizable = decide(tracer, |kind| kind == ReferenceKind::Final);
     for &reference in &doomed {
@@ -59,9 +83,9 @@ pub(super) fn process(tracer: &mut impl Tracer) {
             reference.set_ref(DISCOVERED_OFFSET, next);
             Some(reference)
         };
-        PENDING.set(doomed.iter().fold(PENDING.get(), link));
-        *HAS_PENDING.0.lock() = true;
-        HAS_PENDING.1.notify_all();
+        pending.first.set(doomed.iter().fold(pending.first.get(), link));
+        *pending.exist.lock() = true;
+        pending.added.notify_all();
     }
 }
 
@@ -77,19 +101,4 @@ fn decide(tracer: &mut impl Tracer, wanted: impl Fn(ReferenceKind) -> bool) -> V
         survivor.is_none()
     });
     references
-}
-
-pub fn has_pending() -> bool {
-    *HAS_PENDING.0.lock()
-}
-
-pub fn take_pending() -> Option<Obj> {
-    *HAS_PENDING.0.lock() = false;
-    let list = PENDING.get();
-    PENDING.set(None);
-    list
-}
-
-pub fn await_pending(thread: &Thread) {
-    thread.blocked(|| HAS_PENDING.1.wait_while(&mut HAS_PENDING.0.lock(), |pending| !*pending));
 }

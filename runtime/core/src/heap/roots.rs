@@ -1,10 +1,21 @@
-//! The roots that change too often to be remembered, and so are visited by every collection.
+//! What a collection starts from.
 
 use crate::handle::Slot;
-use crate::monitor;
-use crate::safepoint::World;
+use crate::heap::Pending;
+use crate::monitor::Monitors;
+use crate::thread::World;
 
-pub(super) fn for_each_transient(world: &World, visit: &mut dyn FnMut(&Slot)) {
-    world.threads.iter().flat_map(|thread| thread.with_mounted()).for_each(|thread| thread.for_each_root(visit));
-    monitor::for_each_root(visit);
+pub(super) struct Roots<'a> {
+    pub world: &'a World<'a>,
+    pub monitors: &'a Monitors,
+    pub pending: &'a Pending,
+}
+
+impl Roots<'_> {
+    /// Those that change too often to be remembered, and so are visited by every collection.
+    pub fn for_each_transient(&self, visit: &mut dyn FnMut(&Slot)) {
+        let threads = self.world.threads.iter().flat_map(|thread| thread.with_mounted());
+        threads.for_each(|thread| thread.for_each_root(visit));
+        self.monitors.for_each_root(visit);
+    }
 }

@@ -2,17 +2,18 @@
 
 use peaberry_layout::CLASS_OFFSET;
 
-use super::{Heap, cards, is_young, roots};
+use super::State;
+use crate::cards;
 use crate::handle::Slot;
+use crate::heap::roots::Roots;
 use crate::object::Obj;
 use crate::root::{
     Strength, {self},
 };
-use crate::safepoint::World;
 
 /// Panics unless every root and every field of an old object or survivor refers to an object, and every
 /// reference from the old generation to the nursery lies on a dirty card.
-pub(super) fn check(world: &World, heap: &Heap) {
+pub(super) fn check(roots: &Roots, heap: &State) {
     let survivors = heap.nursery.survivors.clone();
     let at = |address| (address < survivors.end).then(|| Obj::at(address));
     let young = std::iter::successors(at(survivors.start), |object| at(object.address() + object.size()));
@@ -28,7 +29,7 @@ pub(super) fn check(world: &World, heap: &Heap) {
     let mut check_root = |slot: &Slot| {
         assert!(slot.get().is_none_or(is_object), "the root at {slot:p} holds {:x?}", slot.get());
     };
-    roots::for_each_transient(world, &mut check_root);
+    roots.for_each_transient(&mut check_root);
     for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
         root::pool(strength).lock().for_each(&mut check_root);
     }
@@ -36,7 +37,7 @@ pub(super) fn check(world: &World, heap: &Heap) {
         object.for_each_reference(|offset| {
             let Some(target) = object.get_ref(offset) else { return };
             assert!(is_object(target), "offset {offset} of a {} holds {target:x?}", object.class());
-            let remembered = is_young(object) || !is_young(target) || cards::is_dirty(object.address() + offset);
+            let remembered = object.is_young() || !target.is_young() || cards::is_dirty(object.address() + offset);
             assert!(remembered, "offset {offset} of a {} has a clean card", object.class());
         });
     }

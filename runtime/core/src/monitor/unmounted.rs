@@ -4,15 +4,17 @@
 //! library's unblocker thread, which schedules it to try again.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
-use std::sync::{Arc, OnceLock};
 
 use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Condvar, Mutex};
 use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
 use super::{Monitor, NotOwner, Waiter};
+use crate::Handle;
+use crate::monitor::Monitors;
 use crate::object::Obj;
 use crate::root::{Root, Strength};
 use crate::thread::Thread;
@@ -26,11 +28,11 @@ pub trait VirtualThreads: Sync {
     fn notify(&self, virtual_thread: Obj);
 }
 
-static VIRTUAL_THREADS: OnceLock<&dyn VirtualThreads> = OnceLock::new();
-static TO_UNBLOCK: (Mutex<Vec<Arc<Unmounted>>>, Condvar) = (Mutex::new(Vec::new()), Condvar::new());
-
-pub fn allow_unmounting(virtual_threads: &'static dyn VirtualThreads) {
-    VIRTUAL_THREADS.get_or_init(|| virtual_threads);
+/// The threads that the unblocker has yet to take.
+#[derive(Default)]
+pub(super) struct Unblocked {
+    threads: Mutex<Vec<Arc<Unmounted>>>,
+    added: Condvar,
 }
 
 pub(super) struct Unmounted {
@@ -85,7 +87,7 @@ impl Entrants {
 
     /// Follows each release. An entrant joins and then tries the lock, so one of the two sees the other.
     #[inline]
-    pub fn unblock_first(&self) {
+    pub fn unblock_first(&self, unblocked: &Unblocked) {
         // On x86-64 unlocking is a fence already.
         if IS_WEAKLY_ORDERED {
             fence(SeqCst);
@@ -94,27 +96,22 @@ impl Entrants {
             let mut queue = self.queue.lock();
             if let Some(first) = queue.pop_front() {
                 first.is_entering.store(false, Relaxed);
-                TO_UNBLOCK.0.lock().push(first);
-                TO_UNBLOCK.1.notify_one();
+                unblocked.threads.lock().push(first);
+                unblocked.added.notify_one();
             }
             self.is_occupied.store(!queue.is_empty(), Relaxed);
         }
     }
 }
 
-/// The scheduler, if `thread` is a virtual thread that can leave its carrier now.
-pub(super) fn unmountable(thread: &Thread) -> Option<&'static dyn VirtualThreads> {
-    thread.parent().and(VIRTUAL_THREADS.get().copied()).filter(|threads| threads.can_unmount(thread))
-}
-
 impl Monitor {
     pub(super) fn lock_unmounted(&self, thread: &Thread, threads: &dyn VirtualThreads, me: Option<Arc<Unmounted>>) {
         let mut has_waited = me.is_some();
         let me = me.unwrap_or_else(|| Unmounted::new(thread));
-        while !self.lock.try_lock() {
+        while !self.state.lock.try_lock() {
             self.entrants.join(&me, has_waited);
             fence(SeqCst);
-            if self.lock.try_lock() {
+            if self.state.lock.try_lock() {
                 break;
             }
             threads.block(thread);
@@ -122,45 +119,62 @@ impl Monitor {
         }
         self.entrants.leave(&me);
     }
+}
+
+impl Monitors {
+    pub fn allow_unmounting(&self, virtual_threads: &'static dyn VirtualThreads) {
+        self.virtual_threads.get_or_init(|| virtual_threads);
+    }
+
+    /// The scheduler, if `thread` is a virtual thread that can leave its carrier now.
+    pub(super) fn scheduler_of(&self, thread: &Thread) -> Option<&'static dyn VirtualThreads> {
+        thread.parent().and(self.virtual_threads.get().copied()).filter(|threads| threads.can_unmount(thread))
+    }
 
     /// The caller owns the monitor and has taken `waiter` out of the wait set.
-    pub(super) fn notify_unmounted(&self, waiter: &Arc<Unmounted>) {
+    pub(super) fn notify_unmounted(&self, monitor: &Monitor, waiter: &Arc<Unmounted>) {
         waiter.is_waiting.store(false, Relaxed);
-        if let (Some(threads), Some(object)) = (VIRTUAL_THREADS.get(), waiter.thread.get()) {
+        if let (Some(threads), Some(object)) = (self.virtual_threads.get(), waiter.thread.get()) {
             threads.notify(object);
         }
-        self.entrants.join(waiter, false);
+        monitor.entrants.join(waiter, false);
     }
-}
 
-/// `Object.wait` for a virtual thread that can unmount. `unmount` returns on a notification, an interrupt or the end of
-/// the time. Returns whether the thread was notified.
-pub fn wait_unmounted(thread: &Thread, object: Obj, unmount: impl FnOnce()) -> Result<bool, NotOwner> {
-    let (monitor, me) = (Monitor::owned_by(object, thread)?, Unmounted::new(thread));
-    monitor.users.fetch_add(1, Relaxed);
-    me.is_waiting.store(true, Relaxed);
-    monitor.wait_set.lock().push_back(Waiter::Unmounted(me.clone()));
-    thread.awaited.set(Some(object));
-    let reentries = monitor.release();
-    unmount();
-    let mut wait_set = monitor.wait_set.lock();
-    let was_notified = !me.is_waiting.swap(false, Relaxed);
-    if !was_notified {
-        let is_me = |waiter: &Waiter| matches!(waiter, Waiter::Unmounted(other) if Arc::ptr_eq(other, &me));
-        wait_set.iter().position(is_me).and_then(|position| wait_set.remove(position));
+    /// `Object.wait` for a virtual thread that can unmount. `unmount` returns on a notification, an interrupt or the end
+    /// of the time. Returns whether the thread was notified.
+    pub fn wait_unmounted(
+        &self,
+        thread: &Thread,
+        object: Handle,
+        unmount: impl FnOnce(&Thread),
+    ) -> Result<bool, NotOwner> {
+        let (monitor, me) = (self.owned_by(thread, object.obj())?, Unmounted::new(thread));
+        monitor.users.fetch_add(1, Relaxed);
+        me.is_waiting.store(true, Relaxed);
+        monitor.wait_set.lock().push_back(Waiter::Unmounted(me.clone()));
+        thread.awaited.set(Some(object.obj()));
+        let reentries = self.release(monitor);
+        unmount(thread);
+        let mut wait_set = monitor.wait_set.lock();
+        let was_notified = !me.is_waiting.swap(false, Relaxed);
+        if !was_notified {
+            let is_me = |waiter: &Waiter| matches!(waiter, Waiter::Unmounted(other) if Arc::ptr_eq(other, &me));
+            wait_set.iter().position(is_me).and_then(|position| wait_set.remove(position));
+        }
+        drop(wait_set);
+        monitor.lock_unmounted(thread, *self.virtual_threads.get().expect("the thread could unmount"), Some(me));
+        monitor.state.owner.store(thread.lock_word.get(), Relaxed);
+        monitor.state.reentries.store(reentries, Relaxed);
+        thread.awaited.set(None);
+        monitor.users.fetch_sub(1, Relaxed);
+        Ok(was_notified)
     }
-    drop(wait_set);
-    monitor.lock_unmounted(thread, *VIRTUAL_THREADS.get().expect("the thread could unmount"), Some(me));
-    monitor.owner.store(thread.lock_word.get(), Relaxed);
-    monitor.reentries.set(reentries);
-    thread.awaited.set(None);
-    monitor.users.fetch_sub(1, Relaxed);
-    Ok(was_notified)
-}
 
-/// Waits until there are virtual threads to unblock, and gives each to `visit`, which must not reach a safepoint.
-pub fn await_unblocked(thread: &Thread, visit: impl FnMut(Obj)) {
-    thread.blocked(|| TO_UNBLOCK.1.wait_while(&mut TO_UNBLOCK.0.lock(), |threads| threads.is_empty()));
-    let threads = std::mem::take(&mut *TO_UNBLOCK.0.lock());
-    threads.iter().rev().filter_map(|unmounted| unmounted.thread.get()).for_each(visit);
+    /// Waits until there are virtual threads to unblock, and gives them.
+    pub fn await_unblocked(&self, thread: &Thread) -> Vec<Handle> {
+        let Unblocked { threads, added } = &self.unblocked;
+        thread.blocked(|| added.wait_while(&mut threads.lock(), |threads| threads.is_empty()));
+        let threads = std::mem::take(&mut *threads.lock());
+        threads.iter().rev().filter_map(|unmounted| unmounted.thread.handle(thread)).collect()
+    }
 }

@@ -131,9 +131,9 @@ impl<'a> Checker<'_, 'a> {
         }
         let fault = if !self.context.is_assignable(current, method.class)? {
             "current class isn't assignable to reference class"
-        } else if self.context.feature < 25 && method.sort == Sort::InterfaceMethod {
+        } else if !self.context.release.verifies_special_calls_by_class && method.sort == Sort::InterfaceMethod {
             "interface method reference is in an indirect superinterface"
-        } else if self.context.feature >= 25
+        } else if self.context.release.verifies_special_calls_by_class
             && let Some(class) = method.class.name().filter(|_| method.class != Type::OBJECT)
             && self.context.is_interface(class)?
         {

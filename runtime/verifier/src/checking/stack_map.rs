@@ -108,8 +108,7 @@ impl<'a> Checker<'_, 'a> {
         self.map.stacks.clear();
         let mut entry =
             Entry { bci: 0, locals: 0..first.locals.len(), stack: 0..0, this_uninitialized: first.this_uninitialized };
-        // From JDK 25 the attribute's length leads, and the count is checked against it.
-        let by_length = self.context.feature >= 25;
+        let by_length = self.context.release.reads_stack_maps_by_length;
         let count = reader.u2().ok_or_else(truncated)?;
         for position in 0..count {
             if by_length && reader.rest().is_empty() {

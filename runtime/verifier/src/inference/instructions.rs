@@ -270,7 +270,7 @@ impl Inferrer<'_, '_> {
 
     fn construct(&mut self, constructor: &Reference<'_>, stack: &mut Vec<Type>) -> Verified<Effect> {
         let object = stack.pop().ok_or_else(|| self.refuse(EMPTY_STACK))?;
-        let adjective = if self.context.feature < 21 { "unitialized" } else { "uninitialized" };
+        let adjective = self.context.release.uninitialized;
         self.require(object.is_uninitialized(), format_args!("Expecting to find {adjective} object on stack"))?;
         let (class, other) = match object.allocation() {
             Some(bci) => (self.class_operand(index_operand(self.code.bytecode, bci))?, None),

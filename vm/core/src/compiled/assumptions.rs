@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 use peaberry_ir::Assumption;
 use peaberry_runtime::code::CodeRef;
-use peaberry_runtime::safepoint::stop_the_world;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::{ClassRef, MethodRef, Thread};
 use rustc_hash::FxHashSet;
@@ -67,7 +66,7 @@ fn contradicted_by(class: ClassRef) -> Vec<CodeRef> {
 /// A class has joined the hierarchy, and has no instance yet. May be a safepoint.
 pub fn on_class_loaded(thread: &Thread, class: ClassRef) {
     if is_instantiable(class) && !contradicted_by(class).is_empty() {
-        stop_the_world(thread, |_| {
+        thread.stop_the_world(|_| {
             for code in contradicted_by(class) {
                 code.attachments.is_invalid.store(true, Ordering::Relaxed);
                 policy::discard(code, &format!("{class} was loaded"));
@@ -76,7 +75,7 @@ pub fn on_class_loaded(thread: &Thread, class: ClassRef) {
     }
 }
 
-pub(super) fn forget(dead: &[CodeRef]) {
+pub fn forget(dead: &[CodeRef]) {
     let dead: FxHashSet<u32> = dead.iter().map(|code| code.address()).collect();
     DEPENDENTS.lock().retain(|_, dependents| {
         dependents.retain(|each| !dead.contains(&each.code.address()));

@@ -3,7 +3,7 @@
 use peaberry_options::CompileCommand;
 use peaberry_runtime::Method;
 
-use crate::natives::access_control::is_privileged_entry;
+use crate::conventions::is_privileged_entry;
 use crate::vm;
 
 fn with_names<R>(method: &Method, body: impl FnOnce([&str; 3]) -> R) -> R {
@@ -22,7 +22,7 @@ fn need_of_interpreter(method: &Method) -> Option<&'static str> {
     match () {
         () if is_privileged_entry(method) => Some("access control reads its frame"),
         () if method.is_object_constructor() => Some("it is only called to register finalizers"),
-        () if method.register_code()?.records_monitors => Some("its monitors may be unbalanced"),
+        () if method.body()?.records_monitors => Some("its monitors may be unbalanced"),
         () => None,
     }
 }

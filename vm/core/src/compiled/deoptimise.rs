@@ -3,7 +3,7 @@
 use peaberry_backend::{ObjectRecord, Source};
 use peaberry_classfile::access;
 use peaberry_runtime::code::CodeRef;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Obj, Root, Thread, monitor};
+use peaberry_runtime::{BodyRef, ClassRef, Handle, Obj, Root, Thread, Throws};
 use rustc_hash::FxHashMap;
 
 use super::environment::class_of;
@@ -11,7 +11,7 @@ use super::task::Details;
 use crate::interpreter::{
     FrameImage, Resume, {self},
 };
-use crate::{Throws, objects};
+use crate::{objects, vm};
 
 /// The slots of a frame that has trapped. Both they and the code are valid until the next safepoint.
 pub struct Snapshot {
@@ -29,7 +29,7 @@ enum Held {
 }
 
 struct HeldFrame {
-    method: MethodRef,
+    body: BodyRef,
     bci: u16,
     locals: usize,
     slots: Vec<Held>,
@@ -101,7 +101,7 @@ impl Made {
                 unsafe { object.store(offset as usize, kind, false, self.bits(value)) };
             }
             // No other thread has seen the object, so this does not wait.
-            (0..record.locks).for_each(|_| monitor::enter(thread, object));
+            (0..record.locks).for_each(|_| vm().monitors.enter(thread, object));
         }
         // The constructors' own fences were removed with the objects.
         objects::freeze();
@@ -122,12 +122,12 @@ fn rebuild(thread: &Thread, snapshot: Snapshot, frame: u32, exception: Source) -
     // The code has lost its frame, so it keeps no class loaded any more.
     let pin = |class: ClassRef| _ = thread.handle(class.mirror());
     let frames = traps.chain(frame).map(|record| HeldFrame {
-        method: code.scope_method(record.position.scope),
+        body: code.body(record.position.scope),
         bci: record.position.bci as u16,
         locals: record.locals as usize,
         slots: traps.slots(record).iter().copied().map(hold).collect(),
     });
-    let frames: Vec<_> = frames.inspect(|frame| pin(frame.method.holder())).collect();
+    let frames: Vec<_> = frames.inspect(|frame| pin(frame.body.method.holder())).collect();
     let removed = traps.objects(&traps.frames[frame as usize]).iter().map(|record| HeldObject {
         record: record.clone(),
         original: hold(record.original),
@@ -153,7 +153,7 @@ impl HeldFrame {
     fn image(&self, made: &Made) -> FrameImage {
         let mut locals: Vec<u64> = self.slots.iter().map(|&slot| made.bits(slot)).collect();
         let stack = locals.split_off(self.locals);
-        let lock = if self.method.is(access::SYNCHRONIZED) { locals.pop().unwrap_or(0) } else { 0 };
-        FrameImage { method: self.method, bci: self.bci, locals, stack, lock }
+        let lock = if self.body.method.is(access::SYNCHRONIZED) { locals.pop().unwrap_or(0) } else { 0 };
+        FrameImage { body: self.body, bci: self.bci, locals, stack, lock }
     }
 }

@@ -7,15 +7,12 @@ use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
 use peaberry_ir::{ClassId, Fault};
 use peaberry_platform::copy;
 use peaberry_runtime::code::InlineCache;
-use peaberry_runtime::heap::{
-    cards, {self},
-};
-use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
+use peaberry_runtime::{MethodRef, Obj, Thread, Thrown, cards};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
 use super::{arch, inline_caches, log, transitions, traps};
-use crate::{Thrown, exception, linking, objects, vm};
+use crate::{exception, linking, objects, vm};
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
 
@@ -100,7 +97,7 @@ extern "C" fn new_exception(thread: &Thread, fault: u32, a: u32, b: u32) -> Opti
 extern "C" fn new_instance(thread: &Thread, class: u32) -> Option<Obj> {
     let object = objects::allocate(thread, class_of(ClassId(class))).ok()?;
     // The code marks no card for its first stores.
-    if !heap::is_young(object) {
+    if !object.is_young() {
         cards::mark_range(object.address(), object.size());
     }
     Some(object)
@@ -117,11 +114,11 @@ extern "C" fn new_multi_array(thread: &Thread, class: u32, dimensions: u32) -> O
 }
 
 extern "C" fn monitor_enter(thread: &Thread, object: Obj) {
-    monitor::enter(thread, object);
+    vm().monitors.enter(thread, object);
 }
 
 extern "C" fn monitor_exit(thread: &Thread, object: Obj) {
-    let _ = monitor::exit(thread, object).map_err(|_| exception::not_owner(thread));
+    let _ = vm().monitors.exit(thread, object).map_err(|_| exception::not_owner(thread));
 }
 
 extern "C" fn poll(thread: &Thread) {

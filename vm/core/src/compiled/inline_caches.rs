@@ -2,15 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use peaberry_runtime::call_site::CacheState;
+use peaberry_runtime::call_site::{CacheState, Origin, Tier};
 use peaberry_runtime::class::Dispatch;
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::{ClassRef, MethodRef};
 
 use super::helpers;
-use crate::dispatch::{
-    Origin, Tier, {self},
-};
+use crate::dispatch::{self};
 use crate::vm;
 
 /// Starts a cache in the state that the interpreter's has reached, so that a site never goes back. Only while running.
@@ -24,7 +22,7 @@ pub fn inherit_state(cache: &InlineCache) {
 /// The method to call, or `None` if the receiver lacks the interface. Not a safepoint.
 pub fn miss(cache: &InlineCache, receiver: ClassRef) -> Option<MethodRef> {
     let target = cache.site.select(receiver)?;
-    let place = Origin { method: cache.caller, bci: cache.bci, tier: Tier::Compiled };
+    let place = Origin { body: cache.caller, bci: cache.bci, tier: Tier::Compiled };
     if dispatch::advance(&cache.site, receiver, target, place)
         && let Some(origin) = cache.origin
     {

@@ -7,9 +7,9 @@ use peaberry_backend::{
 };
 use peaberry_ir::{Callee, ClassId, MethodId, Site};
 use peaberry_runtime::call_site::CallSite;
+use peaberry_runtime::cards;
 use peaberry_runtime::class::{DISPLAY_SIZE, Dispatch};
 use peaberry_runtime::code::InlineCache;
-use peaberry_runtime::heap::cards;
 use peaberry_runtime::space::LowBox;
 
 use super::environment::{Compilation, Dispatched, class_id, class_of, method_of};
@@ -57,7 +57,7 @@ impl Linker for Compilation<'_> {
             return backend::Dispatch { cache: 0, megamorphic };
         }
         let site = CallSite::new(resolved, call.dispatch, interface);
-        let cache = LowBox::new(InlineCache::new(site, call.origin, method_of(at.method), at.bci as u16));
+        let cache = LowBox::new(InlineCache::new(site, call.origin, self.body_at(at), at.bci as u16));
         let address = cache.address() as u64;
         self.attachments.borrow_mut().caches.push(cache);
         backend::Dispatch { cache: address, megamorphic }

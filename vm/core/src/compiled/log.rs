@@ -1,4 +1,4 @@
-//! `-XX:+PrintCompilation`, the same events for observers, and `-XX:+PerfMap`.
+//! `-XX:+PrintCompilation`, the same events for listeners, and `-XX:+PerfMap`.
 
 use std::fmt::{
     Arguments, {self},
@@ -8,77 +8,81 @@ use std::io::Write;
 use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
-use peaberry_formats::profile::CompilerEventKind as Kind;
 use peaberry_ir::Reason;
 use peaberry_runtime::code::CodeRef;
-use peaberry_runtime::{Method, MethodRef};
+use peaberry_runtime::events::{CompilerEvent, CompilerStep};
+use peaberry_runtime::{BodyRef, events};
 
 use super::task::{Details, Task};
-use crate::{observe, vm};
+use crate::vm;
 
 fn print(line: Arguments) {
     say!("{:>7} {line}", vm().started.elapsed().as_millis());
 }
 
 /// A method, and the loop at which its code is entered.
-struct Subject(MethodRef, Option<u16>);
+struct Subject(BodyRef, Option<u16>);
 
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}::{}", self.0.holder(), self.0.name())?;
+        write!(f, "{}::{}", self.0.method.holder(), self.0.method.name())?;
         self.1.map_or(Ok(()), |bci| write!(f, " @ {}", self.0.original_bci(bci)))
     }
 }
 
-fn bytecode_size(method: &Method) -> usize {
-    method.code().map_or(0, |code| code.bytecode.len())
+fn bytecode_size(body: BodyRef) -> usize {
+    body.original().bytecode.len()
 }
 
-fn event(code: CodeRef, what: Kind, details: Arguments) {
-    if observe::watches_compiler() {
-        let methods: Vec<_> = (0..code.map.scopes.len() as u32).map(|scope| code.scope_method(scope)).collect();
-        let detail = details.to_string().trim_start_matches([':', ' ']).into();
-        observe::on_compiler_event(what, Details::of(code).id, &methods, code.osr_bci, detail);
-    }
+fn event(code: CodeRef, step: CompilerStep, detail: Arguments) {
+    let (compilation, bodies, osr_bci) = (Details::of(code).id, &code.attachments.bodies, code.osr_bci);
+    events::announce(|listener| {
+        listener.compiler_stepped(&CompilerEvent { step, compilation, bodies, osr_bci, detail })
+    });
     if vm().options.print_compilation {
-        print(format_args!("{:>5} {what:<11} {}{details}", Details::of(code).id, Subject(code.method(), code.osr_bci)));
+        let step = format!("{step:?}").to_lowercase();
+        print(format_args!("{compilation:>5} {step:<11} {}{detail}", Subject(bodies[0], osr_bci)));
     }
 }
 
 pub fn compiled(code: CodeRef, time: Duration) {
-    if vm().options.print_compilation || observe::watches_compiler() {
-        let (bytes, inlined, time) =
-            (bytecode_size(code.method()), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
-        let effort = if code.attachments.countdown.is_some() { "quick" } else { "optimised" };
-        event(
-            code,
-            Kind::Compiled,
-            format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {time:.2} ms", code.size),
-        );
-    }
-    symbol(code.start, code.size, format_args!("{}", Subject(code.method(), code.osr_bci)));
+    let (bytes, inlined, time) = (bytecode_size(code.body(0)), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
+    let effort = if code.attachments.countdown.is_some() { "quick" } else { "optimised" };
+    event(
+        code,
+        CompilerStep::Compiled,
+        format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {time:.2} ms", code.size),
+    );
+    symbol(code.start, code.size, format_args!("{}", Subject(code.body(0), code.osr_bci)));
 }
 
 pub fn refused(id: u32, task: Task, why: &str) {
-    if observe::watches_compiler() {
-        observe::on_compiler_event(Kind::Refused, id, &[task.method], task.osr_bci, why.into());
-    }
+    let (step, bodies, osr_bci) = (CompilerStep::Refused, &[task.body], task.osr_bci);
+    events::announce(|listener| {
+        listener.compiler_stepped(&CompilerEvent {
+            step,
+            compilation: id,
+            bodies,
+            osr_bci,
+            detail: format_args!("{why}"),
+        })
+    });
     if vm().options.print_compilation {
-        let (subject, bytes) = (Subject(task.method, task.osr_bci), bytecode_size(task.method));
+        let (subject, bytes) = (Subject(task.body, task.osr_bci), bytecode_size(task.body));
         print(format_args!("{id:>5} refused     {subject} ({bytes} bytes): {why}"));
     }
 }
 
 pub fn entered(code: CodeRef) {
-    event(code, Kind::Entered, format_args!(""));
+    event(code, CompilerStep::Entered, format_args!(""));
 }
 
-pub fn deoptimised(code: CodeRef, method: MethodRef, bci: u16, reason: Reason) {
-    event(code, Kind::Deoptimised, format_args!(": {reason:?} at {}", Subject(method, Some(bci))));
+pub fn deoptimised(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
+    event(code, CompilerStep::Deoptimised, format_args!(": {reason:?} at {}", Subject(body, Some(bci))));
 }
 
 pub fn discarded(code: CodeRef, why: &str) {
-    event(code, Kind::Discarded, format_args!(": {why}"));
+    event(code, CompilerStep::Discarded, format_args!(": {why}"));
 }
 
 pub fn disabled(why: &str) {

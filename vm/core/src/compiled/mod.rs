@@ -7,11 +7,11 @@ mod commands;
 mod deoptimise;
 mod environment;
 mod helpers;
-mod history;
+
 mod inline_caches;
 mod linker;
 mod log;
-mod observed;
+
 mod policy;
 mod queue;
 mod task;
@@ -20,23 +20,22 @@ mod traps;
 mod tuning;
 
 use peaberry_platform::arch;
-use peaberry_runtime::code::{
-    CodeRef, {self},
-};
-use peaberry_runtime::safepoint::World;
-use peaberry_runtime::{ClassRef, Method, Thread};
+use peaberry_runtime::Method;
+use peaberry_runtime::code::{self};
 
-pub use self::assumptions::on_class_loaded;
-pub use self::policy::{on_call, on_loop};
+pub(crate) use self::assumptions::{forget as forget_code, on_class_loaded};
+pub use self::policy::enable;
+pub(crate) use self::policy::{on_call, on_loop};
+pub(crate) use self::queue::forget_unloading;
 pub use self::task::{local_objects, monitor_operands, total_time};
-pub use self::transitions::call;
+pub(crate) use self::transitions::call;
 pub use self::traps::recover;
 use crate::vm;
 
 /// Runs once the heap exists, before the first class is loaded.
-pub fn initialise() {
+pub(crate) fn initialise() {
     Method::set_interpreter_entry(arch::interpreter_entry as *const () as usize);
-    code::set_sweep_hook(on_freeing);
+
     code::limit_to(vm().options.code_cache_size);
     if vm().options.avoided_features.contains(&"avx2") {
         peaberry_platform::copy::avoid_wide_vectors();
@@ -44,20 +43,4 @@ pub fn initialise() {
     if vm().options.perf_map {
         code::make_visible_to_perf();
     }
-}
-
-/// Runs when the class library has booted.
-pub fn start(_thread: &Thread) {
-    policy::enable();
-}
-
-/// The classes are about to be freed.
-pub fn on_unloading(_world: &World, _classes: &[ClassRef]) {
-    queue::forget_unloading();
-    history::forget_unloading();
-}
-
-fn on_freeing(dead: &[CodeRef]) {
-    assumptions::forget(dead);
-    dead.iter().for_each(|code| history::forget_code(code));
 }

@@ -4,11 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_backend::Compiler;
-use peaberry_runtime::register::RegisterCode;
 use peaberry_runtime::{Thread, code};
 
 use super::policy::{
-    heat, profile, {self},
+    heat, {self},
 };
 use super::task::Task;
 use super::tuning::*;
@@ -21,7 +20,7 @@ const STACK_BYTES: usize = 32 << 20;
 struct Waiting {
     /// Does not keep its class loaded.
     task: Task,
-    profile: &'static RegisterCode,
+
     /// When it was queued, and its heat then.
     since: f64,
     heat: u32,
@@ -41,17 +40,18 @@ static FINISHED: Condvar = Condvar::new();
 
 /// Queues the task, unless its method has one of the kind queued. The thread must be running; not a safepoint.
 pub fn submit(task: Task) {
-    let code = profile(task.method);
-    if code.tier.has(task.flag()) || !code.tier.set(task.flag()) {
+    let code = task.body;
+    if code.profile.has(task.flag()) || !code.profile.set(task.flag()) {
         return;
     }
-    let (credit, worth) = match task.method.compiled_entry().filter(|_| task.osr_bci.is_none()).and_then(code::find) {
-        None => (CREDIT, 1.0),
-        Some(present) if policy::is_trapping(present) => (TRAPPING_CREDIT, 1.0),
-        Some(_) => (COMPILED_PERIOD as f32, OPTIMISING_WORTH),
-    };
+    let (credit, worth) =
+        match task.body.method.compiled_entry().filter(|_| task.osr_bci.is_none()).and_then(code::find) {
+            None => (CREDIT, 1.0),
+            Some(present) if policy::is_trapping(present) => (TRAPPING_CREDIT, 1.0),
+            Some(_) => (COMPILED_PERIOD as f32, OPTIMISING_WORTH),
+        };
     let mut queue = QUEUE.lock();
-    queue.waiting.push(Waiting { task, profile: code, since: milliseconds(), heat: heat(code), credit, worth });
+    queue.waiting.push(Waiting { task, since: milliseconds(), heat: heat(code), credit, worth });
     let most = (vm().options.processor_count.unwrap_or(vm().options.machine.processors) / 2).clamp(1, MOST_THREADS);
     if queue.threads < most.min(queue.waiting.len().div_ceil(TASKS_PER_THREAD)) {
         match spawn() {
@@ -66,16 +66,16 @@ pub fn submit(task: Task) {
 /// The thread must have a frame of the task's method. A safepoint.
 pub fn wait_for(thread: &Thread, task: Task) {
     thread.blocked(|| {
-        FINISHED.wait_while(&mut QUEUE.lock(), |_| profile(task.method).tier.has(task.flag()));
+        FINISHED.wait_while(&mut QUEUE.lock(), |_| task.body.profile.has(task.flag()));
     });
 }
 
 pub fn forget_unloading() {
-    QUEUE.lock().waiting.retain(|waiting| !waiting.task.method.holder().domain.is_unloading());
+    QUEUE.lock().waiting.retain(|waiting| !waiting.task.body.method.holder().domain.is_unloading());
 }
 
 fn spawn() -> std::io::Result<()> {
-    let thread = Thread::new(1 << 12)?;
+    let thread = Thread::new(vm().threads, 1 << 12)?;
     let builder = std::thread::Builder::new().name("Compiler".into()).stack_size(STACK_BYTES);
     builder.spawn(move || serve(thread)).map(drop).inspect_err(|_| thread.retire())
 }
@@ -89,7 +89,7 @@ fn give_up(queue: &mut Queue, why: &str) {
 
 /// The queue must be locked, so that no waiter misses this.
 fn finish(task: Task) {
-    profile(task.method).tier.clear(task.flag());
+    task.body.profile.clear(task.flag());
     FINISHED.notify_all();
 }
 
@@ -109,7 +109,7 @@ fn serve(thread: &'static Thread) {
         };
         let Some(task) = QUEUE.lock().take_hottest() else { continue };
         let time = thread.scope(|| {
-            thread.handle(task.method.holder().mirror());
+            thread.handle(task.body.method.holder().mirror());
             let time = task.run(thread, compiler.get_or_insert_with(|| Compiler::new(target.clone())));
             let _queue = QUEUE.lock();
             finish(task);
@@ -139,10 +139,10 @@ impl Queue {
     fn take_hottest(&mut self) -> Option<Task> {
         let (now, mut hottest, mut nth) = (milliseconds(), (f32::MIN, 0), 0);
         self.waiting.retain(|waiting| {
-            let (gained, waited) = (heat(waiting.profile).saturating_sub(waiting.heat), (now - waiting.since) as f32);
+            let (gained, waited) = (heat(waiting.task.body).saturating_sub(waiting.heat), (now - waiting.since) as f32);
             let rate = (gained as f32 + waiting.credit) * waiting.worth / (waited + 1.0);
             if rate < LEAST_RATE && waited > QUEUE_PATIENCE && !vm().options.batch_compilation {
-                policy::postpone(waiting.profile);
+                policy::postpone(waiting.task.body);
                 finish(waiting.task);
                 return false;
             }
@@ -152,8 +152,8 @@ impl Queue {
             nth += 1;
             true
         });
-        let Waiting { task, profile, .. } = (nth > 0).then(|| self.waiting.swap_remove(hottest.1))?;
-        profile.tier.periods_in_call.store(0, Relaxed);
+        let Waiting { task, .. } = (nth > 0).then(|| self.waiting.swap_remove(hottest.1))?;
+        task.body.profile.periods_in_call.store(0, Relaxed);
         Some(task)
     }
 }

@@ -7,24 +7,20 @@ use std::time::Duration;
 use peaberry_backend::{Compiler, MachineCode, Source, Traps};
 use peaberry_ir::{Assumption, MethodId, Options, Refusal};
 use peaberry_platform::clock::processor_time;
+use peaberry_runtime::body::Entrance;
 use peaberry_runtime::code::{
     CodeRef, CompiledFrame, CompiledMethod, Position, {self},
 };
-use peaberry_runtime::heap::{
-    Cause, {self},
-};
+use peaberry_runtime::collection::Cause;
 use peaberry_runtime::space::{Low, LowBox};
-use peaberry_runtime::{MethodRef, Obj, Root, Thread};
+use peaberry_runtime::{BodyRef, Obj, Root, Thread};
 
 use super::environment::Compilation;
-use super::history::{
-    Entrance, {self},
-};
 use super::policy::{
-    LOOP_QUEUED, QUEUED, REFUSED, profile, {self},
+    LOOP_QUEUED, QUEUED, REFUSED, {self},
 };
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
-use super::{assumptions, commands, helpers, inline_caches, log, observed};
+use super::{assumptions, commands, helpers, inline_caches, log};
 use crate::vm;
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -36,7 +32,7 @@ pub fn total_time() -> Duration {
 
 #[derive(Clone, Copy)]
 pub struct Task {
-    pub method: MethodRef,
+    pub body: BodyRef,
     pub osr_bci: Option<u16>,
 }
 
@@ -57,7 +53,7 @@ impl Details {
 }
 
 impl Task {
-    /// The bit of `Tier::flags` that says that it is queued.
+    /// The flag of the profile that says that it is queued.
     pub fn flag(self) -> u8 {
         if self.osr_bci.is_some() { LOOP_QUEUED } else { QUEUED }
     }
@@ -67,7 +63,7 @@ impl Task {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let (id, start) = (NEXT_ID.fetch_add(1, Relaxed), processor_time());
         make_room(thread);
-        let compilation = Compilation::new(thread);
+        let compilation = Compilation::new(thread, self.body);
         let installed = (thread.blocked(|| self.compile(&compilation, compiler)))
             .and_then(|(code, assumptions)| Ok((self.install(id, code, compilation)?, assumptions)));
         let time = processor_time() - start;
@@ -80,27 +76,32 @@ impl Task {
             Err(why) => {
                 log::refused(id, self, &why.0);
                 match self.osr_bci {
-                    Some(bci) => history::set_entrance(self.method, bci, Entrance::Refused),
-                    None => _ = profile(self.method).tier.set(REFUSED),
+                    Some(bci) => self.set_entrance(bci, Entrance::Refused),
+                    None => _ = self.body.profile.set(REFUSED),
                 }
             }
         }
         time
     }
 
+    fn set_entrance(self, bci: u16, entrance: Entrance) {
+        self.body.profile.set_entrance(bci, entrance);
+        self.body.profile.set(policy::HAS_LOOP_CODE);
+    }
+
     fn compile(self, env: &Compilation, compiler: &mut Compiler) -> Result<(MachineCode, Vec<Assumption>), Refusal> {
-        let (method, settings) = (self.method, &vm().options);
-        let compilations = history::count_compilation(method);
+        let (method, settings) = (self.body.method, &vm().options);
+        let compilations = self.body.profile.count_compilation();
         if compilations > MOST_COMPILATIONS {
             return Err(Refusal(format!("it has been compiled {MOST_COMPILATIONS} times")));
         }
         if let Some(why) = commands::refusal(method) {
             return Err(Refusal(why.into()));
         }
-        if self.osr_bci.is_some_and(|bci| !profile(method).resume_before(method, bci).stack.is_empty()) {
+        if self.osr_bci.is_some_and(|bci| !self.body.resume_before(bci).stack.is_empty()) {
             return Err(Refusal("the loop keeps values on the operand stack".into()));
         }
-        let quick = self.osr_bci.is_none() && !policy::deserves_optimising(profile(method));
+        let quick = self.osr_bci.is_none() && !policy::deserves_optimising(self.body);
         env.attachments.borrow_mut().countdown = quick.then(|| LowBox::new(AtomicI32::new(policy::COUNTDOWN)));
         let no_inlining = (!settings.inline).then(|| "inline".into());
         let options = Options {
@@ -125,9 +126,9 @@ impl Task {
             bytes[relocation.offset as usize..][..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
         }
         let details = Box::new(Details { id, traps, trap_count: AtomicU32::new(0), halfway: AtomicU32::new(0) });
-        let (decisions, attachments) = (compilation.decisions.take(), compilation.into_attachments(&names));
+        let (calls, attachments) = (compilation.calls.take(), compilation.into_attachments(&names, &map));
         attachments.caches.iter().for_each(|cache| inline_caches::inherit_state(cache));
-        observed::report(id, &decisions, &attachments.caches);
+        vm().probes.into_iter().for_each(|probes| probes.compiled(id, &calls, &attachments.caches));
         CompiledMethod::install(&bytes, self.osr_bci, map, attachments, details).map_err(|error| {
             log::not_stored(&error);
             Refusal(error.to_string())
@@ -136,13 +137,14 @@ impl Task {
 
     /// Not a safepoint, so no class can be loaded unnoticed between checking the assumptions and the first call.
     fn publish(self, code: CodeRef, assumptions: &[Assumption]) {
-        let profile = profile(self.method);
-        if !assumptions::register(code, assumptions) {
+        if !code.attachments.bodies.iter().all(|body| body.is_current()) {
+            policy::discard(code, "a method was given a new body while it was being compiled");
+        } else if !assumptions::register(code, assumptions) {
             policy::discard(code, "a class was loaded while it was being compiled");
         } else if let Some(bci) = self.osr_bci {
-            history::set_entrance(self.method, bci, Entrance::Code(code));
-            profile.tier.periods_in_call.store(0, Relaxed);
-        } else if let Some(predecessor) = code::find(self.method.entry.swap(code.start, AcqRel)) {
+            self.set_entrance(bci, Entrance::Code(code.start));
+            self.body.profile.periods_in_call.store(0, Relaxed);
+        } else if let Some(predecessor) = code::find(self.body.method.entry.swap(code.start, AcqRel)) {
             predecessor.retire();
         }
     }
@@ -153,7 +155,7 @@ fn make_room(thread: &Thread) {
     static WAS_FULL: AtomicBool = AtomicBool::new(false);
     let is_full = code::used_bytes() > code::capacity() / 16 * 15;
     if !WAS_FULL.swap(is_full, Relaxed) && is_full {
-        heap::collect(thread, Cause::Metadata);
+        vm().heap.collect(thread, Cause::Metadata);
     }
 }
 

@@ -7,15 +7,15 @@ use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
 use peaberry_runtime::code::{CodeRef, CompiledFrames};
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::{Handle, Method, MethodRef, Obj, Thread};
+use peaberry_runtime::{Handle, Method, MethodRef, Obj, Thread, Thrown, Throws};
 use smallvec::SmallVec;
 
 use super::task::Task;
 use super::{arch, helpers, log, policy};
+use crate::exception;
 use crate::interpreter::{
     Activation, {self},
 };
-use crate::{Thrown, Throws, exception};
 
 /// Calls the method's compiled code.
 ///
@@ -40,7 +40,7 @@ pub(super) fn replace(thread: &Thread, frame: Activation, code: CodeRef) -> Thro
     log::entered(code);
     let (method, registers) = (frame.method(), frame.registers());
     // SAFETY: a frame starts with its locals.
-    let locals = unsafe { std::slice::from_raw_parts(registers, frame.code().local_slots as usize) }.to_vec();
+    let locals = unsafe { std::slice::from_raw_parts(registers, frame.body().local_slots as usize) }.to_vec();
     frame.pop(thread);
     thread.args[0].set(locals.as_ptr() as u64);
     // SAFETY: the code reads the locals before its first safepoint, and the frame is gone.
@@ -55,7 +55,7 @@ unsafe fn enter(thread: &Thread, method: MethodRef, code: usize, free: *mut u64)
     let marker = free.cast::<Frame>();
     // SAFETY: the marker fits on the stack, and the stub has this signature.
     let result = unsafe {
-        marker.write(Frame { caller, method: None, pc: Frame::COMPILED, registers: exit_fp as *mut u64 });
+        marker.write(Frame::of_compiled_run(caller, exit_fp));
         thread.top_frame.set(marker);
         std::mem::transmute::<usize, extern "C" fn(&Thread, &Method, usize) -> u64>(helpers::stubs().entry)(
             thread, method, code,

@@ -86,7 +86,7 @@ pub extern "C" fn finish(thread: &Thread) -> u64 {
     // SAFETY: only `divert` leads here, and it has left this box.
     let Trapped { trap, snapshot } = *unsafe { Box::from_raw(thread.result.get() as *mut Trapped) };
     let (code, bci) = (snapshot.code, trap.position.bci as u16);
-    let method = code.scope_method(trap.position.scope);
+    let body = code.body(trap.position.scope);
     match trap.action {
         Action::Throw(fault, operands) => {
             let reason = match fault {
@@ -94,7 +94,7 @@ pub extern "C" fn finish(thread: &Thread) -> u64 {
                 Fault::IndexOutOfBounds => Reason::BoundsCheck,
                 _ => Reason::Check,
             };
-            policy::on_trap(code, method, bci, reason);
+            policy::on_trap(code, body, bci, reason);
             let [a, b] = operands.map(|operand| snapshot.bits(operand) as u32);
             let _ = helpers::raise(thread, fault, a, b);
             0
@@ -103,8 +103,8 @@ pub extern "C" fn finish(thread: &Thread) -> u64 {
             if reason == Reason::Interpret {
                 DEOPTIMISATION_COUNTDOWN.store(DEOPTIMISATION_PERIOD, Ordering::Relaxed);
             }
-            log::deoptimised(code, method, bci, reason);
-            policy::on_trap(code, method, bci, reason);
+            log::deoptimised(code, body, bci, reason);
+            policy::on_trap(code, body, bci, reason);
             deoptimise::resume(thread, snapshot, frame, exception).unwrap_or(0)
         }
     }

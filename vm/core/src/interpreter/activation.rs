@@ -1,9 +1,9 @@
 //! The interpreter's view of a frame and of its registers.
 
 use peaberry_layout::FRAME_SLOTS;
+use peaberry_runtime::body::Word;
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::register::{RegisterCode, Word};
-use peaberry_runtime::{MethodRef, Obj, Thread};
+use peaberry_runtime::{BodyRef, MethodRef, Obj, Thread};
 
 /// Whether `slots` from `start` on lie within the limit of the interpreter's stack.
 #[inline(always)]
@@ -29,17 +29,18 @@ impl Activation {
         caller: Self,
         place: *mut u64,
         method: Option<MethodRef>,
+        body: Option<BodyRef>,
         registers: *mut u64,
     ) -> Self {
         let frame = Self(place.cast());
         // SAFETY: by the caller's promise.
-        unsafe { frame.0.write(Frame { caller: caller.0, method, pc: std::ptr::null(), registers }) };
+        unsafe { frame.0.write(Frame::new(caller.0, method, body, registers)) };
         frame.make_top(thread);
         frame
     }
 
     #[inline(always)]
-    fn frame(&self) -> &Frame {
+    pub(super) fn frame(&self) -> &Frame {
         // SAFETY: the frame has not been popped.
         unsafe { &*self.0 }
     }
@@ -65,17 +66,17 @@ impl Activation {
     }
 
     pub(super) fn is_marker(self) -> bool {
-        self.frame().method.is_none()
+        self.frame().method().is_none()
     }
 
     #[inline(always)]
     pub fn method(self) -> MethodRef {
-        self.frame().method.expect("the frame is not a marker")
+        self.frame().method().expect("the frame is not a marker")
     }
 
     #[inline(always)]
-    pub fn code(self) -> &'static RegisterCode {
-        self.method().register_code().expect("the frame is of an interpreted method")
+    pub fn body(self) -> BodyRef {
+        self.frame().body().expect("the frame is of an interpreted method")
     }
 
     #[inline(always)]
@@ -90,7 +91,7 @@ impl Activation {
         unsafe { (*self.0).pc = pc }
     }
 
-    /// The first local. The operand stack starts at [`RegisterCode::stack_base`].
+    /// The first local. The operand stack starts at [`Body::stack_base`].
     #[inline(always)]
     pub fn registers(self) -> *mut u64 {
         self.frame().registers
@@ -103,7 +104,7 @@ impl Activation {
 
     /// Makes the operand stack safe to scan once its values are no longer what the reference map says.
     pub(super) fn clear_operands(self) {
-        let code = self.code();
+        let code = self.body();
         // SAFETY: these are the frame's own slots.
         unsafe { self.registers().add(code.stack_base()).write_bytes(0, code.frame_slots as usize - code.stack_base()) }
     }

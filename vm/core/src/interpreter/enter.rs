@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
-use peaberry_runtime::{MethodRef, Obj, Thread};
+use peaberry_runtime::{MethodRef, Obj, Thread, Throws};
 
 use super::activation::{Activation, has_room};
 use super::overflow_at;
-use crate::{Throws, compiled, exception, invoke, linking, natives, routines};
+use crate::{compiled, exception, invoke, linking, natives, vm};
 
 pub(super) enum Entered {
     /// The method is to be interpreted, and this is its frame.
@@ -26,7 +26,7 @@ pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u
         loop {
             match method.kind {
                 MethodKind::Bytecode => {
-                    if let Some(result) = routines::attempt(method, slots) {
+                    if let Some(result) = natives::attempt_routine(method, slots) {
                         return Ok(Entered::Returned(result));
                     }
                     if method.compiled_entry().is_none()
@@ -53,21 +53,22 @@ pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u
 /// `None` if the tiering policy has just given the method compiled code.
 #[inline(always)]
 unsafe fn push_interpreted(thread: &Thread, method: MethodRef, slots: *mut u64) -> Throws<Option<Entered>> {
-    let code = method.translate().map_err(|limit| raise!(thread, LinkageError, "cannot run '{method}': {limit}"))?;
+    let code =
+        vm().translate(method).map_err(|limit| raise!(thread, LinkageError, "cannot run '{method}': {limit}"))?;
     if !has_room(thread, slots, code.frame_slots as usize) {
         // SAFETY: the slots are the method's arguments.
         return unsafe { overflow_at(thread, method, slots) }.map(|result| Some(Entered::Returned(result)));
     }
     let (caller, place) = (Activation::top(thread), slots.wrapping_add(code.local_slots as usize));
     // SAFETY: the room was checked.
-    let frame = unsafe { Activation::push(thread, caller, place, Some(method), slots) };
-    let left = code.call_countdown.load(Relaxed);
+    let frame = unsafe { Activation::push(thread, caller, place, Some(method), Some(code), slots) };
+    let left = code.profile.call_countdown.load(Relaxed);
     if left > 0 {
-        code.call_countdown.store(left - 1, Relaxed);
+        code.profile.call_countdown.store(left - 1, Relaxed);
         return Ok(Some(Entered::Frame(frame)));
     }
     thread.poll();
-    compiled::on_call(thread, method, code);
+    compiled::on_call(thread, code);
     if method.compiled_entry().is_none() {
         return Ok(Some(Entered::Frame(frame)));
     }
@@ -99,7 +100,7 @@ pub(super) unsafe fn call_native(thread: &Thread, method: MethodRef, slots: *mut
     }
     // SAFETY: the room was checked, and the frame is the method's.
     let outcome = unsafe {
-        Activation::push(thread, caller, place, Some(method), slots);
+        Activation::push(thread, caller, place, Some(method), None, slots);
         natives::call(thread, method, slots)
     };
     caller.make_top(thread);

@@ -7,10 +7,10 @@ use std::sync::atomic::fence;
 
 use peaberry_classfile::BasicType;
 use peaberry_layout::ELEMENTS_OFFSET;
-use peaberry_runtime::call_site::{CallSite, TypeCheckSite};
+use peaberry_runtime::body::{LinkedCall, Op, Word};
+use peaberry_runtime::call_site::{CallSite, Origin, Tier, TypeCheckSite};
 use peaberry_runtime::object::Narrow;
-use peaberry_runtime::register::{LinkedCall, Op, Word};
-use peaberry_runtime::{Class, Field, Method, MethodRef, Obj, Root, Thread, monitor};
+use peaberry_runtime::{Class, Field, Method, MethodRef, Obj, Root, Thread, Thrown, Throws};
 
 use super::activation::{Activation, Registers, has_room};
 use super::enter::{Entered, enter};
@@ -19,10 +19,8 @@ use super::unresolved::{
     HAS_RECEIVER, Step, {self},
 };
 use super::unwind::unwind;
-use crate::dispatch::{
-    Origin, Tier, {self},
-};
-use crate::{Thrown, Throws, compiled, exception, loading, objects, observe};
+use crate::dispatch::{self};
+use crate::{compiled, exception, objects, primitives, vm};
 
 /// Runs from `pc` in the top frame until control reaches the marker below it.
 ///
@@ -170,22 +168,22 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 ($callee:expr) => {{
                     let (callee, arguments): (MethodRef, _) = ($callee, r.slot(word.b()));
                     frame.stop_at(pc);
-                    if let Some(code) = callee.register_code()
+                    if let Some(code) = callee.body()
                         && callee.compiled_entry().is_none()
-                        && let left @ 1.. = code.call_countdown.load(Relaxed)
+                        && let left @ 1.. = code.profile.call_countdown.load(Relaxed)
                         && has_room(thread, arguments, code.frame_slots as usize)
                     {
-                        code.call_countdown.store(left - 1, Relaxed);
+                        code.profile.call_countdown.store(left - 1, Relaxed);
                         let place = arguments.add(code.local_slots as usize);
-                        frame = Activation::push(thread, frame, place, Some(callee), arguments);
+                        frame = Activation::push(thread, frame, place, Some(callee), Some(code), arguments);
                         (pc, r) = (code.start(), Registers::of(frame));
                         continue 'next;
-                    } else if callee.register_code().is_some() && callee.compiled_entry().is_some() {
+                    } else if callee.body().is_some() && callee.compiled_entry().is_some() {
                         produce!(attempt!(call_compiled(thread, callee, arguments)), 2)
                     }
                     match attempt!(enter(thread, callee, arguments)) {
                         Entered::Frame(entered) => {
-                            (frame, pc, r) = (entered, entered.code().start(), Registers::of(entered))
+                            (frame, pc, r) = (entered, entered.body().start(), Registers::of(entered))
                         }
                         Entered::Returned(result) => produce!(result, 2),
                     }
@@ -299,7 +297,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::IfNonNull => branch!(r.get::<u64>(word.b()) != 0),
                 Op::Goto => next!(word.offset()),
                 Op::Loop => {
-                    let countdown = &frame.code().loop_countdown;
+                    let countdown = &frame.body().profile.loop_countdown;
                     let left = countdown.load(Relaxed);
                     if left > 0 && !thread.stop_requested() {
                         countdown.store(left - 1, Relaxed);
@@ -329,7 +327,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 }
                 Op::StoreByte => {
                     let (array, offset) = element!(u8);
-                    let is_boolean = array.class() == loading::primitive_array(BasicType::Boolean);
+                    let is_boolean = array.class() == primitives::array_of(BasicType::Boolean);
                     array.set(offset, int(word.a()) as u8 & if is_boolean { 1 } else { 0xFF });
                     next!(1)
                 }
@@ -455,7 +453,11 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     next!(2)
                 }
                 Op::Observe => {
-                    attempt!(stopped!(observe::before_instruction(thread, frame, &*pc.cast())));
+                    attempt!(stopped!(vm().probes.map_or(Ok(()), |probes| probes.reached(
+                        thread,
+                        frame.frame(),
+                        &*pc.cast()
+                    ))));
                     next!(2)
                 }
 
@@ -469,7 +471,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::MonitorEnter => {
                     let object = non_null!(word.b());
                     frame.stop_at(pc);
-                    monitor::enter(thread, object);
+                    vm().monitors.enter(thread, object);
                     next!(1)
                 }
                 Op::MethodEnter => {
@@ -477,11 +479,11 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     let object = if method.is_static() { method.holder().mirror() } else { non_null!(0) };
                     r.set(word.a(), Some(object));
                     frame.stop_at(pc);
-                    monitor::enter(thread, object);
+                    vm().monitors.enter(thread, object);
                     next!(1)
                 }
                 Op::MonitorExit => {
-                    require!(monitor::exit(thread, non_null!(word.b())).is_ok(), exception::not_owner(thread));
+                    require!(vm().monitors.exit(thread, non_null!(word.b())).is_ok(), exception::not_owner(thread));
                     next!(1)
                 }
                 Op::RecordedEnter => {
@@ -499,7 +501,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     next!(1)
                 }
                 Op::MethodExit => {
-                    require!(monitor::exit(thread, non_null!(word.a())).is_ok(), exception::not_owner(thread));
+                    require!(vm().monitors.exit(thread, non_null!(word.a())).is_ok(), exception::not_owner(thread));
                     next!(1)
                 }
                 Op::Freeze => {
@@ -563,7 +565,7 @@ fn miss(thread: &Thread, frame: Activation, site: &CallSite, receiver: &'static 
     if let Some(target) = site.polymorphic_hit(receiver) {
         return Ok(target);
     }
-    let origin = Origin { method: frame.method(), bci: frame.code().bci_at(frame.pc()), tier: Tier::Interpreter };
+    let origin = Origin { body: frame.body(), bci: frame.body().bci_at(frame.pc()), tier: Tier::Interpreter };
     dispatch::on_miss(thread, site, receiver, origin)
 }
 
@@ -571,5 +573,5 @@ fn miss(thread: &Thread, frame: Activation, site: &CallSite, receiver: &'static 
 #[inline(never)]
 fn interrupt_loop(thread: &Thread, frame: Activation, bci: u16) -> Option<Throws<u64>> {
     thread.poll();
-    if frame.code().loop_countdown.load(Relaxed) > 0 { None } else { compiled::on_loop(thread, frame, bci) }
+    if frame.body().profile.loop_countdown.load(Relaxed) > 0 { None } else { compiled::on_loop(thread, frame, bci) }
 }

@@ -13,15 +13,15 @@ mod unresolved;
 mod unwind;
 
 use peaberry_layout::FRAME_SLOTS;
-use peaberry_runtime::register::{Op, Word};
-use peaberry_runtime::{MethodRef, Thread};
+use peaberry_runtime::body::{Op, Word};
+use peaberry_runtime::{MethodRef, Thread, Throws};
 
 pub use self::activation::Activation;
 use self::activation::Registers;
 use self::enter::Entered;
 pub use self::overflow::{overflow, overflow_at};
 pub use self::resume::{FrameImage, Resume, resume};
-use crate::Throws;
+use crate::value::Value;
 
 /// What a marker frame is executing: a call, whose return leaves the loop.
 static CALL_FROM_VM: [Word; 3] =
@@ -33,7 +33,7 @@ fn above_marker(thread: &Thread, body: impl FnOnce(*mut u64) -> Throws<u64>) -> 
     let below = Activation::top(thread);
     let slots = below.end().wrapping_add(FRAME_SLOTS);
     // SAFETY: the place is past the top frame, and the stack has slack beyond its limit.
-    let marker = unsafe { Activation::push(thread, below, below.end(), None, slots) };
+    let marker = unsafe { Activation::push(thread, below, below.end(), None, None, slots) };
     marker.stop_at(CALL_FROM_VM.as_ptr());
     let outcome = body(slots);
     below.make_top(thread);
@@ -54,10 +54,24 @@ pub unsafe fn invoke(thread: &Thread, method: MethodRef, fill: impl FnOnce(&mut 
     above_marker(thread, |slots| unsafe {
         fill(std::slice::from_raw_parts_mut(slots, method.argument_slots.into()));
         match enter::enter(thread, method, slots)? {
-            Entered::Frame(frame) => execute::run(thread, frame, frame.code().start()),
+            Entered::Frame(frame) => execute::run(thread, frame, frame.body().start()),
             Entered::Returned(result) => Ok(result),
         }
     })
+}
+
+/// # Safety
+/// The arguments must be of the method's types.
+pub unsafe fn call(thread: &Thread, method: MethodRef, arguments: &[Value]) -> Throws<u64> {
+    let fill = |slots: &mut [u64]| {
+        let mut next = 0;
+        for argument in arguments {
+            slots[next] = argument.bits();
+            next += argument.slots();
+        }
+    };
+    // SAFETY: by the caller's promise.
+    unsafe { invoke(thread, method, fill) }
 }
 
 /// As [`invoke`] for a native method, whose frame needs no marker below it.

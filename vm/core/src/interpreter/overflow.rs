@@ -3,9 +3,9 @@
 
 use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{MethodRef, Thread};
+use peaberry_runtime::{MethodRef, Thread, Throws};
 
-use crate::{Throws, exception};
+use crate::exception;
 
 /// Taken from what each stack keeps beyond its limit.
 const RESERVE: usize = 16 << 10;

@@ -2,18 +2,17 @@
 
 use peaberry_classfile::access;
 use peaberry_layout::FRAME_SLOTS;
-use peaberry_runtime::frame::JavaFrame;
-use peaberry_runtime::register::{Place, RegisterCode, Resumption};
-use peaberry_runtime::{MethodRef, Obj, Thread, monitor};
+use peaberry_runtime::body::{Body, Place, Resumption};
+use peaberry_runtime::{BodyRef, JavaFrame, Obj, Thread, Throws};
 
-use super::{Activation, Registers, above_marker, execute, unwind};
-use crate::diagnostics::locks::block_locals;
+use super::{Activation, above_marker, execute, unwind};
+use crate::blocks::block_locals;
 use crate::threads::FRAME_SLACK;
-use crate::{Throws, exception};
+use crate::{exception, vm};
 
 /// A frame with its slots numbered as in the class file. Slots that are dead or left out are zero.
 pub struct FrameImage {
-    pub method: MethodRef,
+    pub body: BodyRef,
     pub bci: u16,
     pub locals: Vec<u64>,
     /// Without the arguments, if the frame is inside a call.
@@ -28,11 +27,11 @@ impl FrameImage {
     /// # Safety
     /// As for [`resume`], except that any reference may be null.
     pub unsafe fn abandon(&self, thread: &Thread) {
-        let blocks = block_locals(JavaFrame { method: self.method, bci: Some(self.bci) });
+        let blocks = block_locals(JavaFrame::new(self.body, self.bci));
         for &bits in blocks.into_iter().filter_map(|local| self.locals.get(usize::from(local))).chain([&self.lock]) {
             // SAFETY: a handler of this instruction loads the local as a reference, and a lock is one too.
             if let Some(lock) = unsafe { Obj::from_bits(bits) } {
-                let _ = monitor::exit(thread, lock);
+                let _ = vm().monitors.exit(thread, lock);
             }
         }
     }
@@ -43,8 +42,7 @@ impl FrameImage {
 pub enum Resume {
     /// Before its instruction.
     Before,
-    /// Its call has returned this slot.
-    Returned(u64),
+
     /// Its instruction has thrown the pending exception.
     Throwing,
 }
@@ -54,8 +52,7 @@ pub enum Resume {
 /// # Safety
 /// The images must be states that their methods can be in, with no safepoint since their references were read.
 pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Throws<u64> {
-    let code_of = |image: &FrameImage| image.method.translate().expect("a compiled method has been translated");
-    let slots: usize = frames.iter().map(|image| code_of(image).frame_slots as usize).sum();
+    let slots: usize = frames.iter().map(|image| image.body.frame_slots as usize).sum();
     if Activation::top(thread).end().wrapping_add(FRAME_SLOTS + slots) as usize
         > thread.frame_limit.get() + FRAME_SLACK / 2
     {
@@ -66,10 +63,10 @@ pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Thr
     // SAFETY: by the caller's promise, and the room was checked.
     above_marker(thread, |mut slots| unsafe {
         for (depth, image) in frames.iter().enumerate() {
-            let (code, is_in_call) = (code_of(image), depth + 1 < frames.len() || matches!(how, Resume::Returned(_)));
+            let (code, is_in_call) = (image.body, depth + 1 < frames.len());
             let place = match is_in_call {
-                true => code.resume_in_call(image.method, image.bci),
-                false => code.resume_before(image.method, image.bci),
+                true => code.resume_in_call(image.bci),
+                false => code.resume_before(image.bci),
             };
             let has_operands = is_in_call || matches!(how, Resume::Before);
             push(thread, slots, code, image, &place, if has_operands { &image.stack } else { &[] });
@@ -80,29 +77,19 @@ pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Thr
         let frame = Activation::top(thread);
         let (frame, pc) = match how {
             Resume::Before => (frame, frame.pc()),
-            Resume::Returned(result) => {
-                Registers::of(frame).set((*frame.pc()).a(), result);
-                (frame, frame.pc().add(2))
-            }
+
             Resume::Throwing => unwind::unwind(thread)?,
         };
         execute::run(thread, frame, pc)
     })
 }
 
-unsafe fn push(
-    thread: &Thread,
-    slots: *mut u64,
-    code: &RegisterCode,
-    image: &FrameImage,
-    at: &Resumption,
-    stack: &[u64],
-) {
+unsafe fn push(thread: &Thread, slots: *mut u64, code: &Body, image: &FrameImage, at: &Resumption, stack: &[u64]) {
     // SAFETY: the caller has checked the room.
     let registers = unsafe { std::slice::from_raw_parts_mut(slots, code.frame_slots as usize) };
     registers.fill(0);
     registers[..image.locals.len()].copy_from_slice(&image.locals);
-    if image.method.is(access::SYNCHRONIZED) {
+    if code.method.is(access::SYNCHRONIZED) {
         registers[code.local_slots as usize - 1] = image.lock;
     }
     for (slot, (operand, &value)) in at.stack.iter().zip(stack).enumerate() {
@@ -114,5 +101,5 @@ unsafe fn push(
     }
     let (caller, place) = (Activation::top(thread), slots.wrapping_add(code.local_slots as usize));
     // SAFETY: as above.
-    unsafe { Activation::push(thread, caller, place, Some(image.method), slots) }.stop_at(at.pc);
+    unsafe { Activation::push(thread, caller, place, Some(code.method), Some(image.body), slots) }.stop_at(at.pc);
 }

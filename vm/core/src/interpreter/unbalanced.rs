@@ -2,15 +2,15 @@
 //! record what they enter: they may leave nothing else, and must leave all of it.
 
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Obj, Root, Thread, monitor};
+use peaberry_runtime::{Obj, Root, Thread, Throws};
 
 use super::Activation;
-use crate::{Throws, exception};
+use crate::{exception, vm};
 
 #[inline(never)]
 pub(super) fn enter(thread: &Thread, frame: Activation, object: Obj) {
     thread.unfinished().frame_monitors.borrow_mut().push((frame.address(), Root::new(Strength::Strong, Some(object))));
-    monitor::enter(thread, object);
+    vm().monitors.enter(thread, object);
 }
 
 #[inline(never)]
@@ -20,7 +20,7 @@ pub(super) fn exit(thread: &Thread, frame: Activation, object: Obj) -> Throws<()
     position.into_iter().for_each(|position| entered.remove(position).1.release());
     drop(entered);
     match position {
-        Some(_) => monitor::exit(thread, object).map_err(|_| exception::not_owner(thread)),
+        Some(_) => vm().monitors.exit(thread, object).map_err(|_| exception::not_owner(thread)),
         None => throw!(thread, IllegalMonitorStateException),
     }
 }
@@ -38,7 +38,7 @@ pub(super) fn check(thread: &Thread, frame: Activation) -> Throws<()> {
 pub(super) fn abandon(thread: &Thread, frame: Activation) -> bool {
     let (mut entered, mut were_any) = (thread.unfinished().frame_monitors.borrow_mut(), false);
     while let Some((_, root)) = entered.pop_if(|entry| entry.0 == frame.address()) {
-        root.get().into_iter().for_each(|object| _ = monitor::exit(thread, object));
+        root.get().into_iter().for_each(|object| _ = vm().monitors.exit(thread, object));
         root.release();
         were_any = true;
     }

@@ -6,18 +6,18 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use peaberry_classfile::{BasicType, Constant, Instruction, InvokeKind, access, decode};
+use peaberry_runtime::body::{LinkedCall, Op, Site, Word};
 use peaberry_runtime::call_site::TypeCheckSite;
-use peaberry_runtime::class::FailureKey;
-use peaberry_runtime::register::{LinkedCall, Op, RegisterCode, Site, Word};
+use peaberry_runtime::class::{FailureKey, PoolRef};
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{ClassRef, Field, MethodRef, Obj, Thread};
+use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Obj, Thread, Throws, events};
 use smallvec::SmallVec;
 
 use super::{Activation, Registers};
 use crate::linking::{
     Binding, {self},
 };
-use crate::{Throws, exception, invoke, loading, objects, observe};
+use crate::{exception, invoke, loading, objects, primitives};
 
 /// The `x` of a linked call that has a receiver to check for null.
 pub(super) const HAS_RECEIVER: u8 = 2;
@@ -33,9 +33,8 @@ pub(super) enum Step {
 
 struct Unresolved<'a> {
     thread: &'a Thread,
-    method: MethodRef,
-    holder: ClassRef,
-    code: &'static RegisterCode,
+    pool: PoolRef,
+    code: BodyRef,
     registers: Registers,
     pc: *const Word,
     word: &'static Word,
@@ -45,19 +44,19 @@ struct Unresolved<'a> {
 #[cold]
 #[inline(never)]
 pub(super) fn resolve(thread: &Thread, frame: Activation) -> Throws<Step> {
-    let (method, code, pc) = (frame.method(), frame.code(), frame.pc());
+    let (code, pc) = (frame.body(), frame.pc());
     // SAFETY: the registers are used as the instruction's quick form would.
     let registers = unsafe { Registers::of(frame) };
     let word = code.word(code.position(pc));
-    thread.scope(|| Unresolved { thread, method, holder: method.holder(), code, registers, pc, word }.resolve())
+    thread.scope(|| Unresolved { thread, pool: code.pool, code, registers, pc, word }.resolve())
 }
 
 impl Unresolved<'_> {
     fn resolve(&self) -> Throws<Step> {
         let (thread, bci) = (self.thread, self.code.bci_at(self.pc));
-        let class = |index| linking::pool_class(thread, self.holder, index);
+        let class = |index| linking::pool_class(thread, self.pool, index);
         let field =
-            |index, is_static, is_put| linking::field_for_instruction(thread, self.method, index, is_static, is_put);
+            |index, is_static, is_put| linking::field_for_instruction(thread, self.code, index, is_static, is_put);
         match decode(self.code.bytecode().bytecode, bci).expect("the code is verified").0 {
             Instruction::Ldc(index) | Instruction::Ldc2(index) => self.constant(index),
             Instruction::GetField(index) => self.instance_field(field(index, false, false)?, false),
@@ -67,7 +66,7 @@ impl Unresolved<'_> {
             Instruction::Invoke(InvokeKind::Dynamic, index) => self.dynamic_call(index, bci),
             Instruction::Invoke(kind, index) => self.call(kind, index),
             Instruction::New(index) => self.instance(class(index)?),
-            Instruction::NewArray(element) => self.array(loading::primitive_array(element)),
+            Instruction::NewArray(element) => self.array(primitives::array_of(element)),
             Instruction::ANewArray(index) => self.array(loading::array_of(thread, class(index)?)?),
             Instruction::MultiANewArray(index, dimensions) => self.nested_array(class(index)?, dimensions.into()),
             Instruction::CheckCast(index) => self.type_check(Op::CheckCast, class(index)?),
@@ -93,10 +92,10 @@ impl Unresolved<'_> {
     }
 
     fn constant(&self, index: u16) -> Throws<Step> {
-        let constant = self.holder.constants().get(index);
+        let constant = self.pool.constants().get(index);
         let root = match constant {
-            Some(Constant::Class(_)) => linking::pool_class(self.thread, self.holder, index)?.mirror,
-            _ => linking::pool_object(self.thread, self.holder, index)?,
+            Some(Constant::Class(_)) => linking::pool_class(self.thread, self.pool, index)?.mirror,
+            _ => linking::pool_object(self.thread, self.pool, index)?,
         };
         match constant {
             Some(Constant::Dynamic { descriptor, .. }) if BasicType::of(descriptor) != BasicType::Reference => {
@@ -189,11 +188,11 @@ impl Unresolved<'_> {
     }
 
     fn call(&self, kind: InvokeKind, index: u16) -> Throws<Step> {
-        let (thread, caller) = (self.thread, self.holder);
-        let (named, resolved) = linking::method_for_instruction(thread, caller, kind, index)?;
+        let (thread, caller) = (self.thread, self.pool.holder());
+        let (named, resolved) = linking::method_for_instruction(thread, self.pool, kind, index)?;
         let binding = linking::bind(caller, kind, named, resolved).map_err(|failure| failure.raise(thread))?;
         if linking::is_signature_polymorphic(resolved) {
-            let descriptor = caller.constants().descriptor(index).expect("the code is verified");
+            let descriptor = self.pool.constants().descriptor(index).expect("the code is verified");
             self.code.link(self.pc, Site::Linked(invoke::link_polymorphic(thread, caller, resolved, descriptor)?));
             self.word.set_x(if kind.has_receiver() { HAS_RECEIVER } else { 0 });
             return self.rewrite(Op::InvokeLinked);
@@ -218,16 +217,16 @@ impl Unresolved<'_> {
 
     /// Racing threads may each run the bootstrap method, but all take the outcome of the first to finish.
     fn dynamic_call(&self, index: u16, bci: u16) -> Throws<Step> {
-        let key = FailureKey::CallSite(self.method.index() as u16, bci);
-        let link = || invoke::link_call_site(self.thread, self.holder, index);
+        let key = FailureKey::CallSite(self.code.method.index() as u16, bci);
+        let link = || invoke::link_call_site(self.thread, self.pool, index);
         let publish = |call: LinkedCall| {
-            observe::trace::on_call_site_linked(self.thread, self.holder, index, call.method);
-            self.holder.pool.unless_failed(key, || {
+            events::announce(|listener| listener.call_site_linked(self.thread, self.pool, index, call.method));
+            self.pool.unless_failed(key, || {
                 self.code.link(self.pc, Site::Linked(call));
             });
         };
         let published = || self.code.site(self.code.position(self.pc)).map(drop);
-        linking::resolve_once(self.thread, self.holder, key, link, publish, published)?;
+        linking::resolve_once(self.thread, self.pool, key, link, publish, published)?;
         self.rewrite(Op::InvokeLinked)
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_classfile::access;
-use peaberry_runtime::register::{CatchClause, Word};
-use peaberry_runtime::{Obj, Thread, monitor};
+use peaberry_runtime::body::{CatchClause, Word};
+use peaberry_runtime::{Obj, Thread, Thrown, Throws};
 
 use super::{Activation, Registers, unbalanced};
-use crate::{Thrown, Throws, exception, linking};
+use crate::{exception, linking, vm};
 
 /// Pops frames until one catches the pending exception, and gives its handler. Fails on reaching a marker.
 #[cold]
@@ -19,7 +19,7 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
             return Err(Thrown);
         }
         // SAFETY: a handler finds the exception at the bottom of the operand stack, and the last local is the lock.
-        let (code, registers) = (frame.code(), unsafe { Registers::of(frame) });
+        let (code, registers) = (frame.body(), unsafe { Registers::of(frame) });
         let bci = code.bci_at(frame.pc());
         let mut covering = code.catch_clauses.iter().filter(|clause| clause.handler.covers(bci));
         if let Some(clause) = covering.find(|clause| catches(thread, frame, clause)) {
@@ -38,7 +38,7 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
         }
         if frame.method().is(access::SYNCHRONIZED) {
             let lock: Option<Obj> = registers.get(code.local_slots as usize - 1);
-            if lock.is_none_or(|lock| monitor::exit(thread, lock).is_err()) {
+            if lock.is_none_or(|lock| vm().monitors.exit(thread, lock).is_err()) {
                 frame.clear_operands();
                 let Thrown = exception::not_owner(thread);
             }
@@ -49,15 +49,15 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
 
 /// A failure to resolve the clause's class takes the place of the pending exception.
 fn catches(thread: &Thread, frame: Activation, clause: &CatchClause) -> bool {
-    let (holder, index) = (frame.method().holder(), clause.handler.catch_type);
+    let (pool, index) = (frame.body().pool, clause.handler.catch_type);
     if index == 0 {
         return true;
     }
-    let class = holder.pool.class(index).or_else(|| {
+    let class = pool.class(index).or_else(|| {
         frame.clear_operands();
         thread.scope(|| {
             let pending = Thrown.catch(thread);
-            let class = linking::pool_class(thread, holder, index).ok()?;
+            let class = linking::pool_class(thread, pool, index).ok()?;
             thread.pending_exception.set(Some(pending.obj()));
             Some(class)
         })

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, MethodDescriptor, Mutf8, access};
 use peaberry_runtime::class::{MethodHandleIntrinsic, MethodKind, Signature};
-use peaberry_runtime::{ClassRef, Method, MethodRef, Obj, Thread};
+use peaberry_runtime::{ClassRef, Method, MethodRef, Obj, Thread, Throws};
 use rustc_hash::FxHashMap;
 
 use super::member;
+use crate::exception;
 use crate::known::{KnownClass, KnownField, METHOD_HANDLE, Reference};
-use crate::{Throws, exception, foreign, natives};
 
 pub static FORM: KnownField<Reference> = METHOD_HANDLE.field("form");
 static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
@@ -39,9 +39,7 @@ pub(super) fn find(class: ClassRef, name: &Mutf8, descriptor: &Mutf8) -> Option<
         let binding = if name == "invokeBasic" { 0 } else { access::STATIC };
         let flags = access::NATIVE | access::SYNTHETIC | access::FINAL | binding;
         let method = Method::synthetic(class, signature, flags, kind);
-        if kind == MethodKind::Native {
-            natives::bind_to(method, foreign::downcall::link_to_native);
-        }
+
         made.insert((name, erased), method);
         Some(method)
     })
@@ -90,7 +88,7 @@ pub unsafe fn target(thread: &Thread, intrinsic: MethodHandleIntrinsic, argument
 
 /// The method that runs a method handle. It takes the handle, then the handle's arguments.
 #[inline]
-pub(crate) fn entry(thread: &Thread, handle: Obj) -> Throws<MethodRef> {
+pub fn entry(thread: &Thread, handle: Obj) -> Throws<MethodRef> {
     resolved(thread, FORM.get(handle).and_then(|form| FORM_ENTRY.get(form)))
 }
 

@@ -1,16 +1,16 @@
 //! The calls up into the class library that link call sites and constants (JVMS 5.4.3.5 and 5.4.3.6).
 
 use peaberry_classfile::{BasicType, Constant, MethodDescriptor, Mutf8, ReferenceKind};
-use peaberry_runtime::class::Signature;
-use peaberry_runtime::register::LinkedCall;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread};
+use peaberry_runtime::body::LinkedCall;
+use peaberry_runtime::class::{PoolRef, Signature};
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, Throws};
 use smallvec::{SmallVec, smallvec};
 
 use super::resolve::SymbolicReference;
 use super::{intrinsic, member};
 use crate::known::{KnownClass, KnownMethod, METHOD_HANDLE, OBJECT};
 use crate::value::Value;
-use crate::{Exception, Throws, exception, linking, loading, objects, strings, vm};
+use crate::{Exception, exception, linking, loading, objects, strings, vm};
 
 static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
 static FIND_TYPE: KnownMethod =
@@ -54,11 +54,11 @@ fn call_up(thread: &Thread, method: &KnownMethod, arguments: &[Value]) -> Throws
 }
 
 /// Links the `invokedynamic` of pool entry `index`. The caller remembers the outcome.
-pub fn link_call_site(thread: &Thread, caller: ClassRef, index: u16) -> Throws<LinkedCall> {
+pub fn link_call_site(thread: &Thread, pool: PoolRef, index: u16) -> Throws<LinkedCall> {
     thread.scope(|| {
         let appendix = objects::new_array(thread, OBJECT.get(), 1)?;
-        let invoker = bootstrap(thread, caller, index, Some(appendix))?;
-        linked_call(thread, caller, invoker, appendix)
+        let invoker = bootstrap(thread, pool, index, Some(appendix))?;
+        linked_call(thread, pool.holder(), invoker, appendix)
     })
 }
 
@@ -97,11 +97,11 @@ fn linked_call(thread: &Thread, caller: ClassRef, invoker: Option<Handle>, appen
 }
 
 /// Resolves a `MethodType`, `MethodHandle` or `Dynamic` entry; a primitive comes boxed. The caller remembers the outcome.
-pub fn resolve_constant(thread: &Thread, holder: ClassRef, index: u16) -> Throws<Option<Handle>> {
-    match holder.constants().get(index) {
-        Some(Constant::MethodType(descriptor)) => type_object(thread, holder, descriptor),
-        Some(Constant::MethodHandle { kind, reference }) => method_handle(thread, holder, index, kind, reference),
-        _ => bootstrap(thread, holder, index, None),
+pub fn resolve_constant(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Option<Handle>> {
+    match pool.constants().get(index) {
+        Some(Constant::MethodType(descriptor)) => type_object(thread, pool.holder(), descriptor),
+        Some(Constant::MethodHandle { kind, reference }) => method_handle(thread, pool, index, kind, reference),
+        _ => bootstrap(thread, pool, index, None),
     }
 }
 
@@ -122,13 +122,13 @@ fn type_object(thread: &Thread, accessor: ClassRef, descriptor: &Mutf8) -> Throw
 
 fn method_handle(
     thread: &Thread,
-    holder: ClassRef,
+    pool: PoolRef,
     index: u16,
     kind: ReferenceKind,
     reference: u16,
 ) -> Throws<Option<Handle>> {
-    let member = holder.constants().member(reference).expect("the format check found a member here");
-    let class = linking::pool_class(thread, holder, member.class_index)?;
+    let member = pool.constants().member(reference).expect("the format check found a member here");
+    let class = linking::pool_class(thread, pool, member.class_index)?;
     if !kind.is_field() && member.is_interface != class.is_interface() {
         let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
         throw!(
@@ -143,10 +143,14 @@ fn method_handle(
     }
     // The class library would resolve it too, but with other messages than the specification's errors have.
     let signature = Signature::new(member.name, member.descriptor);
-    SymbolicReference { kind, class, signature }.resolve(thread, Some(holder))?;
-    let type_object = type_object(thread, holder, member.descriptor)?;
+    SymbolicReference { kind, class, signature }.resolve(thread, Some(pool.holder()))?;
+    let type_object = type_object(thread, pool.holder(), member.descriptor)?;
     let name = strings::interned(thread, member.name)?;
-    call_up(thread, &LINK_HANDLE, &[holder.into(), (kind as i32).into(), class.into(), name.into(), type_object.into()])
+    call_up(
+        thread,
+        &LINK_HANDLE,
+        &[pool.holder().into(), (kind as i32).into(), class.into(), name.into(), type_object.into()],
+    )
 }
 
 fn fmt_method(name: &Mutf8, descriptor: &Mutf8) -> String {
@@ -156,12 +160,12 @@ fn fmt_method(name: &Mutf8, descriptor: &Mutf8) -> String {
 }
 
 /// Runs the bootstrap method of a `Dynamic` entry or, given a box for the appendix, of an `InvokeDynamic` entry.
-fn bootstrap(thread: &Thread, caller: ClassRef, index: u16, appendix: Option<Handle>) -> Throws<Option<Handle>> {
+fn bootstrap(thread: &Thread, pool: PoolRef, index: u16, appendix: Option<Handle>) -> Throws<Option<Handle>> {
     // A constant may be among its own arguments.
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
     }
-    let file = caller.file().expect("the class has a constant pool");
+    let (file, caller) = (pool.file(), pool.holder());
     let Some(
         Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor },
     ) = file.pool.get(index)
@@ -172,45 +176,45 @@ fn bootstrap(thread: &Thread, caller: ClassRef, index: u16, appendix: Option<Han
     let specifier = specifier.expect("the format check found this bootstrap method");
     let run = || {
         let upcalls = if appendix.is_some() { &LINK_CALL_SITE } else { &LINK_CONSTANT };
-        let (upcall, mut arguments): (_, SmallVec<[Value; 8]>) = match vm().jdk.feature {
-            17 => (&upcalls[0], smallvec![caller.into(), i32::from(index).into()]),
-            _ => (&upcalls[1], smallvec![caller.into()]),
+        let (upcall, mut arguments): (_, SmallVec<[Value; 8]>) = match vm().jdk.release.linkers_take_pool_index {
+            true => (&upcalls[0], smallvec![caller.into(), i32::from(index).into()]),
+            false => (&upcalls[1], smallvec![caller.into()]),
         };
-        arguments.push(loadable(thread, caller, specifier.method)?.into());
+        arguments.push(loadable(thread, pool, specifier.method)?.into());
         arguments.push(strings::interned(thread, name)?.into());
         arguments.push(type_object(thread, caller, descriptor)?.into());
         let indices: SmallVec<[u16; 8]> = specifier.arguments.iter().collect();
-        arguments.push(static_arguments(thread, caller, &indices)?.into());
+        arguments.push(static_arguments(thread, pool, &indices)?.into());
         arguments.extend(appendix.map(Value::from));
         call_up(thread, upcall, &arguments)
     };
-    run().map_err(|thrown| match thrown.is(thread, Exception::Error) {
+    run().map_err(|thrown| match Exception::Error.is_pending(thread) {
         true => thrown,
         false => Exception::BootstrapMethodError.wrap(thread, thrown.catch(thread)),
     })
 }
 
 /// Null for none, the argument itself if that cannot be mistaken, or else an array.
-fn static_arguments(thread: &Thread, caller: ClassRef, indices: &[u16]) -> Throws<Option<Handle>> {
+fn static_arguments(thread: &Thread, pool: PoolRef, indices: &[u16]) -> Throws<Option<Handle>> {
     if indices.is_empty() {
         return Ok(None);
     }
-    let all = objects::collect_array(thread, OBJECT.get(), indices, |&index| loadable(thread, caller, index))?;
+    let all = objects::collect_array(thread, OBJECT.get(), indices, |&index| loadable(thread, pool, index))?;
     let only = all.element(thread, 0).filter(|only| indices.len() == 1 && !only.class().is_array());
     Ok(only.or(Some(all)))
 }
 
 /// The value of a loadable entry, boxed if it is a number.
-fn loadable(thread: &Thread, holder: ClassRef, index: u16) -> Throws<Option<Handle>> {
-    let (basic_type, bits) = match holder.constants().get(index) {
+fn loadable(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Option<Handle>> {
+    let (basic_type, bits) = match pool.constants().get(index) {
         Some(Constant::Integer(value)) => (BasicType::Int, value as u64),
         Some(Constant::Long(value)) => (BasicType::Long, value as u64),
         Some(Constant::Float(value)) => (BasicType::Float, value.to_bits().into()),
         Some(Constant::Double(value)) => (BasicType::Double, value.to_bits()),
         Some(Constant::Class(_)) => {
-            return Ok(Some(thread.handle(linking::pool_class(thread, holder, index)?.mirror())));
+            return Ok(Some(thread.handle(linking::pool_class(thread, pool, index)?.mirror())));
         }
-        _ => return Ok(linking::pool_object(thread, holder, index)?.handle(thread)),
+        _ => return Ok(linking::pool_object(thread, pool, index)?.handle(thread)),
     };
     objects::boxed(thread, basic_type, bits).map(Some)
 }

@@ -3,20 +3,19 @@
 use peaberry_classfile::{ReferenceKind, access};
 use peaberry_runtime::class::{Annotations, Dispatch};
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{ClassRef, Field, Handle, Method, MethodRef, Obj, Thread};
+use peaberry_runtime::{ClassRef, Field, Handle, Method, MethodRef, Obj, Thread, Throws};
 
 use crate::known::{KnownClass, KnownField, Object, Reference};
-use crate::natives::reflection;
-use crate::{Throws, objects};
+use crate::objects;
 
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
-pub(super) static HOLDER: KnownField<Reference> = MEMBER_NAME.field("clazz");
-pub(super) static NAME: KnownField<Reference> = MEMBER_NAME.field("name");
-pub(super) static TYPE: KnownField<Reference> = MEMBER_NAME.field("type");
-pub(super) static FLAGS: KnownField<i32> = MEMBER_NAME.field("flags");
+pub static HOLDER: KnownField<Reference> = MEMBER_NAME.field("clazz");
+pub static NAME: KnownField<Reference> = MEMBER_NAME.field("name");
+pub static TYPE: KnownField<Reference> = MEMBER_NAME.field("type");
+pub static FLAGS: KnownField<i32> = MEMBER_NAME.field("flags");
 pub static METHOD: KnownField<Reference> = MEMBER_NAME.field("method");
 /// A field's offset, a method's index in the vtable or itable, or [`NO_INDEX`].
-pub(super) static INDEX: KnownField<i64> = MEMBER_NAME.field("vm.index");
+pub static INDEX: KnownField<i64> = MEMBER_NAME.field("vm.index");
 const NO_INDEX: i64 = -1;
 
 pub static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
@@ -27,12 +26,12 @@ static TARGET_HOLDERS: [KnownField<Reference>; 2] =
 
 const IS_METHOD: i32 = 1 << 16;
 const IS_CONSTRUCTOR: i32 = 1 << 17;
-pub(super) const IS_FIELD: i32 = 1 << 18;
+pub const IS_FIELD: i32 = 1 << 18;
 const CALLER_SENSITIVE: i32 = 1 << 20;
 const TRUSTED_FINAL: i32 = 1 << 21;
 const KIND_SHIFT: u32 = 24;
 
-pub(super) fn reference_kind(name: impl Object) -> Option<ReferenceKind> {
+pub fn reference_kind(name: impl Object) -> Option<ReferenceKind> {
     ReferenceKind::from_number((FLAGS.get(name) >> KIND_SHIFT) as u8 & 0xF)
 }
 
@@ -71,13 +70,7 @@ pub fn init_method(thread: &Thread, name: Handle, method: MethodRef) -> Throws<(
 }
 
 /// Makes `name` stand for a call of `method` that names the class `named`.
-pub(super) fn init_call(
-    thread: &Thread,
-    name: Handle,
-    named: ClassRef,
-    method: MethodRef,
-    dispatch: Dispatch,
-) -> Throws<()> {
+pub fn init_call(thread: &Thread, name: Handle, named: ClassRef, method: MethodRef, dispatch: Dispatch) -> Throws<()> {
     let (kind, holder, index) = match dispatch {
         Dispatch::Direct if method.is_static() => (ReferenceKind::InvokeStatic, method.holder(), NO_INDEX),
         Dispatch::Direct => (ReferenceKind::InvokeSpecial, method.holder(), NO_INDEX),
@@ -98,7 +91,7 @@ pub(super) fn init_call(
     Ok(())
 }
 
-pub(super) fn init_field(name: Handle, field: &Field, is_setter: bool) {
+pub fn init_field(name: Handle, field: &Field, is_setter: bool) {
     let kind = match (field.is_static(), is_setter) {
         (false, false) => ReferenceKind::GetField,
         (false, true) => ReferenceKind::PutField,
@@ -106,14 +99,14 @@ pub(super) fn init_field(name: Handle, field: &Field, is_setter: bool) {
         (true, true) => ReferenceKind::PutStatic,
     };
     let holder = field.holder();
-    let trust = if reflection::is_trusted_final(field) { TRUSTED_FINAL } else { 0 };
+    let trust = if field.is_unchangeable() { TRUSTED_FINAL } else { 0 };
     FLAGS.set(name, i32::from(field.member.access) | IS_FIELD | trust | (kind as i32) << KIND_SHIFT);
     INDEX.set(name, field.offset() as i64);
     HOLDER.set(name, Some(holder.mirror()));
 }
 
 /// The field that a `MemberName` has been resolved to.
-pub(super) fn field_of(name: Obj) -> Option<&'static Field> {
+pub fn field_of(name: Obj) -> Option<&'static Field> {
     let (flags, offset) = (FLAGS.get(name), INDEX.get(name));
     let holder = HOLDER.get(name).filter(|_| flags & IS_FIELD != 0)?.mirrored_class();
     let is_static = flags as u16 & access::STATIC != 0;

@@ -6,10 +6,9 @@
 mod intrinsic;
 mod link;
 pub mod member;
-pub(crate) mod natives;
+
 mod resolve;
 
-pub(crate) use self::intrinsic::entry;
-pub use self::intrinsic::target;
+pub use self::intrinsic::{entry, target};
 pub use self::link::{link_call_site, link_polymorphic, resolve_constant};
-pub(crate) use self::natives::basic_types;
+pub use self::resolve::{Member, SymbolicReference};

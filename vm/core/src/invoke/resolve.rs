@@ -2,20 +2,20 @@
 
 use peaberry_classfile::{ReferenceKind, access};
 use peaberry_runtime::class::{Dispatch, Signature, maximally_specific};
-use peaberry_runtime::{ClassRef, Field, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, Field, MethodRef, Thread, Throws};
 
 use super::intrinsic;
 use crate::known::OBJECT;
-use crate::{Throws, linking};
+use crate::linking;
 
 #[derive(Clone, Copy)]
-pub(super) struct SymbolicReference<'a> {
+pub struct SymbolicReference<'a> {
     pub kind: ReferenceKind,
     pub class: ClassRef,
     pub signature: Signature<'a>,
 }
 
-pub(super) enum Member {
+pub enum Member {
     Field(&'static Field),
     Method(MethodRef, Dispatch),
     /// `invokeExact` and the like, for which the class library makes handles itself.

@@ -3,11 +3,11 @@
 use peaberry_classfile::{access, descriptor};
 use peaberry_runtime::loader::LoaderKind;
 use peaberry_runtime::module::Module;
-use peaberry_runtime::{ClassRef, Field, Loader, MethodRef, Thread, monitor};
+use peaberry_runtime::{ClassRef, Field, Loader, MethodRef, Thread, Thrown, Throws};
 
 use super::nest;
 use crate::known::KnownClass;
-use crate::{Thrown, Throws, describe, loading, threads};
+use crate::{describe, loaders, vm};
 
 static MAGIC_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MagicAccessorImpl");
 static ACCESSOR_LOADER: KnownClass = KnownClass::new("jdk/internal/reflect/DelegatingClassLoader");
@@ -36,23 +36,23 @@ pub fn class_is_accessible(accessor: ClassRef, class: ClassRef) -> bool {
         // Until the modules are defined, all is `java.base`.
         from == to
             || (from.reads(to) && class.package.is_exported_to(from))
-            || loading::java_base().object.get().is_none()
+            || loaders::java_base().object.get().is_none()
     };
     class.shares_package_with(accessor) || (class.is(access::PUBLIC) && is_visible()) || is_exempt(accessor, class)
 }
 
-fn describe_module(module: &Module) -> String {
-    match (&module.name, threads::current().zip(module.object.get())) {
+fn describe_module(thread: &Thread, module: &Module) -> String {
+    match (&module.name, module.object.get()) {
         (Some(name), _) => format!("module {name}"),
         (None, object) => {
-            format!("unnamed module @{:#x}", object.map_or(0, |(thread, it)| monitor::identity_hash(thread, it)))
+            format!("unnamed module @{:#x}", object.map_or(0, |it| vm().monitors.identity_hash(thread, it)))
         }
     }
 }
 
 /// For a class that is not accessible: the reason, if it lies with the modules.
-pub fn module_refusal(accessor: ClassRef, class: ClassRef) -> Option<String> {
-    let (from, to) = (describe_module(accessor.module()), describe_module(class.module()));
+pub fn module_refusal(thread: &Thread, accessor: ClassRef, class: ClassRef) -> Option<String> {
+    let (from, to) = (describe_module(thread, accessor.module()), describe_module(thread, class.module()));
     let reason = match accessor.module().reads(class.module()) {
         true => format!("does not export {} to {from}", descriptor::external_name(&class.package.name)),
         false => format!("does not read {to}"),
@@ -68,7 +68,7 @@ pub fn check_class(thread: &Thread, accessor: ClassRef, class: ClassRef) -> Thro
         return Ok(());
     }
     let class = class.element_class();
-    let message = module_refusal(accessor, class).unwrap_or_else(|| {
+    let message = module_refusal(thread, accessor, class).unwrap_or_else(|| {
         format!("failed to access class {class} from class {accessor} ({})", describe::places(class, accessor))
     });
     throw!(thread, IllegalAccessError, "{message}")

@@ -2,13 +2,13 @@
 
 use peaberry_classfile::{InvokeKind, access, descriptor};
 use peaberry_runtime::call_site::CallSite;
-use peaberry_runtime::class::{Dispatch, Selection, Signature};
-use peaberry_runtime::{ClassRef, Field, MethodRef, Thread};
+use peaberry_runtime::class::{Dispatch, PoolRef, Selection, Signature};
+use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Thread, Throws};
 
 use super::members::as_named;
 use super::{pool_class, pool_field, pool_method};
+use crate::Exception;
 use crate::exception::Failure;
-use crate::{Exception, Throws};
 
 /// From this class file version on, only an initialisation method may write a final field.
 const STRICT_FINAL_VERSION: u16 = 53;
@@ -21,15 +21,16 @@ pub enum Binding {
 
 pub fn field_for_instruction(
     thread: &Thread,
-    method: MethodRef,
+    body: BodyRef,
     index: u16,
     is_static: bool,
     is_put: bool,
 ) -> Throws<&'static Field> {
-    let (accessor, field) = (method.holder(), pool_field(thread, method.holder(), index)?);
+    let (method, pool) = (body.method, body.pool);
+    let (accessor, field) = (method.holder(), pool_field(thread, pool, index)?);
     let (kind, initialiser) = if is_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
     let name = || {
-        let class = accessor.constants().member(index).and_then(|member| accessor.pool.class(member.class_index));
+        let class = pool.constants().member(index).and_then(|member| pool.class(member.class_index));
         format!("{}.{}", class.unwrap_or(field.holder()), field.name())
     };
     if field.is_static() != is_static {
@@ -39,9 +40,7 @@ pub fn field_for_instruction(
     }
     let culprit = if field.holder() != accessor {
         format!("class ({accessor}) than the field's declaring class")
-    } else if method.name() != initialiser
-        && accessor.file().is_some_and(|file| file.major_version >= STRICT_FINAL_VERSION)
-    {
+    } else if method.name() != initialiser && pool.file().major_version >= STRICT_FINAL_VERSION {
         format!("method ({}) than the initializer method {initialiser} ", method.name())
     } else {
         return Ok(field);
@@ -52,18 +51,18 @@ pub fn field_for_instruction(
 /// The class that an invoke instruction names, and the method that it resolves to.
 pub fn method_for_instruction(
     thread: &Thread,
-    caller: ClassRef,
+    pool: PoolRef,
     kind: InvokeKind,
     index: u16,
 ) -> Throws<(ClassRef, MethodRef)> {
-    let member = caller.constants().member(index).expect("the entry is a method");
-    let named = pool_class(thread, caller, member.class_index)?;
+    let member = pool.constants().member(index).expect("the entry is a method");
+    let named = pool_class(thread, pool, member.class_index)?;
     if matches!(kind, InvokeKind::Static | InvokeKind::Special) && member.is_interface != named.is_interface() {
         let method = as_named(named, Signature::new(member.name, member.descriptor));
         let tag = if named.is_interface() { "InterfaceMethodref" } else { "Methodref" };
         throw!(thread, IncompatibleClassChangeError, "Method '{method}' must be {tag} constant");
     }
-    Ok((named, pool_method(thread, caller, index)?))
+    Ok((named, pool_method(thread, pool, index)?))
 }
 
 /// Decides how a call finds its target. It loads and initialises nothing, and is not a safepoint.

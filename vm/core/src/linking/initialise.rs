@@ -5,14 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::{Condvar, Mutex};
 use peaberry_classfile::Constant;
 use peaberry_runtime::class::{FailureKey, Signature, State};
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
+use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Thrown, Throws, events};
 
 use super::{link, pool_object};
-use crate::exception::{
-    THROWABLE, {self},
-};
-use crate::known::KnownMethod;
-use crate::{Exception, Thrown, Throws, call, java_home, threads};
+use crate::exception::{self};
+use crate::known::{KnownMethod, THROWABLE};
+use crate::{Exception, call, java_thread};
 
 /// The initialisation lock of every class. It is held only to change a state.
 static LOCK: Mutex<()> = Mutex::new(());
@@ -82,7 +80,7 @@ fn run(thread: &Thread, class: ClassRef) -> Throws<()> {
     }
     let Some(initialiser) = class.declared_method(Signature::of("<clinit>", "()V")) else { return Ok(()) };
     call::directly::<()>(thread, initialiser, &[])?;
-    java_home::after_initialiser(thread, class)
+    events::listeners().try_for_each(|listener| listener.initialiser_run(thread, class))
 }
 
 fn set_constant_values(thread: &Thread, class: ClassRef) -> Throws<()> {
@@ -93,7 +91,7 @@ fn set_constant_values(thread: &Thread, class: ClassRef) -> Throws<()> {
             Some(Constant::Long(value)) => value as u64,
             Some(Constant::Float(value)) => value.to_bits().into(),
             Some(Constant::Double(value)) => value.to_bits(),
-            _ => Obj::to_bits(pool_object(thread, class, index)?.get()),
+            _ => Obj::to_bits(pool_object(thread, &class.pool, index)?.get()),
         };
         // SAFETY: the format check has matched the constant with the field's type.
         unsafe { field.store(class.mirror(), bits) };
@@ -117,7 +115,8 @@ fn fail(thread: &Thread, class: ClassRef, thrown: Handle) -> Thrown {
 
 /// It has the text and the stack trace of `thrown`, but keeps none of its objects alive.
 fn account_of(thread: &Thread, thrown: Handle) -> Throws<Handle> {
-    let message = format!("Exception {} [in thread \"{}\"]", exception::summary(thrown.obj()), threads::name(thread));
+    let message =
+        format!("Exception {} [in thread \"{}\"]", exception::summary(thrown.obj()), java_thread::name(thread));
     let account = exception::new(thread, Exception::ExceptionInInitializerError.class(thread)?, Some(&message))?;
     let trace: Option<Handle> = GET_STACK_TRACE.call(thread, &[thrown.into()])?;
     SET_STACK_TRACE.call::<()>(thread, &[account.into(), trace.into()]).map(|()| account)

@@ -2,11 +2,11 @@
 
 use peaberry_classfile::{Mutf8, access as flags, descriptor};
 use peaberry_runtime::class::{Selection, Signature};
-use peaberry_runtime::{ClassRef, Field, Method, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, Field, Method, MethodRef, Thread, Throws};
 
 use super::{access, constraints};
 use crate::known::{METHOD_HANDLE, VAR_HANDLE};
-use crate::{Throws, vm};
+use crate::vm;
 
 pub fn resolve_field(
     thread: &Thread,
@@ -16,7 +16,7 @@ pub fn resolve_field(
     descriptor: &Mutf8,
 ) -> Throws<&'static Field> {
     let Some(field) = class.find_field(name, descriptor) else {
-        if vm().jdk.feature < 21 {
+        if !vm().jdk.release.describes_missing_fields {
             throw!(thread, NoSuchFieldError, "{name}");
         }
         let field_type = descriptor::java_type(descriptor);

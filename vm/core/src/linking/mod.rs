@@ -11,7 +11,7 @@ mod selection;
 mod verify;
 
 use peaberry_runtime::class::State;
-use peaberry_runtime::{ClassRef, Thread};
+use peaberry_runtime::{ClassRef, Thread, Throws};
 
 pub use self::bind::{Binding, bind, check_static, field_for_instruction, method_for_instruction, special_target};
 pub use self::initialise::initialise;
@@ -19,7 +19,7 @@ pub use self::members::{as_named, is_signature_polymorphic, resolve_field, resol
 pub use self::nest::nest_host;
 pub use self::pool::{pool_class, pool_field, pool_method, pool_object, resolve_once};
 pub use self::selection::{receiver_error, selection_error};
-use crate::{Throws, exception};
+use crate::exception;
 
 /// Verifies and prepares a class and its supertypes. Racing threads each do the work, and reach the same outcome.
 pub fn link(thread: &Thread, class: ClassRef) -> Throws<()> {

@@ -1,9 +1,9 @@
 //! Nests (JVMS 5.4.4).
 
-use peaberry_runtime::{ClassRef, Thread};
+use peaberry_runtime::{ClassRef, Thread, Throws};
 
 use super::pool_class;
-use crate::{Exception, Throws, describe, exception};
+use crate::{Exception, describe, exception};
 
 /// A class whose claim to a nest does not hold is its own host. Only running out of stack or memory throws.
 pub fn nest_host(thread: &Thread, class: ClassRef) -> Throws<ClassRef> {
@@ -21,9 +21,9 @@ pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<Cl
     else {
         return Ok(Ok(class));
     };
-    let host = match pool_class(thread, class, index) {
+    let host = match pool_class(thread, &class.pool, index) {
         Ok(host) => host,
-        Err(thrown) if thrown.is(thread, Exception::VirtualMachineError) => return Err(thrown),
+        Err(thrown) if Exception::VirtualMachineError.is_pending(thread) => return Err(thrown),
         Err(thrown) => {
             let name = class.constants().class_name(index).map(ToString::to_string).unwrap_or_default();
             let error = thread.scope(|| exception::summary(thrown.catch(thread).obj()));

@@ -1,36 +1,36 @@
 //! Resolving the entries of a run-time constant pool (JVMS 5.4.3). An entry resolves once, to a result or a failure.
 
 use peaberry_classfile::{Constant, MemberRef};
-use peaberry_runtime::class::{FailureKey, Resolved, Signature};
-use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Root, Thread};
+use peaberry_runtime::class::{FailureKey, PoolRef, Resolved, Signature};
+use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Root, Thread, Thrown, Throws, events};
 
 use super::{access, resolve_field, resolve_method};
 use crate::exception::{
     CAUSE, MESSAGE, {self},
 };
-use crate::{Exception, Thrown, Throws, invoke, loading, observe, strings};
+use crate::{Exception, invoke, loading, strings, text};
 
 /// Runs `resolve` unless `key` has failed before. The first outcome of all racing threads stands: `publish` offers
 /// this one's success, and `published` reads the one that was taken.
 pub fn resolve_once<T, R>(
     thread: &Thread,
-    holder: ClassRef,
+    pool: PoolRef,
     key: FailureKey,
     resolve: impl FnOnce() -> Throws<T>,
     publish: impl FnOnce(T),
     published: impl Fn() -> Option<R>,
 ) -> Throws<R> {
-    if holder.pool.failure(key).is_none() {
+    if pool.failure(key).is_none() {
         match resolve() {
             Ok(result) => publish(result),
-            Err(thrown) if thrown.is(thread, Exception::LinkageError) => {
+            Err(thrown) if Exception::LinkageError.is_pending(thread) => {
                 let error = thrown.catch(thread);
                 let mut is_first = false;
                 let remember = || {
                     is_first = true;
-                    holder.domain.root(Some(error.obj()))
+                    pool.holder().domain.root(Some(error.obj()))
                 };
-                holder.pool.fail(key, || published().is_some(), remember);
+                pool.fail(key, || published().is_some(), remember);
                 if is_first {
                     return Err(exception::rethrow(thread, error.obj()));
                 }
@@ -39,7 +39,7 @@ pub fn resolve_once<T, R>(
         }
     }
     published().ok_or_else(|| {
-        let error = holder.pool.failure(key).and_then(|error| error.handle(thread));
+        let error = pool.failure(key).and_then(|error| error.handle(thread));
         raise_again(thread, error.expect("a resolution has succeeded or failed"))
     })
 }
@@ -50,7 +50,7 @@ fn raise_again(thread: &Thread, first: Handle) -> Thrown {
     if !first.class().loader().is_boot() {
         return exception::rethrow(thread, first.obj());
     }
-    let copy = exception::new(thread, first.class(), MESSAGE.get(first).map(strings::to_rust).as_deref());
+    let copy = exception::new(thread, first.class(), MESSAGE.get(first).map(text::to_rust).as_deref());
     let cause = CAUSE.handle(thread, first).filter(|&cause| cause != first);
     exception::pend(
         thread,
@@ -58,73 +58,71 @@ fn raise_again(thread: &Thread, first: Handle) -> Thrown {
     )
 }
 
-fn record(thread: &Thread, holder: ClassRef, index: u16, resolved: Resolved) {
-    holder.pool.set(index, resolved);
-    observe::trace::on_resolved(thread, holder, index);
+fn record(thread: &Thread, pool: PoolRef, index: u16, resolved: Resolved) {
+    pool.set(index, resolved);
+    events::announce(|listener| listener.entry_resolved(thread, pool, index));
 }
 
 #[inline]
-pub fn pool_class(thread: &Thread, holder: ClassRef, index: u16) -> Throws<ClassRef> {
-    holder.pool.class(index).map_or_else(|| thread.scope(|| resolve_class(thread, holder, index)), Ok)
+pub fn pool_class(thread: &Thread, pool: PoolRef, index: u16) -> Throws<ClassRef> {
+    pool.class(index).map_or_else(|| thread.scope(|| resolve_class(thread, pool, index)), Ok)
 }
 
-fn resolve_class(thread: &Thread, holder: ClassRef, index: u16) -> Throws<ClassRef> {
-    let name = holder.constants().class_name(index).expect("the entry is a class");
+fn resolve_class(thread: &Thread, pool: PoolRef, index: u16) -> Throws<ClassRef> {
+    let name = pool.constants().class_name(index).expect("the entry is a class");
     let resolve = || {
         // A hidden class can name itself, though no loader can find it.
-        if holder.file().is_some_and(|file| file.this_class == index) {
-            return Ok(holder);
+        if pool.file().this_class == index {
+            return Ok(pool.holder());
         }
-        let class = loading::resolve_for(thread, holder, name)?;
-        access::check_class(thread, holder, class).map(|()| class)
+        let class = loading::resolve_for(thread, pool.holder(), name)?;
+        access::check_class(thread, pool.holder(), class).map(|()| class)
     };
-    let publish = |class| record(thread, holder, index, Resolved::Class(class));
-    resolve_once(thread, holder, FailureKey::Entry(index), resolve, publish, || holder.pool.class(index))
+    let publish = |class| record(thread, pool, index, Resolved::Class(class));
+    resolve_once(thread, pool, FailureKey::Entry(index), resolve, publish, || pool.class(index))
 }
 
-fn member(thread: &Thread, holder: ClassRef, index: u16) -> Throws<(ClassRef, MemberRef<'static>)> {
-    let member = holder.constants().member(index).expect("the entry is a field or method");
-    Ok((pool_class(thread, holder, member.class_index)?, member))
+fn member(thread: &Thread, pool: PoolRef, index: u16) -> Throws<(ClassRef, MemberRef<'static>)> {
+    let member = pool.constants().member(index).expect("the entry is a field or method");
+    Ok((pool_class(thread, pool, member.class_index)?, member))
 }
 
 // Once its class is resolved, a member can only ever resolve one way, so its failure needs no record.
 
-pub fn pool_field(thread: &Thread, holder: ClassRef, index: u16) -> Throws<&'static Field> {
-    if let Some(field) = holder.pool.field(index) {
+pub fn pool_field(thread: &Thread, pool: PoolRef, index: u16) -> Throws<&'static Field> {
+    if let Some(field) = pool.field(index) {
         return Ok(field);
     }
-    let (class, member) = member(thread, holder, index)?;
-    let field = resolve_field(thread, Some(holder), class, member.name, member.descriptor)?;
-    record(thread, holder, index, Resolved::Field(field));
+    let (class, member) = member(thread, pool, index)?;
+    let field = resolve_field(thread, Some(pool.holder()), class, member.name, member.descriptor)?;
+    record(thread, pool, index, Resolved::Field(field));
     Ok(field)
 }
 
-pub fn pool_method(thread: &Thread, holder: ClassRef, index: u16) -> Throws<MethodRef> {
-    if let Some(method) = holder.pool.method(index) {
+pub fn pool_method(thread: &Thread, pool: PoolRef, index: u16) -> Throws<MethodRef> {
+    if let Some(method) = pool.method(index) {
         return Ok(method);
     }
-    let (class, member) = member(thread, holder, index)?;
+    let (class, member) = member(thread, pool, index)?;
     let signature = Signature::new(member.name, member.descriptor);
-    let method = resolve_method(thread, Some(holder), class, member.is_interface, signature)?;
-    record(thread, holder, index, Resolved::Method(method));
+    let method = resolve_method(thread, Some(pool.holder()), class, member.is_interface, signature)?;
+    record(thread, pool, index, Resolved::Method(method));
     Ok(method)
 }
 
 /// A string, method type, method handle or dynamically-computed constant. A primitive one is boxed.
-pub fn pool_object(thread: &Thread, holder: ClassRef, index: u16) -> Throws<Root> {
-    if let Some(root) = holder.pool.object(index) {
+pub fn pool_object(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Root> {
+    if let Some(root) = pool.object(index) {
         return Ok(root);
     } else if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
     }
-    let resolve = || match holder.constants().get(index) {
+    let resolve = || match pool.constants().get(index) {
         Some(Constant::String(text)) => strings::interned(thread, text).map(Some),
-        _ => invoke::resolve_constant(thread, holder, index),
+        _ => invoke::resolve_constant(thread, pool, index),
     };
     let publish = |object: Option<Handle>| {
-        record(thread, holder, index, Resolved::Object(holder.domain.root(object.map(Handle::obj))))
+        record(thread, pool, index, Resolved::Object(pool.holder().domain.root(object.map(Handle::obj))))
     };
-    thread.scope(|| {
-        resolve_once(thread, holder, FailureKey::Entry(index), resolve, publish, || holder.pool.object(index))
-    })
+    thread.scope(|| resolve_once(thread, pool, FailureKey::Entry(index), resolve, publish, || pool.object(index)))
 }

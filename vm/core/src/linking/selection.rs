@@ -3,11 +3,11 @@
 use peaberry_classfile::{Instruction, InvokeKind, access, decode, descriptor};
 use peaberry_runtime::class::{MethodKind, maximally_specific};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{ClassRef, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, MethodRef, Thread, Thrown};
 
 use super::bind::special_lookup_start;
 use super::members::as_named;
-use crate::{Thrown, describe, exception, vm};
+use crate::{describe, exception, vm};
 
 #[derive(Clone, Copy)]
 struct Call {
@@ -19,11 +19,10 @@ struct Call {
 
 /// The instruction that the thread is running, if that is a call.
 fn current_call(thread: &Thread) -> Option<Call> {
-    let frame = Stack::of(thread).java_frames().next()?;
-    let (bytecode, caller) = (frame.method.register_code()?.bytecode().bytecode, frame.method.holder());
-    let Instruction::Invoke(kind, index) = decode(bytecode, frame.bci?).ok()?.0 else { return None };
-    let named = caller.pool.class(caller.constants().member(index)?.class_index)?;
-    Some(Call { kind, caller, named, resolved: caller.pool.method(index)? })
+    let (body, bci) = Stack::of(thread).java_frames().next()?.at?;
+    let Instruction::Invoke(kind, index) = decode(body.bytecode().bytecode, bci).ok()?.0 else { return None };
+    let named = body.pool.class(body.pool.constants().member(index)?.class_index)?;
+    Some(Call { kind, caller: body.method.holder(), named, resolved: body.pool.method(index)? })
 }
 
 /// Raises the error for a call whose receiver does not implement the interface that it must.
@@ -63,7 +62,7 @@ fn abstract_method(receiver: ClassRef, call: Option<Call>, selected: MethodRef) 
     let is_among_defaults = selected.holder().is_interface()
         && selected.holder() != searched
         && interfaces.any(|interface| interface.declares_concrete_instance_method());
-    if is_among_defaults && (!is_interface_call || vm().jdk.feature >= 25) {
+    if is_among_defaults && (!is_interface_call || vm().jdk.release.words_abstract_defaults_alike) {
         return format!("Method {}.{}{} is abstract", searched.name, selected.name(), selected.member.descriptor);
     } else if let Some(call) = special {
         let class = Some(selected.holder()).filter(|holder| holder.is_interface()).unwrap_or(call.named);

@@ -2,15 +2,15 @@
 
 use peaberry_classfile::{ClassFile, Mutf8};
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Thread};
+use peaberry_runtime::{ClassRef, Thread, Thrown, Throws};
 use peaberry_verifier::{Hierarchy, VerifyFailure};
 
-use crate::{Thrown, Throws, loading, vm};
+use crate::{loading, vm};
 
 pub(super) fn verify(thread: &Thread, class: ClassRef) -> Throws<()> {
     // A class keeps its members in another form than the verifier's.
     let file = ClassFile::parse(class.bytes()).expect("the class has been parsed before");
-    match peaberry_verifier::verify(&file, vm().jdk.feature as u16, &mut Loaded { thread, class }) {
+    match peaberry_verifier::verify(&file, vm().jdk.release, &mut Loaded { thread, class }) {
         Ok(()) => Ok(()),
         Err(VerifyFailure::Verify(message)) => throw!(thread, VerifyError, "{message}"),
         Err(VerifyFailure::ClassFormat(message)) => throw!(thread, ClassFormatError, "{message}"),

@@ -1,23 +1,17 @@
-//! Array classes (JVMS 5.3.3) and the classes of primitive types.
-
-use std::sync::OnceLock;
+//! Creating array classes (JVMS 5.3.3) and the classes of primitive types.
 
 use peaberry_classfile::{BasicType, descriptor};
-use peaberry_runtime::space::LowPtr;
-use peaberry_runtime::{Class, ClassRef, Thread};
+use peaberry_runtime::{Class, ClassRef, Thread, Throws};
 
 use super::{lock_creation, mirror};
-use crate::Throws;
 use crate::known::{CLONEABLE, KnownClass, OBJECT};
+use crate::primitives::{PRIMITIVE_ARRAYS, PRIMITIVES};
 
 pub(super) const MAX_DIMENSIONS: usize = 255;
 
 static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
-/// By `BasicType`.
-static PRIMITIVES: [OnceLock<ClassRef>; 10] = [const { OnceLock::new() }; 10];
-static PRIMITIVE_ARRAYS: [LowPtr<Class>; 8] = [const { LowPtr::null() }; 8];
 
-pub(crate) fn make_primitive_classes(thread: &Thread) -> Throws<()> {
+pub fn make_primitive_classes(thread: &Thread) -> Throws<()> {
     for basic_type in BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]) {
         let class = PRIMITIVES[basic_type as usize].get_or_init(|| Class::derive_primitive(basic_type));
         mirror::create(thread, class, None, None)?;
@@ -26,16 +20,6 @@ pub(crate) fn make_primitive_classes(thread: &Thread) -> Throws<()> {
         }
     }
     Ok(())
-}
-
-#[inline]
-pub fn primitive(basic_type: BasicType) -> ClassRef {
-    PRIMITIVES[basic_type as usize].get().expect("the type is primitive")
-}
-
-#[inline(always)]
-pub fn primitive_array(element: BasicType) -> ClassRef {
-    PRIMITIVE_ARRAYS[element as usize].get().expect("the boot makes the arrays of primitive types")
 }
 
 #[inline]

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use peaberry_classfile::{Mutf8, Mutf8Buf};
 use peaberry_runtime::loader::package_name;
-use peaberry_runtime::{ClassRef, Loader, Thread};
+use peaberry_runtime::{ClassRef, Loader, Thread, Throws};
 use rustc_hash::FxHashMap;
 
-use super::{Request, define, java_base};
-use crate::{Throws, vm};
+use super::{Request, define};
+use crate::{loaders, vm};
 
 static APPENDED: LazyLock<Mutex<Vec<PathBuf>>> = LazyLock::new(|| Mutex::new(vm().options.boot_class_path.clone()));
 static PACKAGE_PATHS: LazyLock<Mutex<FxHashMap<Mutf8Buf, PathBuf>>> = LazyLock::new(Mutex::default);
@@ -29,8 +29,9 @@ pub fn boot_path_of_package(package: &Mutf8) -> Option<PathBuf> {
 
 pub(super) fn load(thread: &Thread, name: &Mutf8) -> Throws<Option<ClassRef>> {
     let (boot, package) = (Loader::boot(), package_name(name));
-    let is_early = java_base().object.get().is_none();
-    let module = if is_early { Some(java_base()) } else { boot.find_package(package).map(|package| package.module()) };
+    let is_early = loaders::java_base().object.get().is_none();
+    let module =
+        if is_early { Some(loaders::java_base()) } else { boot.find_package(package).map(|package| package.module()) };
     let file = format!("{name}.class");
     let found = match module.and_then(|module| module.name.as_deref()) {
         Some(module) => {
@@ -51,7 +52,7 @@ pub(super) fn load(thread: &Thread, name: &Mutf8) -> Throws<Option<ClassRef>> {
     };
     let Some((bytes, source)) = found else { return Ok(None) };
     if is_early {
-        boot.package(package).set_module(java_base());
+        boot.package(package).set_module(loaders::java_base());
     }
     let request =
         Request { loader: boot, name: Some(name), bytes, protection_domain: None, source: Some(&source), hidden: None };

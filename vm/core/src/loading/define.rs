@@ -5,16 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use peaberry_classfile::{ClassFile, FormatError, FormatErrorKind, FormatOptions, Mutf8, descriptor};
 use peaberry_options::{Verification, VmOptions};
 use peaberry_runtime::class::{ClassBytes, Contention, Definition};
-use peaberry_runtime::heap::{
-    Cause, {self},
-};
+use peaberry_runtime::collection::Cause;
 use peaberry_runtime::loader::{LoaderKind, package_name};
-use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, metaspace};
+use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, Thrown, Throws, events, metaspace};
 
 use super::{lock_creation, log, mirror, package_access, supertypes};
 use crate::exception::Failure;
 use crate::linking::{access, constraints};
-use crate::{Exception, Thrown, Throws, agents, compiled, describe, exception, vm};
+use crate::{Exception, describe, exception, vm};
 
 /// The module image's pages are released each time so many classes have been defined.
 const RELEASE_PERIOD: u64 = 512;
@@ -82,7 +80,7 @@ impl Request<'_> {
     fn parse(&self, thread: &Thread, bytes: &'static [u8]) -> Throws<ClassFile<'static>> {
         let options = FormatOptions {
             class_name: self.name.filter(|_| self.hidden.is_none()),
-            feature: vm().jdk.feature as u16,
+            release: vm().jdk.release,
             preview: vm().options.enable_preview,
         };
         let is_sound = self.is_trusted() && vm().options.verification != Verification::None;
@@ -126,10 +124,10 @@ fn raise_format_error(thread: &Thread, FormatError { kind, message }: FormatErro
 
 fn make_room(thread: &Thread) -> Throws<()> {
     if metaspace::wants_unloading() || metaspace::is_full() {
-        heap::collect(thread, Cause::Metadata);
+        vm().heap.collect(thread, Cause::Metadata);
     }
     if metaspace::is_full() {
-        heap::collect(thread, Cause::MetadataLastResort);
+        vm().heap.collect(thread, Cause::MetadataLastResort);
     }
     if metaspace::is_full() { Err(exception::out_of_memory(thread, "Metaspace")) } else { Ok(()) }
 }
@@ -140,11 +138,12 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
     }
     let mut bytes = std::mem::take(&mut request.bytes);
     let Request { loader, name, protection_domain, .. } = request;
-    if request.hidden.is_none()
-        && let Some(transformed) = agents::transform(thread, loader, name, protection_domain, &bytes)?
-    {
-        // What an agent has made is not the JDK's own, and so is checked.
-        (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
+    for listener in events::listeners().filter(|_| request.hidden.is_none()) {
+        let loading = events::Loading { loader, name, protection_domain, bytes: &bytes };
+        if let Some(transformed) = listener.class_loading(thread, &loading)? {
+            // What an agent has made is not the JDK's own, and so is checked.
+            (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
+        }
     }
     // SAFETY: the class keeps `bytes`, whose contents never move, for as long as it keeps what borrows from them.
     let file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
@@ -180,14 +179,14 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
             hidden.nest_host.into_iter().for_each(|host| domain.depend_on(host.domain));
         }
         mirror::create(thread, class, request.protection_domain, request.hidden.and_then(|hidden| hidden.class_data))?;
-        compiled::on_class_loaded(thread, class);
-        Ok(publish(class, &request).map_or_else(Outcome::Refused, |()| Outcome::Defined(class)))
+        events::announce(|listener| listener.class_derived(thread, class));
+        Ok(publish(thread, class, &request).map_or_else(Outcome::Refused, |()| Outcome::Defined(class)))
     })
 }
 
-fn publish(class: ClassRef, request: &Request) -> Result<(), Failure> {
+fn publish(thread: &Thread, class: ClassRef, request: &Request) -> Result<(), Failure> {
     if !class.is_trusted {
-        supertypes::check(class)?;
+        supertypes::check(thread, class)?;
     }
     if !class.is_hidden {
         constraints::record(request.loader, class)?;

@@ -32,7 +32,7 @@ pub(super) fn note_loaded(class: ClassRef, source: Option<&str>) {
     }
 }
 
-pub(super) fn note_unloading(classes: &[ClassRef]) {
+pub(crate) fn note_unloading(classes: &[ClassRef]) {
     let log = &vm().options.class_unload_log;
     for class in classes.iter().filter(|class| !class.is_array()) {
         UNLOADED.fetch_add(1, Ordering::Relaxed);

@@ -1,10 +1,10 @@
 //! The `java.lang.Class` object of each class.
 
 use peaberry_classfile::access;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, loader};
+use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws, loader};
 
 use crate::known::{CLASS, KnownField, Reference};
-use crate::{Throws, exception};
+use crate::{exception, vm};
 
 static CLASS_LOADER: KnownField<Reference> = CLASS.field("classLoader");
 static MODULE: KnownField<Reference> = CLASS.field("module");
@@ -19,7 +19,7 @@ static IS_PRIMITIVE: KnownField<u8> = CLASS.field("primitive");
 /// Gives a class its mirror. Those loaded before `java.lang.Class` get theirs from [`create_deferred`].
 pub(super) fn create(thread: &Thread, class: ClassRef, domain: Option<Handle>, data: Option<Handle>) -> Throws<()> {
     let Some(class_class) = CLASS.loaded() else { return Ok(()) };
-    let mirror = thread.allocate_mirror(class_class, class);
+    let mirror = vm().heap.allocate_mirror(thread, class_class, class);
     let mirror = mirror.ok_or_else(|| exception::out_of_memory(thread, exception::HEAP_SPACE))?;
     let domain = class.component.map_or(domain.map(Handle::obj), protection_domain);
     CLASS_LOADER.set(mirror, class.loader().object.get());
@@ -36,7 +36,7 @@ pub(super) fn create(thread: &Thread, class: ClassRef, domain: Option<Handle>, d
     Ok(())
 }
 
-pub(crate) fn create_deferred(thread: &Thread) -> Throws<()> {
+pub fn create_deferred(thread: &Thread) -> Throws<()> {
     loader::all_classes().into_iter().try_for_each(|class| create(thread, class, None, None))
 }
 

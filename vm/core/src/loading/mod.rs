@@ -8,53 +8,27 @@ pub mod mirror;
 pub mod package_access;
 mod supertypes;
 
-use std::sync::LazyLock;
-
 use parking_lot::{Mutex, MutexGuard};
 use peaberry_classfile::{BasicType, Mutf8, Mutf8Buf, descriptor};
 use peaberry_runtime::loader::LoaderKind;
-use peaberry_runtime::module::Module;
-use peaberry_runtime::safepoint::World;
-use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Thread, monitor};
+use peaberry_runtime::{ClassRef, Handle, Loader, Thread, Throws};
 
-pub(crate) use self::arrays::make_primitive_classes;
-pub use self::arrays::{array_of, primitive, primitive_array};
+pub use self::arrays::{array_of, make_primitive_classes};
 pub use self::boot_path::{append_to_boot_path, boot_path_of_package};
 pub use self::define::{Hidden, Request, define};
-pub(crate) use self::log::open_class_list;
 pub use self::log::unloaded_count;
-use crate::known::{CLASS_LOADER, KnownField, KnownMethod, Reference};
+pub(crate) use self::log::{note_unloading, open_class_list};
+use crate::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod, Reference};
 use crate::linking::constraints;
-use crate::{Exception, Throws, compiled, strings, vm};
+use crate::{Exception, linking, primitives, strings, vm};
 
 static LOAD_CLASS: KnownMethod = CLASS_LOADER.method("loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
-static UNNAMED_MODULE: KnownField<Reference> = CLASS_LOADER.field("unnamedModule");
 static PARALLEL_LOCKS: KnownField<Reference> = CLASS_LOADER.field("parallelLockMap");
 
 /// Held from a last look for a class to its publication. No Java code runs meanwhile, but a collection may.
 fn lock_creation(thread: &Thread) -> MutexGuard<'static, ()> {
     static CREATION: Mutex<()> = Mutex::new(());
     CREATION.try_lock().unwrap_or_else(|| thread.blocked(|| CREATION.lock()))
-}
-
-/// It exists from the start, and gets its `java.lang.Module` when the class library defines it.
-pub fn java_base() -> &'static Module {
-    static JAVA_BASE: LazyLock<&Module> =
-        LazyLock::new(|| Loader::boot().define_module("java.base".into(), false, None));
-    &JAVA_BASE
-}
-
-/// The loader behind a `java.lang.ClassLoader`, where null is the boot loader. Not a safepoint.
-pub fn loader_of(object: Option<Obj>) -> &'static Loader {
-    let Some(object) = object else { return Loader::boot() };
-    Loader::of(object).unwrap_or_else(|| {
-        let kind = match object.class().loader().is_boot().then(|| object.class().name.as_bytes()) {
-            Some(b"jdk/internal/loader/ClassLoaders$PlatformClassLoader") => LoaderKind::Platform,
-            Some(b"jdk/internal/loader/ClassLoaders$AppClassLoader") => LoaderKind::Application,
-            _ => LoaderKind::Custom,
-        };
-        Loader::register(object, kind, UNNAMED_MODULE.get(object))
-    })
 }
 
 /// A class that the VM needs, by its name in internal form.
@@ -76,7 +50,7 @@ pub fn resolve_class(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> 
     match find_class(thread, loader, name) {
         Ok(Some(class)) => Ok(class),
         Ok(None) => throw!(thread, NoClassDefFoundError, "{name}"),
-        Err(thrown) if thrown.is(thread, Exception::ClassNotFoundException) => {
+        Err(thrown) if Exception::ClassNotFoundException.is_pending(thread) => {
             let cause = thrown.catch(thread);
             Err(Exception::NoClassDefFoundError.raise_with_cause(thread, Some(&name.to_str_lossy()), cause))
         }
@@ -94,7 +68,7 @@ pub fn resolve_for(thread: &Thread, accessor: ClassRef, name: &Mutf8) -> Throws<
 pub fn load_type(thread: &Thread, accessor: ClassRef, descriptor: &Mutf8) -> Throws<ClassRef> {
     match BasicType::of(descriptor) {
         BasicType::Reference => resolve_for(thread, accessor, descriptor::class_name(descriptor).unwrap_or(descriptor)),
-        basic_type => Ok(primitive(basic_type)),
+        basic_type => Ok(primitives::class_of(basic_type)),
     }
 }
 
@@ -123,7 +97,7 @@ fn find_array_class(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> T
         [b'L', inner @ .., b';'] if inner.first().is_some_and(|&first| first != b'[') => {
             find_class(thread, loader, Mutf8::new(inner))?
         }
-        &[letter] if !matches!(letter, b'L' | b'V') => BasicType::from_letter(letter).map(primitive),
+        &[letter] if !matches!(letter, b'L' | b'V') => BasicType::from_letter(letter).map(primitives::class_of),
         _ => None,
     };
     element.map(|element| (0..dimensions).try_fold(element, |component, _| array_of(thread, component))).transpose()
@@ -146,9 +120,9 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: &Mutf8) -> Throws<
     if PARALLEL_LOCKS.get(object).is_some() && !vm().options.always_lock_class_loader {
         return ask();
     }
-    monitor::enter(thread, object.obj());
-    let outcome = if vm().jdk.feature < 21 { waking_rivals(thread, loader, name, ask) } else { ask() };
-    monitor::exit(thread, object.obj()).map_err(|_| crate::exception::not_owner(thread)).and(outcome)
+    vm().monitors.enter(thread, object.obj());
+    let outcome = if vm().jdk.release.wakes_rival_loaders { waking_rivals(thread, loader, name, ask) } else { ask() };
+    vm().monitors.exit(thread, object.obj()).map_err(|_| crate::exception::not_owner(thread)).and(outcome)
 }
 
 /// Some old loaders give up their own lock in `loadClass` by waiting on it. Up to JDK 20, HotSpot wakes them when a
@@ -158,7 +132,7 @@ fn waking_rivals<T>(thread: &Thread, loader: &'static Loader, name: &Mutf8, ask:
     let request = (loader, name.to_owned());
     let has_rival = ASKED.lock().contains(&request);
     if let Some(object) = loader.object.handle(thread).filter(|_| has_rival) {
-        _ = monitor::notify(thread, object.obj(), true);
+        _ = vm().monitors.notify(thread, object.obj(), true);
     }
     ASKED.lock().push(request.clone());
     let outcome = ask();
@@ -168,8 +142,13 @@ fn waking_rivals<T>(thread: &Thread, loader: &'static Loader, name: &Mutf8, ask:
     outcome
 }
 
-pub(crate) fn on_unloading(world: &World, classes: &[ClassRef]) {
-    compiled::on_unloading(world, classes);
-    constraints::forget_unloading();
-    log::note_unloading(classes);
+impl KnownClass {
+    pub fn load(&self, thread: &Thread) -> Throws<ClassRef> {
+        self.loaded().map_or_else(|| boot_class(thread, self.name), Ok)
+    }
+
+    pub fn initialised(&self, thread: &Thread) -> Throws<ClassRef> {
+        let class = self.load(thread)?;
+        linking::initialise(thread, class).map(|()| class)
+    }
 }

@@ -3,11 +3,11 @@
 //! A protection domain that has once been given a class keeps it, even if there was no manager then. It always has
 //! its own.
 
-use peaberry_runtime::{ClassRef, Handle, Loader, Thread};
+use peaberry_runtime::{ClassRef, Handle, Loader, Thread, Throws};
 
 use super::mirror;
 use crate::known::{CLASS_LOADER, KnownField, KnownMethod, Reference, SYSTEM};
-use crate::{Throws, vm};
+use crate::vm;
 
 static MANAGER: KnownField<Reference> = SYSTEM.field("security");
 static ALLOWS_MANAGER: KnownField<i32> = SYSTEM.field("allowSecurityManager");
@@ -16,7 +16,7 @@ static CHECK: KnownMethod =
     CLASS_LOADER.method("checkPackageAccess", "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V");
 
 fn applies(loader: &Loader) -> bool {
-    vm().jdk.feature < 24 && !loader.is_boot() && ALLOWS_MANAGER.get(SYSTEM.get().mirror()) != NEVER
+    vm().jdk.release.has_security_manager && !loader.is_boot() && ALLOWS_MANAGER.get(SYSTEM.get().mirror()) != NEVER
 }
 
 /// `accessor` has been given `class` by `loader`.
@@ -41,7 +41,8 @@ pub(super) fn check_domain(
     if mirror::protection_domain(class) == Some(domain.obj()) {
         return Ok(());
     }
-    let is_known = || owner.with_accessible(thread, domain.obj(), |classes| classes.contains(&class.id));
+    let hash = vm().monitors.identity_hash(thread, domain.obj());
+    let is_known = || owner.with_accessible(domain.obj(), hash, |classes| classes.contains(&class.id));
     if MANAGER.get(SYSTEM.get().mirror()).is_some() && !is_known() {
         // The manager's own code has to resolve classes in order to decide.
         let is_checking = &thread.unfinished().is_checking_access;
@@ -52,6 +53,6 @@ pub(super) fn check_domain(
         is_checking.set(false);
         outcome?;
     }
-    owner.with_accessible(thread, domain.obj(), |classes| classes.insert(class.id));
+    owner.with_accessible(domain.obj(), hash, |classes| classes.insert(class.id));
     Ok(())
 }

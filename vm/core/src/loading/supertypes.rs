@@ -2,12 +2,12 @@
 
 use parking_lot::Mutex;
 use peaberry_classfile::{ClassFile, Mutf8, Mutf8Buf, access as flags, descriptor};
-use peaberry_runtime::{ClassRef, Loader, Thread};
+use peaberry_runtime::{ClassRef, Loader, Thread, Throws};
 
 use super::resolve_class;
 use crate::exception::Failure;
 use crate::linking::access;
-use crate::{Exception, Throws, describe, exception, vm};
+use crate::{Exception, describe, exception, vm};
 
 pub(super) fn load(
     thread: &Thread,
@@ -94,10 +94,10 @@ fn load_each(
     }
 }
 
-pub(super) fn check(class: ClassRef) -> Result<(), Failure> {
+pub(super) fn check(thread: &Thread, class: ClassRef) -> Result<(), Failure> {
     for &parent in class.superclass.iter().chain(class.interfaces.iter().rev()) {
         check_permitted(class, parent).map_err(|message| Failure(Exception::IncompatibleClassChangeError, message))?;
-        check_accessible(class, parent).map_err(|message| Failure(Exception::IllegalAccessError, message))?;
+        check_accessible(thread, class, parent).map_err(|message| Failure(Exception::IllegalAccessError, message))?;
     }
     check_final_methods(class)
 }
@@ -126,19 +126,19 @@ fn check_permitted(class: ClassRef, parent: ClassRef) -> Result<(), String> {
         return Ok(());
     };
     Err(match (parent.is_interface(), class.is_interface()) {
-        _ if vm().jdk.feature >= 25 => reason,
+        _ if vm().jdk.release.explains_sealed_refusals => reason,
         (false, _) => format!("class {class} cannot inherit from sealed class {parent}"),
         (true, false) => format!("class {class} cannot implement sealed interface {parent}"),
         (true, true) => format!("class {class} cannot extend sealed interface {parent}"),
     })
 }
 
-fn check_accessible(class: ClassRef, parent: ClassRef) -> Result<(), String> {
+fn check_accessible(thread: &Thread, class: ClassRef, parent: ClassRef) -> Result<(), String> {
     if access::class_is_accessible(class, parent) {
         return Ok(());
     }
     let places = describe::places(class, parent);
-    Err(match (access::module_refusal(class, parent), parent.is_interface()) {
+    Err(match (access::module_refusal(thread, class, parent), parent.is_interface()) {
         (Some(reason), true) => format!("superinterface check failed: {reason}"),
         (Some(reason), false) => format!("superclass access check failed: {reason}"),
         (None, true) => format!("class {class} cannot access its superinterface {parent} ({places})"),

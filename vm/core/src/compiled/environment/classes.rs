@@ -3,11 +3,10 @@
 use peaberry_classfile::{BasicType, Mutf8, access, descriptor};
 use peaberry_ir::{ClassInfo, FieldInfo, KnownField};
 use peaberry_layout::{MIRRORED_CLASS_OFFSET, REFERENT_OFFSET};
-use peaberry_runtime::loader::package_name;
 use peaberry_runtime::{ClassRef, Field, Loader};
 
 use super::class_id;
-use crate::{known, loading};
+use crate::{conventions, primitives};
 
 pub fn describe(class: ClassRef) -> ClassInfo<'static> {
     ClassInfo {
@@ -29,7 +28,7 @@ pub fn loaded(from: ClassRef, name: &Mutf8) -> Option<ClassRef> {
     if let Some(component) = name.strip_prefix(b"[").map(Mutf8::new) {
         return match descriptor::class_name(component) {
             Some(name) => loaded(from, name)?.array_class.get(),
-            None => Some(loading::primitive_array(BasicType::of(component))),
+            None => Some(primitives::array_of(BasicType::of(component))),
         };
     }
     // No other loader can define a class in a `java` package that the boot loader has.
@@ -44,49 +43,15 @@ pub fn describe_field(field: &'static Field) -> FieldInfo {
         kind: field.basic_type,
         class: descriptor::class_name(field.descriptor()).and_then(|name| loaded(holder, name)).map(class_id),
         is_volatile: field.is(access::VOLATILE),
-        is_reloaded: crate::natives::scoped_memory::is_closed_mark(field),
+        is_reloaded: conventions::is_closed_mark(field),
         is_final: field.is(access::FINAL),
-        is_trusted: field.is(access::FINAL) && is_trusted(field),
+        is_trusted: conventions::is_constant(field),
         stable_depth: if field.is_stable() {
             (descriptor::split_array(field.descriptor()).0 as u8).saturating_add(1)
         } else {
             0
         },
     }
-}
-
-/// Whether reflection and the class library leave a final field alone.
-fn is_trusted(field: &Field) -> bool {
-    let holder = field.holder();
-    if field.is_static() {
-        return !(known::SYSTEM.is(holder) && matches!(field.name().as_bytes(), b"in" | b"out" | b"err"));
-    }
-    if holder.is_hidden || holder.superclass.is_some_and(|parent| parent.name == "java/lang/Record") {
-        return true;
-    }
-    let package = package_name(holder.name);
-    let simple_name = holder.name.get(package.len() + 1..).unwrap_or_default();
-    holder.loader().is_boot()
-        && match package.as_bytes() {
-            b"java/lang/invoke" => simple_name != b"CallSite",
-            b"sun/invoke" | b"jdk/internal/foreign" | b"jdk/internal/reflect" => true,
-            b"java/util/concurrent/atomic" => {
-                simple_name.ends_with(b"FieldUpdaterImpl") || simple_name.ends_with(b"$CASUpdater")
-            }
-            b"java/lang" => matches!(
-                simple_name,
-                b"String"
-                    | b"Boolean"
-                    | b"Byte"
-                    | b"Character"
-                    | b"Short"
-                    | b"Integer"
-                    | b"Long"
-                    | b"Float"
-                    | b"Double"
-            ),
-            _ => false,
-        }
 }
 
 pub fn known_offset(field: KnownField) -> Option<u32> {

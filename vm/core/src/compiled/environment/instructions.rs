@@ -3,18 +3,16 @@
 //! An instruction that has never run still links if another has resolved its pool entry, so the checks that belong
 //! to the instruction are repeated here.
 
-use std::sync::atomic::Ordering;
-
 use peaberry_classfile::{Instruction, InvokeKind, access, decode};
 use peaberry_ir::{Linkage, Site, TypeProfile};
+use peaberry_runtime::body::{
+    InstructionProfiles, {self},
+};
 use peaberry_runtime::call_site::CallSite;
 use peaberry_runtime::class::Dispatch;
-use peaberry_runtime::register::{
-    RegisterCode, {self},
-};
-use peaberry_runtime::{ClassRef, Field, MethodRef};
+use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef};
 
-use super::{Compilation, class_id, method_id, method_of, objects};
+use super::{Compilation, class_id, method_id, objects};
 use crate::linking::{
     Binding, {self},
 };
@@ -47,56 +45,49 @@ impl Dispatched {
     }
 }
 
-fn instruction(site: Site) -> Option<Instruction<'static>> {
-    let code = method_of(site.method).register_code()?.bytecode();
-    Some(decode(code.bytecode, site.bci as u16).ok()?.0)
+fn instruction(body: BodyRef, bci: u32) -> Option<Instruction<'static>> {
+    Some(decode(body.bytecode().bytecode, bci as u16).ok()?.0)
 }
 
-pub fn class_operand(site: Site, index: u16) -> Option<ClassRef> {
-    let class = method_of(site.method).holder().pool.class(index)?;
-    if let Instruction::ANewArray(_) = instruction(site)? { class.array_class.get() } else { Some(class) }
+pub fn class_operand(body: BodyRef, bci: u32, index: u16) -> Option<ClassRef> {
+    let class = body.pool.class(index)?;
+    if let Instruction::ANewArray(_) = instruction(body, bci)? { class.array_class.get() } else { Some(class) }
 }
 
-pub fn field(site: Site, index: u16) -> Option<&'static Field> {
-    let (method, holder) = (method_of(site.method), method_of(site.method).holder());
-    let field = holder.pool.field(index)?;
-    let (is_static, initialiser) = match instruction(site)? {
+pub fn field(body: BodyRef, bci: u32, index: u16) -> Option<&'static Field> {
+    let (method, holder) = (body.method, body.method.holder());
+    let field = body.pool.field(index)?;
+    let (is_static, initialiser) = match instruction(body, bci)? {
         Instruction::GetStatic(_) => (true, None),
         Instruction::PutStatic(_) => (true, Some("<clinit>")),
         Instruction::PutField(_) => (false, Some("<init>")),
         _ => (false, None),
     };
-    let is_lenient = holder.file().is_some_and(|file| file.major_version < STRICT_FINAL_VERSION);
+    let is_lenient = body.pool.file().major_version < STRICT_FINAL_VERSION;
     let may_set = |name: &str| field.holder() == holder && (is_lenient || method.name() == name);
     (field.is_static() == is_static && (!field.is(access::FINAL) || initialiser.is_none_or(may_set))).then_some(field)
 }
 
-fn bind(site: Site) -> Option<Binding> {
-    let Instruction::Invoke(kind, index) = instruction(site)? else { return None };
-    let holder = method_of(site.method).holder();
-    let member = holder.constants().member(index).filter(|_| kind != InvokeKind::Dynamic)?;
-    let resolved = holder.pool.method(index).filter(|&method| !linking::is_signature_polymorphic(method))?;
-    linking::bind(holder, kind, holder.pool.class(member.class_index)?, resolved).ok()
+fn bind(body: BodyRef, bci: u32) -> Option<Binding> {
+    let Instruction::Invoke(kind, index) = instruction(body, bci)? else { return None };
+    let pool = body.pool;
+    let member = pool.constants().member(index).filter(|_| kind != InvokeKind::Dynamic)?;
+    let resolved = pool.method(index).filter(|&method| !linking::is_signature_polymorphic(method))?;
+    linking::bind(pool.holder(), kind, pool.class(member.class_index)?, resolved).ok()
 }
 
 impl Compilation<'_> {
-    pub(super) fn position(&self, site: Site) -> Option<(&'static RegisterCode, usize)> {
-        let code = method_of(site.method).register_code()?;
-        let mut positions = self.positions.borrow_mut();
-        Some((code, *positions.entry(site.method).or_insert_with(|| code.positions()).get(&(site.bci as u16))?))
-    }
-
-    fn linked(&self, site: Site) -> Option<&'static register::Site> {
-        self.position(site).and_then(|(code, position)| code.site(position))
+    fn linked(&self, site: Site) -> Option<&'static body::Site> {
+        self.profiled(site, InstructionProfiles::site)
     }
 
     pub(super) fn linkage_at(&self, site: Site) -> Option<Linkage> {
         Some(match self.linked(site) {
-            Some(register::Site::Call(call)) => Dispatched::like(call, None).linkage(),
-            Some(register::Site::Linked(call)) => {
+            Some(body::Site::Call(call)) => Dispatched::like(call, None).linkage(),
+            Some(body::Site::Linked(call)) => {
                 Linkage::Adapter { method: method_id(call.method), appendix: call.appendix.map(objects::id) }
             }
-            _ => match bind(site)? {
+            _ => match bind(self.body_at(site), site.bci)? {
                 Binding::Direct(method) => Linkage::Direct(method_id(method)),
                 Binding::Dispatched(call) => Dispatched::like(&call, None).linkage(),
             },
@@ -106,26 +97,21 @@ impl Compilation<'_> {
     /// `None` if the instruction is not an `invokevirtual` or `invokeinterface` that dispatches.
     pub fn dispatched(&self, site: Site) -> Option<Dispatched> {
         match self.linked(site) {
-            Some(register::Site::Call(call)) => Some(Dispatched::like(call, Some(call))),
-            _ => match bind(site)? {
+            Some(body::Site::Call(call)) => Some(Dispatched::like(call, Some(call))),
+            _ => match bind(self.body_at(site), site.bci)? {
                 Binding::Dispatched(call) => Some(Dispatched::like(&call, None)),
                 Binding::Direct(_) => None,
             },
         }
     }
 
-    pub(super) fn types_at(&self, site: Site) -> Option<TypeProfile> {
-        let (code, position) = self.position(site)?;
-        let met_null_unlinked = code.word(position).x() != 0;
-        let profile = match code.site(position) {
-            Some(register::Site::Call(call)) => &call.profile,
-            Some(register::Site::TypeCheck(check)) => &check.profile,
-            _ => return Some(TypeProfile { null_seen: met_null_unlinked, ..TypeProfile::default() }),
-        };
-        Some(self.running(|| TypeProfile {
-            classes: profile.classes().filter_map(|(class, count)| Some((self.pin(class)?, count))).collect(),
-            others: profile.others(),
-            null_seen: met_null_unlinked || profile.null_seen.load(Ordering::Relaxed),
-        }))
+    pub(super) fn types_at(&self, site: Site) -> TypeProfile {
+        let (types, null_seen) = self.profiled(site, |profiles, bci| (profiles.types(bci), profiles.has_met_null(bci)));
+        let Some(types) = types else { return TypeProfile { null_seen, ..TypeProfile::default() } };
+        self.running(|| TypeProfile {
+            classes: types.classes().filter_map(|(class, count)| Some((self.pin(class)?, count))).collect(),
+            others: types.others(),
+            null_seen,
+        })
     }
 }

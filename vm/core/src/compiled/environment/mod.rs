@@ -8,23 +8,26 @@ mod instructions;
 mod objects;
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use peaberry_backend::Names;
 use peaberry_classfile::{BasicType, Mutf8, access};
 use peaberry_ir::*;
 use peaberry_options::CompileCommand;
+use peaberry_runtime::body::InstructionProfiles;
 use peaberry_runtime::class::{Annotations, MethodKind, State};
 use peaberry_runtime::code::{
-    Attachments, {self},
+    Attachments, CodeMap, {self},
 };
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{Class, ClassRef, Method, MethodRef, Thread};
+use peaberry_runtime::{BodyRef, Class, ClassRef, Method, MethodRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::instructions::Dispatched;
-use super::{assumptions, commands, history, observed, policy};
-use crate::natives::caller::is_intermediary;
-use crate::{known, loading, observe};
+use super::{assumptions, commands, policy};
+use crate::conventions::is_intermediary;
+use crate::tables::CallReport;
+use crate::{known, primitives, tables, vm};
 
 /// What one compilation has learnt, and what its code will own.
 pub struct Compilation<'t> {
@@ -34,10 +37,10 @@ pub struct Compilation<'t> {
     pinned: RefCell<FxHashSet<ClassId>>,
     /// The classes whose own roots have been given out for their mirrors.
     mirrors: RefCell<FxHashMap<ObjectId, ClassRef>>,
-    /// By method and bytecode index, where the interpreter has the instruction.
-    positions: RefCell<FxHashMap<MethodId, FxHashMap<u16, usize>>>,
-    /// Empty unless there is a dispatch profile.
-    pub decisions: RefCell<Vec<(Site, CallDecision)>>,
+    /// The body that each method had when the compiler first asked, and its profile once that is asked for too.
+    bodies: RefCell<FxHashMap<MethodId, (BodyRef, Option<InstructionProfiles>)>>,
+    /// Empty unless there are probes.
+    pub calls: RefCell<Vec<CallReport>>,
 }
 
 pub fn class_of(id: ClassId) -> ClassRef {
@@ -64,9 +67,28 @@ fn is_callable(method: &MethodRef) -> bool {
 }
 
 impl<'t> Compilation<'t> {
-    pub fn new(thread: &'t Thread) -> Self {
-        let (attachments, pinned, mirrors, positions, decisions) = Default::default();
-        Self { thread, attachments, pinned, mirrors, positions, decisions }
+    pub fn new(thread: &'t Thread, root: BodyRef) -> Self {
+        let (attachments, pinned, mirrors, calls) = Default::default();
+        let bodies = RefCell::new([(method_id(root.method), (root, None))].into_iter().collect());
+        Self { thread, attachments, pinned, mirrors, bodies, calls }
+    }
+
+    /// `None` if the method has never been translated.
+    fn body_of(&self, method: MethodId) -> Option<BodyRef> {
+        match self.bodies.borrow_mut().entry(method) {
+            Entry::Occupied(known) => Some(known.get().0),
+            Entry::Vacant(place) => Some(place.insert((method_of(method).body()?, None)).0),
+        }
+    }
+
+    pub fn body_at(&self, site: Site) -> BodyRef {
+        self.body_of(site.method).expect("the compiler has been given this bytecode")
+    }
+
+    fn profiled<R>(&self, site: Site, read: impl FnOnce(&InstructionProfiles, u16) -> R) -> R {
+        let (body, mut bodies) = (self.body_at(site), self.bodies.borrow_mut());
+        let profiles = &mut bodies.entry(site.method).or_insert((body, None)).1;
+        read(profiles.get_or_insert_with(|| InstructionProfiles::of(body)), site.bci as u16)
     }
 
     pub fn running<R>(&self, body: impl FnOnce() -> R) -> R {
@@ -86,8 +108,11 @@ impl<'t> Compilation<'t> {
     }
 
     /// Keeps only what the finished code names.
-    pub fn into_attachments(self, names: &Names) -> Attachments {
+    pub fn into_attachments(self, names: &Names, map: &CodeMap) -> Attachments {
+        let bodies =
+            map.scopes.iter().map(|scope| self.body_at(Site { method: MethodId(scope.method), bci: 0 })).collect();
         let (mut attachments, mirrors) = (self.attachments.into_inner(), self.mirrors.into_inner());
+        attachments.bodies = bodies;
         let constants = &mut attachments.constants;
         constants.extract_if(.., |root| !names.objects.contains(&objects::id(*root))).for_each(|root| root.release());
         constants.shrink_to_fit();
@@ -116,7 +141,7 @@ impl Environment for Compilation<'_> {
             KnownClass::Array(BasicType::Reference) => {
                 known::OBJECT.get().array_class.get().expect("the boot makes it")
             }
-            KnownClass::Array(kind) => loading::primitive_array(kind),
+            KnownClass::Array(kind) => primitives::array_of(kind),
         })
     }
 
@@ -158,18 +183,18 @@ impl Environment for Compilation<'_> {
 
     fn bytecode(&self, method: MethodId) -> Option<Bytecode<'_>> {
         let (method, holder) = (method_of(method), method_of(method).holder());
-        if method.kind != MethodKind::Bytecode || (holder.state() == State::Loaded && method.register_code().is_none())
-        {
+        if method.kind != MethodKind::Bytecode || (holder.state() == State::Loaded && method.body().is_none()) {
             return None;
         }
-        let code = method.translate().ok().filter(|code| !code.records_monitors)?;
+        vm().translate(method).ok()?;
+        let code = self.body_of(method_id(method)).filter(|code| !code.records_monitors)?;
         let handlers = code.catch_clauses.iter().map(|clause| Handler {
             start: clause.handler.start.into(),
             end: clause.handler.end.into(),
             target: clause.handler.handler.into(),
             catches: match clause.handler.catch_type {
                 0 => Catches::Any,
-                index => holder.pool.class(index).map_or(Catches::Unresolved, |class| Catches::Class(class_id(class))),
+                index => code.pool.class(index).map_or(Catches::Unresolved, |class| Catches::Class(class_id(class))),
             },
             was_entered: clause.was_entered.load(std::sync::atomic::Ordering::Relaxed),
         });
@@ -178,12 +203,12 @@ impl Environment for Compilation<'_> {
     }
 
     fn routine(&self, method: MethodId) -> Option<Routine> {
-        let routine = crate::routines::find(method_of(method))?;
-        Some(Routine { method, address: routine.entry as usize as u64, writes: routine.writes })
+        let (entry, writes) = vm().library.routine(method_of(method), &vm().options)?;
+        Some(Routine { method, address: entry as usize as u64, writes })
     }
 
     fn is_intrinsic_disabled(&self, method: MethodId) -> bool {
-        crate::routines::is_disabled(method_of(method))
+        tables::is_disabled(method_of(method), &vm().options)
     }
 
     fn caller_class(&self, methods: &[MethodId]) -> Option<ClassId> {
@@ -197,15 +222,15 @@ impl Environment for Compilation<'_> {
     }
 
     fn constant(&self, site: Site, index: u16) -> Option<Constant> {
-        self.pool_constant(method_of(site.method).holder(), index)
+        self.pool_constant(self.body_at(site).pool, index)
     }
 
     fn class_operand(&self, site: Site, index: u16) -> Option<ClassId> {
-        instructions::class_operand(site, index).map(class_id)
+        instructions::class_operand(self.body_at(site), site.bci, index).map(class_id)
     }
 
     fn field(&self, site: Site, index: u16) -> Option<FieldInfo> {
-        instructions::field(site, index).map(classes::describe_field)
+        instructions::field(self.body_at(site), site.bci, index).map(classes::describe_field)
     }
 
     fn linkage(&self, site: Site, _index: u16) -> Option<Linkage> {
@@ -230,23 +255,23 @@ impl Environment for Compilation<'_> {
     }
 
     fn invocations(&self, method: MethodId) -> u32 {
-        method_of(method).register_code().map_or(0, policy::invocations)
+        method_of(method).body().map_or(0, policy::invocations)
     }
 
     fn branch_profile(&self, site: Site) -> (u32, u32) {
-        self.position(site).map_or((0, 0), |(code, position)| code.branch_counts(position))
+        self.profiled(site, InstructionProfiles::branch)
     }
 
     fn switch_profile(&self, site: Site) -> Vec<u32> {
-        self.position(site).map_or_else(Vec::new, |(code, position)| code.switch_counts(position).collect())
+        self.profiled(site, InstructionProfiles::switch)
     }
 
     fn type_profile(&self, site: Site) -> TypeProfile {
-        self.types_at(site).unwrap_or_default()
+        self.types_at(site)
     }
 
     fn has_deoptimised(&self, site: Site, reason: Reason) -> bool {
-        history::has_trapped(method_of(site.method), site.bci as u16, reason)
+        self.body_of(site.method).is_some_and(|body| body.profile.has_trapped(site.bci as u16, reason as u8))
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<u32> {
@@ -254,12 +279,13 @@ impl Environment for Compilation<'_> {
     }
 
     fn call_counter(&self, site: Site) -> Option<CallCounter> {
-        observed::counter(site)
+        vm().probes?.counter(self.body_at(site), site.bci as u16)
     }
 
-    fn note_call(&self, site: Site, decision: CallDecision) {
-        if observe::profile::is_on() {
-            self.decisions.borrow_mut().push((site, decision));
+    fn note_call(&self, site: Site, CallDecision { binding, target, refusal }: CallDecision) {
+        if vm().probes.is_some() {
+            let (caller, bci, target) = (self.body_at(site), site.bci as u16, target.map(method_of));
+            self.calls.borrow_mut().push(CallReport { caller, bci, binding, target, refusal });
         }
     }
 

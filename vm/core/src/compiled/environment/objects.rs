@@ -4,7 +4,7 @@ use peaberry_classfile::{
     BasicType, {self as classfile},
 };
 use peaberry_ir::{Constant, ObjectId};
-use peaberry_runtime::class::Shape;
+use peaberry_runtime::class::{PoolRef, Shape};
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{ClassRef, Obj, Root};
 
@@ -56,22 +56,22 @@ impl Compilation<'_> {
         }))
     }
 
-    pub(super) fn pool_constant(&self, holder: ClassRef, index: u16) -> Option<Constant> {
-        Some(match holder.constants().get(index)? {
+    pub(super) fn pool_constant(&self, pool: PoolRef, index: u16) -> Option<Constant> {
+        Some(match pool.constants().get(index)? {
             classfile::Constant::Integer(value) => Constant::Int(value),
             classfile::Constant::Float(value) => Constant::Float(value.to_bits()),
             classfile::Constant::Long(value) => Constant::Long(value),
             classfile::Constant::Double(value) => Constant::Double(value.to_bits()),
-            classfile::Constant::Class(_) => Constant::Object(self.mirror_constant(holder.pool.class(index)?)),
+            classfile::Constant::Class(_) => Constant::Object(self.mirror_constant(pool.class(index)?)),
             classfile::Constant::Dynamic { descriptor, .. } => {
-                let root = holder.pool.object(index)?;
+                let root = pool.object(index)?;
                 self.running(|| match (root.get(), BasicType::of(descriptor)) {
                     (None, _) => Some(Constant::Null),
                     (Some(_), BasicType::Reference) => Some(Constant::Object(id(root))),
                     (Some(boxed), basic_type) => Some(primitive(basic_type, unboxed(boxed)?.1)),
                 })?
             }
-            _ => Constant::Object(id(holder.pool.object(index)?)),
+            _ => Constant::Object(id(pool.object(index)?)),
         })
     }
 }

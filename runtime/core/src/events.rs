@@ -1,0 +1,120 @@
+//! The one list of things that happen in a VM, and of those who listen. A layer tells the layers above it this way.
+//!
+//! To add an event, give [`Listener`] a method that does nothing, and [`announce`] it where it happens.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use peaberry_classfile::Mutf8;
+
+use crate::call_site::{CacheState, CallSite, Origin};
+use crate::class::PoolRef;
+use crate::code::CodeRef;
+use crate::collection::Collection;
+use crate::{BodyRef, ClassRef, Handle, Loader, MethodRef, Thread, Throws};
+
+/// A class file on its way to being parsed.
+pub struct Loading<'a> {
+    pub loader: &'static Loader,
+    /// In internal form, if the loader has said which class it expects.
+    pub name: Option<&'a Mutf8>,
+    pub protection_domain: Option<Handle>,
+    pub bytes: &'a [u8],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum CompilerStep {
+    Compiled,
+    Refused,
+    /// A running loop has moved into the code.
+    Entered,
+    Deoptimised,
+    Discarded,
+}
+
+pub struct CompilerEvent<'a> {
+    pub step: CompilerStep,
+    /// Numbers the compilations.
+    pub compilation: u32,
+    /// The one compiled, then those inlined into it.
+    pub bodies: &'a [BodyRef],
+    pub osr_bci: Option<u16>,
+    pub detail: fmt::Arguments<'a>,
+}
+
+/// Listeners hear of an event in the order in which they joined, on the thread where it happens.
+#[expect(unused_variables, reason = "the names are the documentation")]
+pub trait Listener: Sync {
+    /// Gives what is to be parsed in its place, if anything. Hidden classes are not announced.
+    fn class_loading(&self, thread: &Thread, file: &Loading) -> Throws<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// The class has joined the hierarchy, and no loader knows it yet.
+    fn class_derived(&self, thread: &Thread, class: ClassRef) {}
+
+    /// Its `<clinit>` has returned, and other threads are still waiting for it.
+    fn initialiser_run(&self, thread: &Thread, class: ClassRef) -> Throws<()> {
+        Ok(())
+    }
+
+    /// Comes inside a full collection, before anything is freed. Like [`Self::code_freeing`] and [`Self::collected`], it
+    /// must not ask the heap for its figures.
+    fn classes_unloading(&self, classes: &[ClassRef]) {}
+
+    fn entry_resolved(&self, thread: &Thread, pool: PoolRef, index: u16) {}
+
+    /// An `invokedynamic` instruction with that entry now calls `adapter`.
+    fn call_site_linked(&self, thread: &Thread, pool: PoolRef, index: u16, adapter: MethodRef) {}
+
+    /// A cache has reached `state` because of `receiver`.
+    fn cache_advanced(&self, site: &CallSite, state: CacheState, receiver: ClassRef, origin: Origin) {}
+
+    fn compiler_stepped(&self, event: &CompilerEvent) {}
+
+    /// Comes in every full collection, before any class goes.
+    fn code_freeing(&self, code: &[CodeRef]) {}
+
+    fn collected(&self, collection: &Collection) {}
+
+    /// An `OutOfMemoryError` with this message is about to be thrown.
+    fn memory_exhausted(&self, thread: &Thread, message: &str) {}
+
+    /// `subject` has to wait for a monitor from now on, or has got it.
+    fn monitor_contended(&self, thread: &Thread, subject: &Thread, is_blocked: bool) {}
+
+    /// A platform thread has been made, and is not attached yet.
+    fn thread_made(&self, made: &Thread) {}
+
+    /// The process has got SIGQUIT. The thread may have no `java.lang.Thread`.
+    fn dump_requested(&self, thread: &Thread) {}
+
+    /// Java code can still run, if there is a thread. It may come more than once.
+    fn vm_ending(&self, thread: Option<&Thread>) {}
+
+    /// Every thread has stopped for good.
+    fn process_exiting(&self, code: i32) {}
+}
+
+/// Listeners never leave, so announcing takes no lock.
+struct Link {
+    listener: &'static dyn Listener,
+    next: OnceLock<&'static Link>,
+}
+
+static FIRST: OnceLock<&Link> = OnceLock::new();
+
+pub fn listen(listener: &'static dyn Listener) {
+    let (link, mut end) = (&*Box::leak(Box::new(Link { listener, next: OnceLock::new() })), &FIRST);
+    while end.set(link).is_err() {
+        end = &end.wait().next;
+    }
+}
+
+pub fn listeners() -> impl Iterator<Item = &'static dyn Listener> {
+    std::iter::successors(FIRST.get(), |link| link.next.get()).map(|link| link.listener)
+}
+
+pub fn announce(event: impl FnMut(&'static dyn Listener)) {
+    listeners().for_each(event);
+}

@@ -1,0 +1,62 @@
+//! Identity hashes.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use peaberry_layout::mark::{LISTED, REENTRIES, TAG_BITS, TAG_MASK, UNLOCKED};
+
+use super::Monitors;
+use crate::thread::listed;
+use crate::{Obj, Thread};
+
+/// How they are chosen.
+#[derive(Default)]
+pub enum Hashing {
+    #[default]
+    Random,
+    Constant,
+    /// With the number issued so far.
+    Sequential(AtomicU32),
+}
+
+impl Hashing {
+    fn fresh(&self, thread: &Thread) -> u32 {
+        match self {
+            Self::Constant => 1,
+            Self::Sequential(issued) => issued.fetch_add(1, Relaxed) % (u32::MAX >> TAG_BITS) + 1,
+            Self::Random => {
+                let mut seed = thread.hash_seed.get();
+                seed ^= seed << 13;
+                seed ^= seed >> 17;
+                seed ^= seed << 5;
+                thread.hash_seed.set(seed);
+                (seed >> TAG_BITS).max(1)
+            }
+        }
+    }
+}
+
+impl Monitors {
+    /// Positive, and never changes. Not a safepoint.
+    pub fn identity_hash(&self, thread: &Thread, object: Obj) -> i32 {
+        let fresh = || self.hashing.fresh(thread);
+        loop {
+            let mark = object.mark().load(Acquire);
+            let exchange = |tag| object.mark().compare_exchange(mark, fresh() << TAG_BITS | tag, AcqRel, Relaxed);
+            // Whoever wins an exchange, the next round reads the result.
+            if mark == UNLOCKED {
+                let _ = exchange(UNLOCKED);
+            } else if matches!(mark & TAG_MASK, UNLOCKED | LISTED) {
+                return (mark >> TAG_BITS) as i32;
+            } else if mark & !REENTRIES == thread.lock_word.get() && listed::suits(thread) {
+                if exchange(LISTED).is_ok() {
+                    listed::add(thread, object, ((mark & REENTRIES) >> TAG_BITS) + 1);
+                }
+            } else {
+                let hash = &self.of(object).state.hash;
+                let _ = hash.fetch_update(Relaxed, Relaxed, |hash| (hash == 0).then(fresh));
+                return hash.load(Relaxed) as i32;
+            }
+        }
+    }
+}

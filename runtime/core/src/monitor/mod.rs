@@ -1,0 +1,273 @@
+//! Monitors and identity hashes, which share the [mark word](peaberry_layout::mark).
+//!
+//! Each collection deflates the monitors that nobody owns or awaits, so those that remain are roots.
+
+mod hash;
+mod unmounted;
+mod wait;
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use parking_lot::Mutex;
+use parking_lot::lock_api::RawMutex as _;
+use peaberry_layout::mark::{INFLATED, LISTED, REENTRIES, TAG_BITS, TAG_MASK, THIN};
+
+pub use self::hash::Hashing;
+pub use self::unmounted::VirtualThreads;
+use self::unmounted::{Entrants, Unblocked};
+use self::wait::Waiter;
+use crate::frame::{Keeper, Stack};
+use crate::handle::Slot;
+use crate::protocol::lock::{self, Entry, Inflated, UNCLAIMED};
+use crate::thread::{World, listed};
+use crate::{Obj, Thread, events};
+
+/// So many monitors may be inflated without a collection, or twice as many as were in use at the last.
+const IDLE_MONITORS: usize = 1 << 16;
+/// How often a contender looks at a thin lock before it inflates it.
+const SPINS: u32 = 40;
+
+/// The thread does not own the monitor.
+#[derive(Debug)]
+pub struct NotOwner;
+
+/// The monitors of one heap's objects.
+#[derive(Default)]
+pub struct Monitors {
+    /// Chunk `n` holds `64 << n` monitors.
+    chunks: [OnceLock<Box<[Monitor]>>; 24],
+    table: Mutex<Table>,
+    hashing: Hashing,
+    virtual_threads: OnceLock<&'static dyn VirtualThreads>,
+    unblocked: Unblocked,
+}
+
+#[derive(Default)]
+struct Table {
+    issued: u32,
+    free: Vec<u32>,
+    inflated: Vec<u32>,
+    /// How many could not be deflated last time.
+    busy: usize,
+}
+
+#[derive(Default)]
+struct Monitor {
+    state: Inflated,
+    /// Threads that are entering or waiting, and so rely on this monitor across a safepoint.
+    users: AtomicU32,
+    wait_set: Mutex<VecDeque<Waiter>>,
+    entrants: Entrants,
+    object: Slot,
+}
+
+// SAFETY: `object` is written before publication or by the collector.
+unsafe impl Sync for Monitor {}
+// SAFETY: as above.
+unsafe impl Send for Monitor {}
+
+impl Monitor {
+    /// Takes the monitor over if it was inflated from a lock that the thread has listed.
+    fn claim_if_listed(&self, thread: &Thread, object: Obj) -> &Self {
+        if self.state.owner.load(Relaxed) == UNCLAIMED
+            && let Some(entries) = listed::take(thread, object)
+        {
+            self.state.reentries.store(entries - 1, Relaxed);
+            self.state.owner.store(thread.lock_word.get(), Relaxed);
+        }
+        self
+    }
+}
+
+impl Monitors {
+    pub fn new(hashing: Hashing) -> Self {
+        Self { hashing, ..Self::default() }
+    }
+
+    /// How many objects have a monitor of their own.
+    pub fn inflated(&self) -> usize {
+        self.table.lock().inflated.len()
+    }
+
+    fn at(&self, index: u32) -> &Monitor {
+        let chunk = (index / 64 + 1).ilog2();
+        let fill = || std::iter::repeat_with(Monitor::default).take(64 << chunk).collect();
+        &self.chunks[chunk as usize].get_or_init(fill)[(index + 64 - (64 << chunk)) as usize]
+    }
+
+    /// The object's monitor, inflating its lock if need be.
+    fn of(&self, object: Obj) -> &Monitor {
+        loop {
+            let mark = object.mark().load(Acquire);
+            if mark & TAG_MASK == INFLATED {
+                return self.at(mark >> TAG_BITS);
+            }
+            self.try_inflate(object, mark);
+        }
+    }
+
+    #[cold]
+    fn try_inflate(&self, object: Obj, mark: u32) {
+        let mut table = self.table.lock();
+        let index = table.free.pop().unwrap_or_else(|| {
+            table.issued += 1;
+            table.issued - 1
+        });
+        let monitor = self.at(index);
+        monitor.object.set(Some(object));
+        if monitor.state.replace(object.mark(), mark, index) { &mut table.inflated } else { &mut table.free }
+            .push(index);
+    }
+
+    fn owned_by(&self, thread: &Thread, object: Obj) -> Result<&Monitor, NotOwner> {
+        if self.holds(thread, object) { Ok(self.of(object).claim_if_listed(thread, object)) } else { Err(NotOwner) }
+    }
+
+    /// Keeps a program that never collects from piling up monitors. A safepoint; `used` must have a user.
+    fn deflate_others_if_many(&self, thread: &Thread, used: &Monitor) {
+        let are_many =
+            || matches!(&*self.table.lock(), table if table.inflated.len() > IDLE_MONITORS.max(2 * table.busy));
+        if (std::ptr::from_ref(used).addr() / size_of::<Monitor>()).is_multiple_of(256) && are_many() {
+            thread.stop_the_world(|_| self.deflate_idle());
+        }
+    }
+
+    /// Blocks until the thread owns the monitor.
+    fn acquire(&self, thread: &Thread, monitor: &Monitor) {
+        if !monitor.state.lock.try_lock() {
+            monitor.users.fetch_add(1, Relaxed);
+            thread.awaited.set(monitor.object.get());
+            self.deflate_others_if_many(thread, monitor);
+            if let Some(virtual_threads) = self.scheduler_of(thread) {
+                monitor.lock_unmounted(thread, virtual_threads, None);
+            } else {
+                events::announce(|listener| listener.monitor_contended(thread, thread, true));
+                thread.blocked(|| monitor.state.lock.lock());
+                events::announce(|listener| listener.monitor_contended(thread, thread, false));
+            }
+            thread.awaited.set(None);
+            monitor.users.fetch_sub(1, Relaxed);
+        }
+        monitor.state.owner.store(thread.lock_word.get(), Relaxed);
+    }
+
+    /// Gives up all of the owner's entries, and returns the re-entries.
+    fn release(&self, monitor: &Monitor) -> u32 {
+        let reentries = monitor.state.release();
+        monitor.entrants.unblock_first(&self.unblocked);
+        reentries
+    }
+
+    /// Enters the monitor if that takes no waiting. Not a safepoint.
+    #[inline]
+    pub fn try_enter(&self, thread: &Thread, object: Obj) -> bool {
+        lock::enter_unmarked(object.mark(), thread.lock_word.get()) || self.try_enter_marked(thread, object)
+    }
+
+    fn try_enter_marked(&self, thread: &Thread, object: Obj) -> bool {
+        let me = thread.lock_word.get();
+        match lock::enter(object.mark(), me, SPINS, || listed::reenter(thread, object)) {
+            Entry::Done => {}
+            Entry::ToBeListed => listed::add(thread, object, 1),
+            Entry::NeedsMonitor => return self.of(object).claim_if_listed(thread, object).state.try_enter(me),
+        }
+        true
+    }
+
+    /// Enters the monitor. A safepoint if another thread owns it.
+    #[inline]
+    pub fn enter(&self, thread: &Thread, object: Obj) {
+        if !self.try_enter(thread, object) {
+            self.acquire(thread, self.of(object));
+        }
+    }
+
+    /// Not a safepoint.
+    pub fn exit(&self, thread: &Thread, object: Obj) -> Result<(), NotOwner> {
+        let Err(mark) = lock::exit_thin(object.mark(), thread.lock_word.get()) else { return Ok(()) };
+        if mark & TAG_MASK == LISTED && listed::leave(thread, object, || lock::exit_listed(object.mark(), mark)) {
+            return Ok(());
+        }
+        // Its entries and exits no longer pair up, so it may end with a monitor that it has not left.
+        let monitor = self.owned_by(thread, object).inspect_err(|_| thread.may_end_locking.set(true))?;
+        if !monitor.state.exit_reentry() {
+            self.release(monitor);
+        }
+        Ok(())
+    }
+
+    /// Leaves the monitors that C code has entered on a thread that is ending.
+    pub fn exit_recorded(&self, thread: &Thread) {
+        if thread.recorded_monitors().is_empty() {
+            return;
+        }
+        for root in thread.unfinished().monitors.take() {
+            root.get().into_iter().for_each(|object| _ = self.exit(thread, object));
+            root.release();
+        }
+    }
+
+    /// The lock word of the thread that owns the monitor, or [`UNCLAIMED`] if only that thread's list says so.
+    fn recorded_owner(&self, object: Obj) -> Option<u32> {
+        let mark = object.mark().load(Acquire);
+        match mark & TAG_MASK {
+            THIN => Some(mark & !REENTRIES),
+            INFLATED => Some(self.at(mark >> TAG_BITS).state.owner.load(Relaxed)).filter(|&owner| owner != 0),
+            LISTED => Some(UNCLAIMED),
+            _ => None,
+        }
+    }
+
+    /// The lock word of the thread that owns the monitor. That of a virtual thread may be missed unless it is mounted.
+    pub fn owner(&self, world: &World, object: Obj) -> Option<u32> {
+        let mut threads = world.threads.iter().flat_map(|thread| thread.with_mounted());
+        match self.recorded_owner(object)? {
+            UNCLAIMED => threads.find(|thread| listed::has(thread, object)).map(|thread| thread.lock_word.get()),
+            owner => Some(owner),
+        }
+    }
+
+    pub fn holds(&self, thread: &Thread, object: Obj) -> bool {
+        match self.recorded_owner(object) {
+            Some(UNCLAIMED) => listed::has(thread, object),
+            owner => owner == Some(thread.lock_word.get()),
+        }
+    }
+
+    /// Whether the thread has entered a monitor in one of its own frames. That frame refers to the object or, if the
+    /// object is a constant, its compiled code does. C code and unusual bytecode leave a record instead.
+    pub fn are_held_in_frames(&self, thread: &Thread) -> bool {
+        let (stack, mut found) = (Stack::of(thread), !thread.recorded_monitors().is_empty());
+        let is_owned = |object: Option<Obj>| object.is_some_and(|object| self.holds(thread, object));
+        stack.for_each_root(&mut |slot| found |= is_owned(slot.get()));
+        found
+            || stack.keepers().any(|keeper| match keeper {
+                Keeper::Code(code) => {
+                    code.attachments.constants.iter().chain(&code.attachments.mirrors).any(|root| is_owned(root.get()))
+                }
+                Keeper::Domain(_) => false,
+            })
+    }
+
+    /// Only while the world is stopped.
+    pub(crate) fn deflate_idle(&self) {
+        let Table { free, inflated, busy: still_busy, .. } = &mut *self.table.lock();
+        inflated.retain(|&index| {
+            let monitor = self.at(index);
+            let busy = monitor.state.lock.is_locked() || monitor.users.load(Relaxed) != 0;
+            if let (false, Some(object)) = (busy, monitor.object.get()) {
+                object.mark().store(monitor.state.hash.load(Relaxed) << TAG_BITS, Relaxed);
+                free.push(index);
+            }
+            busy
+        });
+        *still_busy = inflated.len();
+    }
+
+    pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(&Slot)) {
+        self.table.lock().inflated.iter().for_each(|&index| visit(&self.at(index).object));
+    }
+}

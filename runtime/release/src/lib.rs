@@ -1,0 +1,145 @@
+//! Every way in which the VM treats one release of the JDK differently from another.
+//!
+//! To support a release, add a row that starts from the one before, and name it in [`Release::ALL`]. A member that a
+//! release has added or removed needs no entry here: the VM looks for it, and a builtin binds only where it fits.
+#![forbid(unsafe_code)]
+
+/// How the launcher's helper class tells what kind of main method it has found.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum MainMethods {
+    /// There is only the static one that takes the arguments.
+    Classic,
+    InBits,
+    InFields,
+}
+
+#[derive(PartialEq, Eq, Debug)]
+pub struct Release {
+    /// Its number, such as 17.
+    pub feature: u32,
+    pub jni_version: i32,
+
+    // Format checking and verification.
+    /// Whether a `NameAndType` that names `<init>` is checked even if nothing refers to it.
+    pub checks_lone_constructor_types: bool,
+    /// In class files before version 49.
+    pub class_names_may_end_with_slash: bool,
+    /// Whether `invokespecial` is judged by the class that it names, rather than by the tag of its constant.
+    pub verifies_special_calls_by_class: bool,
+    /// Whether a `StackMapTable` is read to its length, and its count checked against that.
+    pub reads_stack_maps_by_length: bool,
+
+    // Loading and linking.
+    pub has_security_manager: bool,
+    /// Whether a loader that waits on its own lock is woken when a second thread asks for the same class.
+    pub wakes_rival_loaders: bool,
+    /// Whether `linkCallSite` and `linkDynamicConstant` take the index of the pool entry.
+    pub linkers_take_pool_index: bool,
+    /// Whether binding a native method is a restricted operation.
+    pub restricts_native_binding: bool,
+
+    // The wording of errors.
+    /// As the verifier for old class files spells it.
+    pub uninitialized: &'static str,
+    pub explains_sealed_refusals: bool,
+    pub describes_missing_fields: bool,
+    pub counts_wrong_arguments: bool,
+    /// Whether an interface call that finds no default method gets the message that other calls do.
+    pub words_abstract_defaults_alike: bool,
+
+    // The class library.
+    pub reflection_uses_method_handles: bool,
+    pub direct_buffers_take_long_capacity: bool,
+    /// Where the class library starts to count threads, if it asks. Lower ids are the main thread's, or reserved.
+    pub next_thread_id: i64,
+    pub thread_traces_omit_hidden_frames: bool,
+    /// Whether a virtual thread leaves its carrier while it owns or awaits a monitor.
+    pub monitors_unmount: bool,
+    /// How many booleans the constructor of `InstrumentationImpl` takes.
+    pub instrumentation_switches: usize,
+    pub diagnostic_commands_have_permissions: bool,
+
+    // The launcher.
+    pub main_methods: MainMethods,
+    /// The class in `com.sun.tools.javac.launcher` that runs a source file.
+    pub source_launcher: &'static str,
+    pub announces_source_mode: bool,
+}
+
+const JDK_17: Release = Release {
+    feature: 17,
+    jni_version: 10 << 16,
+    checks_lone_constructor_types: true,
+    class_names_may_end_with_slash: true,
+    verifies_special_calls_by_class: false,
+    reads_stack_maps_by_length: false,
+    has_security_manager: true,
+    wakes_rival_loaders: true,
+    linkers_take_pool_index: true,
+    restricts_native_binding: false,
+    uninitialized: "unitialized",
+    explains_sealed_refusals: false,
+    describes_missing_fields: false,
+    counts_wrong_arguments: false,
+    words_abstract_defaults_alike: false,
+    reflection_uses_method_handles: false,
+    direct_buffers_take_long_capacity: false,
+    next_thread_id: 2,
+    thread_traces_omit_hidden_frames: false,
+    monitors_unmount: false,
+    instrumentation_switches: 2,
+    diagnostic_commands_have_permissions: true,
+    main_methods: MainMethods::Classic,
+    source_launcher: "Main",
+    announces_source_mode: false,
+};
+
+const JDK_21: Release = Release {
+    feature: 21,
+    jni_version: 21 << 16,
+    checks_lone_constructor_types: false,
+    wakes_rival_loaders: false,
+    linkers_take_pool_index: false,
+    uninitialized: "uninitialized",
+    describes_missing_fields: true,
+    counts_wrong_arguments: true,
+    reflection_uses_method_handles: true,
+    direct_buffers_take_long_capacity: true,
+    thread_traces_omit_hidden_frames: true,
+    instrumentation_switches: 3,
+    main_methods: MainMethods::InBits,
+    ..JDK_17
+};
+
+const JDK_25: Release = Release {
+    feature: 25,
+    jni_version: 24 << 16,
+    class_names_may_end_with_slash: false,
+    verifies_special_calls_by_class: true,
+    reads_stack_maps_by_length: true,
+    has_security_manager: false,
+    restricts_native_binding: true,
+    explains_sealed_refusals: true,
+    words_abstract_defaults_alike: true,
+    next_thread_id: 4,
+    monitors_unmount: true,
+    diagnostic_commands_have_permissions: false,
+    main_methods: MainMethods::InFields,
+    source_launcher: "SourceLauncher",
+    announces_source_mode: true,
+    ..JDK_21
+};
+
+impl Release {
+    /// Those whose class library the VM knows how to boot.
+    pub const ALL: &[Self] = &[JDK_17, JDK_21, JDK_25];
+
+    pub fn numbered(feature: u32) -> Option<&'static Self> {
+        Self::ALL.iter().find(|release| release.feature == feature)
+    }
+
+    /// The newest major version that it runs.
+    pub fn class_file_version(&self) -> u16 {
+        self.feature as u16 + 44
+    }
+}

@@ -1,0 +1,78 @@
+//! Starting the class library.
+
+use peaberry_platform::memory;
+use peaberry_runtime::{Thread, Throws};
+use peaberry_vm::known::{CLASS, KnownClass, KnownField, KnownMethod, OBJECT, STRING, SYSTEM, THROWABLE};
+use peaberry_vm::{compiled, ending, exception, linking, loading, objects, threads, vm};
+
+static UNSAFE_CONSTANTS: KnownClass = KnownClass::new("jdk/internal/misc/UnsafeConstants");
+static INIT_PHASE_1: KnownMethod = SYSTEM.method("initPhase1", "()V");
+static INIT_PHASE_2: KnownMethod = SYSTEM.method("initPhase2", "(ZZ)I");
+static INIT_PHASE_3: KnownMethod = SYSTEM.method("initPhase3", "()V");
+static PRINT_STACK_TRACE: KnownMethod = THROWABLE.method("printStackTrace", "()V");
+
+/// The calling OS thread becomes the main thread, and is left running.
+pub fn start() -> Result<&'static Thread, String> {
+    let thread = threads::attach_bare().map_err(|error| format!("cannot make the main thread: {error}"))?;
+    if let Err(thrown) = thread.scope(|| start_class_library(thread)) {
+        say!("Error occurred during initialization of VM");
+        let error = thrown.catch(thread);
+        if PRINT_STACK_TRACE.call::<()>(thread, &[error.into()]).is_err() {
+            say!("{}", exception::summary(error.obj()));
+        }
+        ending::halt(1);
+    }
+    Ok(thread)
+}
+
+fn load_first_classes(thread: &Thread) -> Throws<()> {
+    let object = OBJECT.load(thread)?;
+    CLASS.load(thread)?;
+    loading::mirror::create_deferred(thread)?;
+    loading::make_primitive_classes(thread)?;
+    loading::array_of(thread, object)?;
+    STRING.load(thread)?;
+    THROWABLE.load(thread)?;
+    peaberry_vm::known::CLASS_LOADER.load(thread).map(drop)
+}
+
+fn initialise_all(thread: &Thread, names: &[&str]) -> Throws<()> {
+    names.iter().try_for_each(|name| linking::initialise(thread, loading::boot_class(thread, name)?))
+}
+
+/// The class library leaves these for the VM to overwrite after their initialiser.
+fn set_unsafe_constants(thread: &Thread) -> Throws<()> {
+    static ADDRESS_SIZE: KnownField<i32> = UNSAFE_CONSTANTS.field("ADDRESS_SIZE0");
+    static PAGE_SIZE: KnownField<i32> = UNSAFE_CONSTANTS.field("PAGE_SIZE");
+    static UNALIGNED_ACCESS: KnownField<u8> = UNSAFE_CONSTANTS.field("UNALIGNED_ACCESS");
+    let mirror = UNSAFE_CONSTANTS.initialised(thread)?.mirror();
+    ADDRESS_SIZE.set(mirror, size_of::<usize>() as i32);
+    PAGE_SIZE.set(mirror, memory::page_size() as i32);
+    UNALIGNED_ACCESS.set(mirror, 1);
+    Ok(())
+}
+
+fn start_class_library(thread: &'static Thread) -> Throws<()> {
+    load_first_classes(thread)?;
+    set_unsafe_constants(thread)?;
+    initialise_all(thread, &["java/lang/String", "java/lang/System", "java/lang/Class"])?;
+    threads::make_groups(thread)?;
+    threads::adopt(thread, Some("main"), None, false)?;
+    initialise_all(thread, &["java/lang/Module", "java/lang/reflect/Method"])?;
+    objects::FINALIZER.initialised(thread)?;
+    vm().heap.use_soft_references(loading::boot_class(thread, "java/lang/ref/SoftReference")?);
+
+    exception::prepare(thread)?;
+    INIT_PHASE_1.call::<()>(thread, &[])?;
+    if vm().jdk.release.reflection_uses_method_handles {
+        // This tells reflection that it may use method handles. The rest of their package waits for its first use.
+        initialise_all(thread, &["java/lang/invoke/MethodHandleNatives"])?;
+    }
+    // It has printed why it failed.
+    if INIT_PHASE_2.call::<i32>(thread, &[false.into(), false.into()])? != 0 {
+        ending::halt(1);
+    }
+    INIT_PHASE_3.call::<()>(thread, &[])?;
+    compiled::enable();
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! The loaders and the module that exist before any class does.
+
+use std::sync::LazyLock;
+
+use peaberry_runtime::loader::LoaderKind;
+use peaberry_runtime::module::Module;
+use peaberry_runtime::{Loader, Obj};
+
+use crate::known::{CLASS_LOADER, KnownField, Reference};
+
+static UNNAMED_MODULE: KnownField<Reference> = CLASS_LOADER.field("unnamedModule");
+
+/// It exists from the start, and gets its `java.lang.Module` when the class library defines it.
+pub fn java_base() -> &'static Module {
+    static JAVA_BASE: LazyLock<&Module> =
+        LazyLock::new(|| Loader::boot().define_module("java.base".into(), false, None));
+    &JAVA_BASE
+}
+
+/// The loader behind a `java.lang.ClassLoader`, where null is the boot loader. Not a safepoint.
+pub fn of(object: Option<Obj>) -> &'static Loader {
+    let Some(object) = object else { return Loader::boot() };
+    Loader::of(object).unwrap_or_else(|| {
+        let kind = match object.class().loader().is_boot().then(|| object.class().name.as_bytes()) {
+            Some(b"jdk/internal/loader/ClassLoaders$PlatformClassLoader") => LoaderKind::Platform,
+            Some(b"jdk/internal/loader/ClassLoaders$AppClassLoader") => LoaderKind::Application,
+            _ => LoaderKind::Custom,
+        };
+        Loader::register(object, kind, UNNAMED_MODULE.get(object))
+    })
+}

@@ -1,0 +1,297 @@
+//! The life of a platform thread: one OS thread, from its start or attachment to its end.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{LazyLock, OnceLock};
+
+use parking_lot::{Condvar, Mutex};
+use peaberry_options::VmOptions;
+use peaberry_platform::process;
+use peaberry_runtime::continuation::StackSizes;
+use peaberry_runtime::root::Strength;
+use peaberry_runtime::{Handle, Obj, Root, Thread, Thrown, Throws, events};
+
+use crate::java_thread::Status;
+use crate::known::{KnownClass, KnownMethod, THREAD};
+use crate::value::Value;
+use crate::{call, exception, java_thread, objects, strings, vm};
+
+/// The part of the interpreter's stack beyond its limit, for arguments, markers and deoptimised frames.
+pub const FRAME_SLACK: usize = 128 << 10;
+const SMALLEST_STACK: usize = 128 << 10;
+
+static RUN: KnownMethod = THREAD.method("run", "()V");
+static EXIT: KnownMethod = THREAD.method("exit", "()V");
+static DISPATCH_UNCAUGHT: KnownMethod = THREAD.method("dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+
+thread_local! {
+    /// The thread, and its key among the live ones.
+    static CURRENT: Cell<Option<(&'static Thread, u64)>> = const { Cell::new(None) };
+}
+
+/// The threads that have been started and have not ended, in order.
+struct Live {
+    threads: BTreeMap<u64, (Root, bool)>,
+    counts: Counts,
+}
+
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub live: usize,
+    pub daemons: usize,
+    pub peak: usize,
+    pub started: u64,
+}
+
+static LIVE: Mutex<Live> =
+    Mutex::new(Live { threads: BTreeMap::new(), counts: Counts { live: 0, daemons: 0, peak: 0, started: 0 } });
+static ENDED: Condvar = Condvar::new();
+
+fn register(object: Obj) -> u64 {
+    let (Live { threads, counts }, is_daemon) = (&mut *LIVE.lock(), java_thread::is_daemon(object));
+    counts.started += 1;
+    counts.live += 1;
+    counts.daemons += usize::from(is_daemon);
+    counts.peak = counts.peak.max(counts.live);
+    threads.insert(counts.started, (Root::new(Strength::Strong, Some(object)), is_daemon));
+    counts.started
+}
+
+fn unregister(key: u64) {
+    let Live { threads, counts } = &mut *LIVE.lock();
+    if let Some((root, is_daemon)) = threads.remove(&key) {
+        root.release();
+        counts.live -= 1;
+        counts.daemons -= usize::from(is_daemon);
+        ENDED.notify_all();
+    }
+}
+
+pub fn counts() -> Counts {
+    LIVE.lock().counts
+}
+
+pub fn reset_peak() {
+    let counts = &mut LIVE.lock().counts;
+    counts.peak = counts.live;
+}
+
+/// The `java.lang.Thread` of each live platform thread.
+pub fn all(thread: &Thread) -> Vec<Handle> {
+    LIVE.lock().threads.values().filter_map(|entry| entry.0.handle(thread)).collect()
+}
+
+/// Blocks until every other thread is a daemon.
+pub fn await_last(thread: &Thread) {
+    let own = usize::from(thread.carrier.get().is_some_and(|object| !java_thread::is_daemon(object)));
+    thread.blocked(|| ENDED.wait_while(&mut LIVE.lock(), |live| live.counts.live - live.counts.daemons > own));
+}
+
+/// The calling OS thread, if it is attached.
+#[inline]
+pub fn current() -> Option<&'static Thread> {
+    CURRENT.get().map(|current| current.0)
+}
+
+/// Notes that the calling OS thread has switched to or from a continuation.
+pub fn set_current(thread: &'static Thread) {
+    CURRENT.set(CURRENT.get().map(|(_, key)| (thread, key)));
+}
+
+// A Java stack of some size gets twice that on each of the two stacks, so that any mix of tiers recurses at least as
+// deep as on HotSpot. What is never touched costs nothing.
+
+/// The size of OS stack for a thread with a Java stack of `size`.
+pub fn native_stack_size(size: usize, options: &VmOptions) -> usize {
+    2 * size.max(SMALLEST_STACK) + options.native_reserve
+}
+
+/// Starts an OS thread that has the stack for Java code.
+pub fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let builder = std::thread::Builder::new().name(name.replace('\0', " "));
+    builder.stack_size(native_stack_size(stack_size, &vm().options)).spawn(body).map(drop)
+}
+
+pub fn continuation_sizes() -> StackSizes {
+    /// The share of a limit on mapped memory that the stacks of virtual threads may take.
+    const SHARE: usize = 8;
+    static SIZES: LazyLock<StackSizes> = LazyLock::new(|| {
+        let (options, size) = (&vm().options, vm().options.stack_size.max(SMALLEST_STACK));
+        StackSizes {
+            native: native_stack_size(size, options),
+            native_reserve: options.native_reserve,
+            interpreter: 2 * size + FRAME_SLACK,
+            interpreter_reserve: FRAME_SLACK,
+            ration: options.machine.mapping_limit().map(|limit| limit / SHARE),
+        }
+    });
+    *SIZES
+}
+
+fn new_thread(stack_size: usize) -> io::Result<&'static Thread> {
+    let thread = Thread::new(vm().threads, 2 * stack_size.max(SMALLEST_STACK) + FRAME_SLACK)?;
+    thread.frame_limit.update(|end| end - FRAME_SLACK);
+    events::announce(|listener| listener.thread_made(thread));
+    Ok(thread)
+}
+
+fn join_world(thread: &'static Thread, key: u64) {
+    let stack = process::stack();
+    peaberry_platform::signals::unblock(!vm().options.reduce_signal_usage);
+    CURRENT.set(Some((thread, key)));
+    thread.attach(stack.start + vm().options.native_reserve.min(stack.len() / 2));
+}
+
+/// Attaches the calling OS thread without a `java.lang.Thread`, so that it can use the heap but not run Java code.
+pub fn attach_bare() -> io::Result<&'static Thread> {
+    let thread = new_thread(vm().options.stack_size)?;
+    join_world(thread, 0);
+    Ok(thread)
+}
+
+/// Gives a bare thread its `java.lang.Thread`. The default group is the main one.
+pub fn adopt(thread: &'static Thread, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<()> {
+    let object = thread.scope(|| construct(thread, name, group, daemon)).inspect_err(|_| {
+        thread.carrier.take().into_iter().for_each(|object| java_thread::bind(object, None, Status::New));
+        thread.current.set(None);
+    })?;
+    CURRENT.set(Some((thread, register(object))));
+    Ok(())
+}
+
+/// Makes a daemon of the system group of a bare thread, unless that has been done.
+pub fn adopt_service(thread: &'static Thread, name: &str) -> Throws<()> {
+    thread.carrier.get().map_or_else(|| adopt(thread, Some(name), system_group(), true), |_| Ok(()))
+}
+
+/// Makes the calling OS thread a Java thread, and leaves it running.
+pub fn attach(name: Option<&str>, group: Option<Root>, daemon: bool) -> Result<&'static Thread, String> {
+    let thread = attach_bare().map_err(|error| format!("cannot attach a thread: {error}"))?;
+    adopt(thread, name, group, daemon).map(|()| thread).map_err(|thrown| {
+        let reason = exception::summary(thrown.catch(thread).obj());
+        CURRENT.set(None);
+        thread.detach();
+        reason
+    })
+}
+
+/// Runs `serve` on a new daemon thread of the system group.
+pub fn spawn_service(name: &'static str, serve: fn(&'static Thread)) -> io::Result<()> {
+    let body = move || match attach(Some(name), system_group(), true) {
+        Ok(thread) => {
+            serve(thread);
+            detach(thread);
+        }
+        Err(reason) => complain!("peaberry: cannot start the {name}: {reason}"),
+    };
+    spawn(name, vm().options.stack_size, body)
+}
+
+/// `Thread.start`
+pub fn start(parent: &Thread, object: Handle) -> Throws<()> {
+    if java_thread::of(object.obj()).is_some() {
+        throw!(parent, IllegalThreadStateException);
+    }
+    let refuse = |_| exception::out_of_threads(parent);
+    let stack_size = java_thread::stack_size(object.obj()).unwrap_or(vm().options.stack_size);
+    let thread = new_thread(stack_size).map_err(refuse)?;
+    java_thread::bind(object.obj(), Some(thread), Status::Runnable);
+    let key = register(object.obj());
+    spawn(&java_thread::name_of(object.obj()), stack_size, move || run(thread, key)).map_err(|error| {
+        unregister(key);
+        java_thread::bind(object.obj(), None, Status::New);
+        thread.retire();
+        refuse(error)
+    })
+}
+
+fn run(thread: &'static Thread, key: u64) {
+    join_world(thread, key);
+    let object = LIVE.lock().threads[&key].0.handle(thread);
+    thread.carrier.set(object.map(Handle::obj));
+    thread.current.set(object.map(Handle::obj));
+    let (Ok(()) | Err(Thrown)) = RUN.call(thread, &[object.into()]);
+    detach(thread);
+}
+
+/// Ends the calling thread as a Java thread. A pending exception is uncaught.
+pub fn detach(thread: &'static Thread) {
+    if let Some(object) = thread.carrier.get().map(|object| thread.handle(object)) {
+        if thread.pending_exception.get().is_some() {
+            report_uncaught(thread, object, Thrown.catch(thread));
+        }
+        let (Ok(()) | Err(Thrown)) = EXIT.call(thread, &[object.into()]);
+        thread.pending_exception.set(None);
+        vm().monitors.exit_recorded(thread);
+        vm().monitors.enter(thread, object.obj());
+        // Whoever joins the thread must not find it counted.
+        CURRENT.get().into_iter().for_each(|(_, key)| unregister(key));
+        java_thread::bind(object.obj(), None, Status::Terminated);
+        let woken = vm().monitors.notify(thread, object.obj(), true).and(vm().monitors.exit(thread, object.obj()));
+        woken.expect("the monitor was just entered");
+    }
+    CURRENT.set(None);
+    thread.detach();
+}
+
+fn report_uncaught(thread: &Thread, object: Handle, uncaught: Handle) {
+    if let Err(thrown) = DISPATCH_UNCAUGHT.call::<()>(thread, &[object.into(), uncaught.into()]) {
+        let class = thrown.catch(thread).class();
+        complain!(
+            "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"",
+            java_thread::name(thread)
+        );
+    }
+}
+
+static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
+
+static ADD_TO_GROUP: KnownMethod = THREAD_GROUP.method("add", "(Ljava/lang/Thread;)V");
+
+/// The system group, then the main group.
+static GROUPS: OnceLock<[Root; 2]> = OnceLock::new();
+
+/// Throws `InterruptedException` if the thread has been interrupted, and clears that.
+pub fn take_interrupt(thread: &Thread, message: Option<&str>) -> Throws<()> {
+    match message {
+        _ if !java_thread::take_interrupt(thread) => Ok(()),
+        Some(message) => throw!(thread, InterruptedException, "{message}"),
+        None => throw!(thread, InterruptedException),
+    }
+}
+
+pub fn system_group() -> Option<Root> {
+    GROUPS.get().map(|groups| groups[0])
+}
+
+pub fn make_groups(thread: &Thread) -> Throws<()> {
+    let class = THREAD_GROUP.load(thread)?;
+    let system = call::construct(thread, class, "()V", &[])?;
+    let name = strings::new(thread, "main")?.into();
+    let main = call::construct(thread, class, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[system.into(), name])?;
+    GROUPS.get_or_init(|| [system, main].map(|group| Root::new(Strength::Strong, Some(group.obj()))));
+    Ok(())
+}
+
+/// The object of a thread that is running already. Its constructor takes the thread for its own parent.
+fn construct(thread: &Thread, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<Obj> {
+    let group = group.or(GROUPS.get().map(|groups| groups[1])).and_then(|group| group.handle(thread));
+    let object = objects::instantiate(thread, THREAD.load(thread)?)?;
+    java_thread::bind(object.obj(), Some(thread), Status::New);
+    thread.carrier.set(Some(object.obj()));
+    thread.current.set(Some(object.obj()));
+    java_thread::set_normal_priority(object.obj());
+    let (descriptor, second) = match name {
+        Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", strings::new(thread, name)?.into()),
+        None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", Value::NULL),
+    };
+    call::run_constructor(thread, object, descriptor, &[group.into(), second])?;
+    java_thread::set_daemon(object.obj(), daemon);
+    // JDK 17 adds the main thread to its group itself.
+    if !java_thread::has_holder() && counts().started > 0 {
+        ADD_TO_GROUP.call::<()>(thread, &[group.into(), object.into()])?;
+    }
+    java_thread::set_status(thread, Status::Runnable);
+    Ok(object.obj())
+}

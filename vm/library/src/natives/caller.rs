@@ -1,0 +1,40 @@
+//! Who called: the questions that the class library asks about the classes on the stack.
+
+use peaberry_classfile::access;
+use peaberry_runtime::class::Annotations;
+use peaberry_runtime::frame::Stack;
+use peaberry_runtime::{ClassRef, Handle, Method, MethodRef, Obj, Thread, Throws};
+use peaberry_vm::conventions::{METHOD_ACCESSOR, is_intermediary};
+use peaberry_vm::known::KnownClass;
+use peaberry_vm::objects;
+
+static CONSTRUCTOR_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/ConstructorAccessorImpl");
+
+builtins! {
+    "jdk/internal/reflect/Reflection" { "getCallerClass" => caller_class }
+    "jdk/internal/misc/VM" { "latestUserDefinedLoader0" => latest_user_defined_loader }
+    "java/lang/SecurityManager" { "getClassContext" => class_context }
+}
+
+fn methods(thread: &Thread) -> impl Iterator<Item = MethodRef> {
+    Stack::of(thread).java_frames().map(|frame| frame.method)
+}
+
+fn caller_class(thread: &Thread) -> Throws<Option<ClassRef>> {
+    let mut methods = methods(thread).skip(1);
+    if methods.next().is_some_and(|asking| !asking.has(Annotations::CALLER_SENSITIVE)) {
+        throw!(thread, InternalError, "CallerSensitive annotation expected at frame 1");
+    }
+    Ok(methods.find(|method| !is_intermediary(method)).map(Method::holder))
+}
+
+fn latest_user_defined_loader(thread: &Thread) -> Option<Obj> {
+    let is_accessor = |class| METHOD_ACCESSOR.is_supertype_of(class) || CONSTRUCTOR_ACCESSOR.is_supertype_of(class);
+    let mut classes = methods(thread).map(Method::holder);
+    classes.find(|&class| !class.loader().is_privileged() && !is_accessor(class))?.loader().object.get()
+}
+
+fn class_context(thread: &Thread, _manager: Obj) -> Throws<Handle> {
+    let callers = methods(thread).filter(|method| !is_intermediary(method) && !method.is(access::NATIVE));
+    objects::class_array(thread, &callers.map(Method::holder).collect::<Vec<_>>())
+}

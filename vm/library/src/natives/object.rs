@@ -1,0 +1,45 @@
+//! `java.lang.Object`.
+
+use std::time::{Duration, Instant};
+
+use peaberry_runtime::{Handle, Obj, Thread, Throws};
+use peaberry_vm::java_thread::Status;
+use peaberry_vm::threads::{self};
+use peaberry_vm::{exception, java_thread, objects, vm};
+
+builtins! {
+    "java/lang/Object" {
+        "getClass" => |_: &Thread, this: Obj| this.class(),
+        "hashCode" => |thread: &Thread, this: Obj| vm().monitors.identity_hash(thread, this),
+        "clone" => objects::clone,
+        "notify" => |thread: &Thread, this: Obj| notify(thread, this, false),
+        "notifyAll" => |thread: &Thread, this: Obj| notify(thread, this, true),
+        "wait" => wait,
+        "wait0" => wait,
+    }
+}
+
+fn notify(thread: &Thread, this: Obj, all: bool) -> Throws<()> {
+    vm().monitors.notify(thread, this, all).map_err(|_| exception::not_owner(thread))
+}
+
+fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
+    let Ok(milliseconds) = u64::try_from(milliseconds) else {
+        throw!(thread, IllegalArgumentException, "timeout value is negative");
+    };
+    if !vm().monitors.holds(thread, this.obj()) {
+        return Err(exception::not_owner(thread));
+    }
+    threads::take_interrupt(thread, None)?;
+    let (status, deadline) = match milliseconds {
+        0 => (Status::Waiting, None),
+        _ => (Status::TimedWaiting, Instant::now().checked_add(Duration::from_millis(milliseconds))),
+    };
+    let wait = || vm().monitors.wait(thread, this, deadline, java_thread::is_interrupted);
+    let unmounted = super::continuation::wait(thread, this, milliseconds as i64);
+    match unmounted.unwrap_or_else(|| java_thread::with_status(thread, status, wait)) {
+        Ok(true) => Ok(()),
+        Ok(false) => threads::take_interrupt(thread, None),
+        Err(_) => Err(exception::not_owner(thread)),
+    }
+}

@@ -1,0 +1,284 @@
+//! The objects of `java.lang.reflect` that stand for fields, methods, parameters and record components.
+//!
+//! The `slot` of a `Field`, `Method` or `Constructor` is the member's position in its class file.
+
+use peaberry_classfile::{Attributes, BasicType, Constant, Member, Mutf8, Mutf8Buf, access};
+use peaberry_runtime::class::Signature;
+use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Obj, Thread, Throws};
+use peaberry_vm::known::{CLASS, KnownClass, KnownField, Reference};
+use peaberry_vm::{linking, loading, objects, primitives, strings};
+
+pub(crate) const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
+pub(crate) const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
+
+pub static METHOD: KnownClass = KnownClass::new("java/lang/reflect/Method");
+pub static CONSTRUCTOR: KnownClass = KnownClass::new("java/lang/reflect/Constructor");
+pub static FIELD: KnownClass = KnownClass::new("java/lang/reflect/Field");
+
+/// The fields that `Field`, `Method` and `Constructor` each declare.
+struct MemberFields {
+    class: &'static KnownClass,
+    holder: KnownField<Reference>,
+    slot: KnownField<i32>,
+    modifiers: KnownField<i32>,
+    signature: KnownField<Reference>,
+    annotations: KnownField<Reference>,
+}
+
+/// The fields that `Method` and `Constructor` each declare.
+struct ExecutableFields {
+    member: MemberFields,
+    parameter_types: KnownField<Reference>,
+    exception_types: KnownField<Reference>,
+    parameter_annotations: KnownField<Reference>,
+}
+
+static OF_FIELD: MemberFields = MemberFields::of(&FIELD);
+static FIELD_NAME: KnownField<Reference> = FIELD.field("name");
+static FIELD_TYPE: KnownField<Reference> = FIELD.field("type");
+static TRUSTED_FINAL: KnownField<u8> = FIELD.field("trustedFinal");
+
+static OF_CONSTRUCTOR: ExecutableFields = ExecutableFields::of(&CONSTRUCTOR);
+static OF_METHOD: ExecutableFields = ExecutableFields::of(&METHOD);
+static METHOD_NAME: KnownField<Reference> = METHOD.field("name");
+static RETURN_TYPE: KnownField<Reference> = METHOD.field("returnType");
+static ANNOTATION_DEFAULT: KnownField<Reference> = METHOD.field("annotationDefault");
+
+static PARAMETER: KnownClass = KnownClass::new("java/lang/reflect/Parameter");
+static PARAMETER_NAME: KnownField<Reference> = PARAMETER.field("name");
+static PARAMETER_MODIFIERS: KnownField<i32> = PARAMETER.field("modifiers");
+static PARAMETER_EXECUTABLE: KnownField<Reference> = PARAMETER.field("executable");
+static PARAMETER_INDEX: KnownField<i32> = PARAMETER.field("index");
+
+static COMPONENT: KnownClass = KnownClass::new("java/lang/reflect/RecordComponent");
+static COMPONENT_HOLDER: KnownField<Reference> = COMPONENT.field("clazz");
+static COMPONENT_NAME: KnownField<Reference> = COMPONENT.field("name");
+static COMPONENT_TYPE: KnownField<Reference> = COMPONENT.field("type");
+static COMPONENT_ACCESSOR: KnownField<Reference> = COMPONENT.field("accessor");
+static COMPONENT_SIGNATURE: KnownField<Reference> = COMPONENT.field("signature");
+static COMPONENT_ANNOTATIONS: KnownField<Reference> = COMPONENT.field("annotations");
+static COMPONENT_TYPE_ANNOTATIONS: KnownField<Reference> = COMPONENT.field("typeAnnotations");
+
+builtins! {
+    "java/lang/Class" {
+        "getDeclaredFields0" => declared_fields,
+        "getDeclaredMethods0" => |thread: &Thread, this: ClassRef, public_only: bool| {
+            declared_executables(thread, this, public_only, &METHOD, |method| !method.name().starts_with(b"<"))
+        },
+        "getDeclaredConstructors0" => |thread: &Thread, this: ClassRef, public_only: bool| {
+            declared_executables(thread, this, public_only, &CONSTRUCTOR, |method| method.is_constructor())
+        },
+        "isRecord0" => |_: &Thread, this: ClassRef| this.is_record(),
+        "getRecordComponents0" => record_components,
+    }
+    "java/lang/reflect/Executable" {
+        "getParameters0" => parameters,
+        "getTypeAnnotationBytes0" => |thread: &Thread, this: Obj| {
+            let method = method_of(this);
+            raw_attribute(thread, method.holder(), method.member.attributes, TYPE_ANNOTATIONS)
+        },
+    }
+    "java/lang/reflect/Field" {
+        "getTypeAnnotationBytes0" => |thread: &Thread, this: Obj| {
+            let field = field_of(this);
+            raw_attribute(thread, field.holder(), field.member.attributes, TYPE_ANNOTATIONS)
+        },
+    }
+}
+
+impl MemberFields {
+    const fn of(class: &'static KnownClass) -> Self {
+        Self {
+            class,
+            holder: class.field("clazz"),
+            slot: class.field("slot"),
+            modifiers: class.field("modifiers"),
+            signature: class.field("signature"),
+            annotations: class.field("annotations"),
+        }
+    }
+
+    fn instantiate(&self, thread: &Thread, holder: ClassRef, slot: usize, member: &Member) -> Throws<Handle> {
+        let object = objects::instantiate(thread, self.class.load(thread)?)?;
+        self.holder.set(object, Some(holder.mirror()));
+        self.slot.set(object, slot as i32);
+        self.modifiers.set(object, member.access.into());
+        self.signature.set(object, signature(thread, holder, member.attributes)?);
+        self.annotations.set(object, raw_attribute(thread, holder, member.attributes, ANNOTATIONS)?);
+        Ok(object)
+    }
+
+    fn holder_and_slot(&self, object: Obj) -> (ClassRef, usize) {
+        (self.holder.get(object).expect("a member has a holder").mirrored_class(), self.slot.get(object) as usize)
+    }
+}
+
+impl ExecutableFields {
+    const fn of(class: &'static KnownClass) -> Self {
+        Self {
+            member: MemberFields::of(class),
+            parameter_types: class.field("parameterTypes"),
+            exception_types: class.field("exceptionTypes"),
+            parameter_annotations: class.field("parameterAnnotations"),
+        }
+    }
+
+    fn in_object(executable: Obj) -> &'static Self {
+        if METHOD.is(executable.class()) { &OF_METHOD } else { &OF_CONSTRUCTOR }
+    }
+}
+
+/// The method behind a `Method` or `Constructor`.
+pub fn method_of(executable: Obj) -> MethodRef {
+    let (holder, slot) = ExecutableFields::in_object(executable).member.holder_and_slot(executable);
+    &holder.methods[slot]
+}
+
+/// The field behind a `Field`.
+pub fn field_of(field: Obj) -> &'static Field {
+    let (holder, slot) = OF_FIELD.holder_and_slot(field);
+    &holder.fields[slot]
+}
+
+/// The `Class[]` of a `Method` or `Constructor`.
+pub(crate) fn parameter_types(executable: Obj) -> Obj {
+    ExecutableFields::in_object(executable).parameter_types.get(executable).expect("an executable has parameter types")
+}
+
+/// The contents of an attribute as a `byte[]`, for the class library to parse.
+pub(crate) fn raw_attribute(
+    thread: &Thread,
+    holder: ClassRef,
+    attributes: Attributes,
+    name: &str,
+) -> Throws<Option<Handle>> {
+    let bytes = attributes.find(holder.constants(), name);
+    bytes.map(|bytes| objects::primitive_array(thread, BasicType::Byte, bytes)).transpose()
+}
+
+pub(crate) fn signature(thread: &Thread, holder: ClassRef, attributes: Attributes) -> Throws<Option<Handle>> {
+    attributes.signature(holder.constants()).map(|signature| strings::from_mutf8(thread, signature)).transpose()
+}
+
+/// The mirror for a field or return descriptor in `holder`.
+fn type_in(thread: &Thread, holder: ClassRef, descriptor: &Mutf8) -> Throws<Handle> {
+    let class = match BasicType::of(descriptor) {
+        BasicType::Reference => loading::load_type(thread, holder, descriptor)?,
+        primitive => primitives::class_of(primitive),
+    };
+    Ok(thread.handle(class.mirror()))
+}
+
+/// A new `Method` or `Constructor`.
+pub fn reflect_method(thread: &Thread, method: MethodRef) -> Throws<Handle> {
+    let (holder, attributes) = (method.holder(), method.member.attributes);
+    let fields = if method.is_constructor() { &OF_CONSTRUCTOR } else { &OF_METHOD };
+    let object = fields.member.instantiate(thread, holder, method.index(), &method.member)?;
+
+    let parameters: Vec<&Mutf8> = method.descriptor().parameters().collect();
+    let types =
+        objects::collect_array(thread, CLASS.get(), parameters, |parameter| type_in(thread, holder, parameter))?;
+    fields.parameter_types.set(object, Some(types));
+    if !method.is_constructor() {
+        METHOD_NAME.set(object, Some(strings::interned(thread, method.name())?));
+        RETURN_TYPE.set(object, Some(type_in(thread, holder, method.descriptor().return_descriptor())?));
+        ANNOTATION_DEFAULT.set(object, raw_attribute(thread, holder, attributes, "AnnotationDefault")?);
+    }
+    // Unlike resolution, this makes no access check.
+    let names =
+        attributes.exceptions(holder.constants()).iter().filter_map(|index| holder.constants().class_name(index));
+    let thrown: Vec<_> = names.map(|name| loading::resolve_for(thread, holder, name)).collect::<Throws<_>>()?;
+    fields.exception_types.set(object, Some(objects::class_array(thread, &thrown)?));
+    let annotations = raw_attribute(thread, holder, attributes, "RuntimeVisibleParameterAnnotations")?;
+    fields.parameter_annotations.set(object, annotations);
+    Ok(object)
+}
+
+/// A new `Field`.
+pub fn reflect_field(thread: &Thread, field: &'static Field) -> Throws<Handle> {
+    let holder = field.holder();
+    let slot = (std::ptr::from_ref(field).addr() - holder.fields.as_ptr().addr()) / size_of::<Field>();
+    let object = OF_FIELD.instantiate(thread, holder, slot, &field.member)?;
+    FIELD_NAME.set(object, Some(strings::interned(thread, field.name())?));
+    FIELD_TYPE.set(object, Some(type_in(thread, holder, field.descriptor())?));
+    TRUSTED_FINAL.set(object, field.is_unchangeable().into());
+    Ok(object)
+}
+
+fn declared_fields(thread: &Thread, class: ClassRef, public_only: bool) -> Throws<Handle> {
+    linking::link(thread, class)?;
+    let shown = class.fields.iter().filter(|field| !field.is_injected && (!public_only || field.is(access::PUBLIC)));
+    objects::collect_array(thread, FIELD.load(thread)?, shown.collect::<Vec<_>>(), |field| reflect_field(thread, field))
+}
+
+fn declared_executables(
+    thread: &Thread,
+    class: ClassRef,
+    public_only: bool,
+    kind: &KnownClass,
+    is_of_kind: fn(MethodRef) -> bool,
+) -> Throws<Handle> {
+    linking::link(thread, class)?;
+    let shown = class.methods.iter().filter(|method| is_of_kind(method) && (!public_only || method.is(access::PUBLIC)));
+    objects::collect_array(thread, kind.load(thread)?, shown.collect::<Vec<_>>(), |method| {
+        reflect_method(thread, method)
+    })
+}
+
+fn parameters(thread: &Thread, executable: Handle) -> Throws<Option<Handle>> {
+    let method = method_of(executable.obj());
+    let pool = method.holder().constants();
+    let Some(declared) = method.member.attributes.method_parameters(pool) else { return Ok(None) };
+    let class = PARAMETER.load(thread)?;
+    let array = objects::collect_array(thread, class, declared.enumerate(), |(index, parameter)| {
+        let object = objects::instantiate(thread, class)?;
+        if parameter.name != 0 {
+            let name = utf8(thread, method.holder(), parameter.name.into())?;
+            PARAMETER_NAME.set(object, Some(name));
+        }
+        PARAMETER_MODIFIERS.set(object, parameter.access.into());
+        PARAMETER_EXECUTABLE.set(object, Some(executable));
+        PARAMETER_INDEX.set(object, index as i32);
+        Ok(object)
+    });
+    array.map(Some)
+}
+
+fn record_components(thread: &Thread, record: ClassRef) -> Throws<Option<Handle>> {
+    let Some(components) = record.file().and_then(|file| file.attributes.record(&file.pool)) else { return Ok(None) };
+    let class = COMPONENT.load(thread)?;
+    let array = objects::collect_array(thread, class, components, |component| {
+        let (object, attributes) = (objects::instantiate(thread, class)?, component.attributes);
+        COMPONENT_HOLDER.set(object, Some(record.mirror()));
+        COMPONENT_NAME.set(object, Some(strings::interned(thread, component.name)?));
+        COMPONENT_TYPE.set(object, Some(type_in(thread, record, component.descriptor)?));
+        let getter = Mutf8Buf([b"()", component.descriptor.as_bytes()].concat());
+        let accessor = record.inherited_method(Signature::new(component.name, &getter));
+        COMPONENT_ACCESSOR.set(object, accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?);
+        let signature = attributes.signature(record.constants()).map(|text| strings::interned(thread, text));
+        COMPONENT_SIGNATURE.set(object, signature.transpose()?);
+        COMPONENT_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, ANNOTATIONS)?);
+        COMPONENT_TYPE_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, TYPE_ANNOTATIONS)?);
+        Ok(object)
+    });
+    array.map(Some)
+}
+
+/// `None` for the unusable entry after a long or a double.
+pub(crate) fn entry(thread: &Thread, holder: ClassRef, index: i32) -> Throws<Option<Constant<'static>>> {
+    if !(1..holder.constants().len() as i32).contains(&index) {
+        throw!(thread, IllegalArgumentException, "Constant pool index out of bounds");
+    }
+    Ok(holder.constants().get(index as u16))
+}
+
+pub(crate) fn wrong_type<T>(thread: &Thread) -> Throws<T> {
+    throw!(thread, IllegalArgumentException, "Wrong type at constant pool index")
+}
+
+pub(crate) fn utf8(thread: &Thread, holder: ClassRef, index: i32) -> Throws<Handle> {
+    match entry(thread, holder, index)? {
+        Some(Constant::Utf8(text)) => strings::from_mutf8(thread, text),
+        _ => wrong_type(thread),
+    }
+}

@@ -1,0 +1,151 @@
+//! The glue that lets a typed Rust function be a routine, which both tiers try before the method.
+//!
+//! Its parameters must be of the types that the descriptor names. For arguments that it does not like it *declines* by
+//! giving `None`, having changed nothing that matters, and the method itself runs and raises the exception.
+
+use std::marker::PhantomData;
+
+use peaberry_ir::ROUTINE_DECLINED;
+use peaberry_layout::ELEMENTS_OFFSET;
+use peaberry_runtime::object::Primitive;
+use peaberry_runtime::{ClassRef, Obj};
+use peaberry_vm::tables::ROUTINE_ARGUMENTS;
+
+/// An array of a primitive type, for the length of one routine.
+#[derive(Clone, Copy)]
+pub struct Array<T>(pub Obj, PhantomData<T>);
+
+impl<T: Primitive> Array<T> {
+    /// The bytes of any array of a primitive type, as elements of this one.
+    pub fn view(object: Obj) -> Option<&'static [T]> {
+        let class = object.class();
+        class.component.filter(|element| element.is_primitive())?;
+        let length = (object.length() << class.element_shift) / size_of::<T>();
+        // SAFETY: the elements are aligned for any type, and no routine keeps them or reaches a safepoint.
+        Some(unsafe { std::slice::from_raw_parts((object.address() + ELEMENTS_OFFSET) as *const T, length) })
+    }
+
+    #[inline(always)]
+    pub fn all(&self) -> &[T] {
+        // SAFETY: the array has that many elements of that type.
+        unsafe { std::slice::from_raw_parts((self.0.address() + ELEMENTS_OFFSET) as *const T, self.0.length()) }
+    }
+
+    #[inline(always)]
+    pub fn range(&self, start: i32, count: i32) -> Option<&[T]> {
+        range(self.all(), start, count)
+    }
+
+    /// Nothing else may be borrowed from this array meanwhile.
+    #[inline(always)]
+    pub fn range_mut(&mut self, start: i32, count: i32) -> Option<&mut [T]> {
+        let length = self.range(start, count)?.len();
+        let first = (self.0.address() + ELEMENTS_OFFSET) as *mut T;
+        // SAFETY: the range has just been checked.
+        Some(unsafe { std::slice::from_raw_parts_mut(first.add(start as usize), length) })
+    }
+}
+
+#[inline(always)]
+pub fn range<T>(all: &[T], start: i32, count: i32) -> Option<&[T]> {
+    all.get(start as usize..)?.get(..count as usize)
+}
+
+pub trait Operand: Sized {
+    /// `None` for a null that the routine has no use for.
+    ///
+    /// # Safety
+    /// The word must hold a value of this type.
+    unsafe fn from_word(word: u64) -> Option<Self>;
+}
+
+macro_rules! operands {
+    ($($type:ty => |$word:ident, $object:ident| $value:expr;)*) => {$(
+        impl Operand for $type {
+            #[inline(always)]
+            unsafe fn from_word($word: u64) -> Option<Self> {
+                // SAFETY: only the types that are references ask for the object.
+                let $object = || unsafe { Obj::from_bits($word) };
+                Some($value)
+            }
+        }
+    )*};
+}
+
+operands! {
+    i32 => |word, _object| word as i32;
+    i64 => |word, _object| word as i64;
+    f32 => |word, _object| f32::from_bits(word as u32);
+    f64 => |word, _object| f64::from_bits(word);
+    Option<Obj> => |word, object| object();
+    Obj => |word, object| object()?;
+    ClassRef => |word, object| object()?.mirrored_class();
+    Array<u8> => |word, object| Array(object()?, PhantomData);
+    Array<u16> => |word, object| Array(object()?, PhantomData);
+    Array<u32> => |word, object| Array(object()?, PhantomData);
+}
+
+pub trait Answer {
+    const DECLINED: i64 = ROUTINE_DECLINED;
+
+    fn into_word(self) -> i64;
+}
+
+macro_rules! answers {
+    ($($type:ty => |$value:ident| $word:expr;)*) => {$(
+        impl Answer for $type {
+            #[inline(always)]
+            fn into_word(self) -> i64 {
+                let $value = self;
+                $word
+            }
+        }
+    )*};
+}
+
+answers! {
+    () => |_nothing| 0;
+    bool => |value| value.into();
+    i32 => |value| value.into();
+    usize => |value| value as i64;
+    i64 => |value| value;
+    f32 => |value| value.to_bits().into();
+    f64 => |value| value.to_bits() as i64;
+}
+
+impl Answer for Obj {
+    const DECLINED: i64 = 0;
+
+    fn into_word(self) -> i64 {
+        self.address() as i64
+    }
+}
+
+/// A Rust function whose parameters are the tuple `P`.
+pub trait Function<P> {
+    /// # Safety
+    /// The words must hold values of those types.
+    unsafe fn call(self, words: [u64; ROUTINE_ARGUMENTS]) -> i64;
+}
+
+macro_rules! functions {
+    ($(($($operand:ident $nth:literal)*))*) => {$(
+        impl<Z: Fn($($operand),*) -> Option<R>, R: Answer, $($operand: Operand),*> Function<($($operand,)*)> for Z {
+            #[inline(always)]
+            unsafe fn call(self, _words: [u64; ROUTINE_ARGUMENTS]) -> i64 {
+                let answer = self($(
+                    // SAFETY: by the caller's promise.
+                    match unsafe { $operand::from_word(_words[$nth]) } {
+                        Some(operand) => operand,
+                        None => return R::DECLINED,
+                    }
+                ),*);
+                answer.map_or(R::DECLINED, R::into_word)
+            }
+        }
+    )*};
+}
+
+functions! {
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
+}

@@ -1,0 +1,11 @@
+//! Methods of the class library that are done faster in Rust: the loops over strings, arrays and big numbers that it
+//! leans on, and small natives.
+
+mod arrays;
+mod big_numbers;
+mod digests;
+mod strings;
+mod system;
+
+pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] =
+    &[arrays::BUILTINS, big_numbers::BUILTINS, digests::BUILTINS, strings::BUILTINS, system::BUILTINS];

@@ -1,0 +1,106 @@
+//! Comparing, searching and coding strings, which hold Latin-1 or UTF-16 in an array of bytes.
+
+use peaberry_runtime::Obj;
+
+use super::arrays::{hash, mismatch};
+use crate::routine::{Array, range};
+
+type Bytes = Array<u8>;
+
+builtins! {
+    "java/lang/StringLatin1" {
+        reads "equals([B[B)Z" => |a: Bytes, b: Bytes| Some(a.all() == b.all()),
+        reads "compareTo([B[B)I" => |a: Bytes, b: Bytes| Some(compare(a.all(), b.all(), mismatch(a.all(), b.all()))),
+        reads "hashCode([B)I" => |bytes: Bytes| Some(hash(0, bytes.all())),
+        reads "indexOfChar([BIII)I" => |bytes: Bytes, wanted: i32, start: i32, end: i32| {
+            Some(position(start, memchr::memchr(wanted as u8, bytes.range(start, end.checked_sub(start)?)?)))
+        },
+        reads "indexOf([B[B)I" => |text: Bytes, word: Bytes| Some(position(0, search(text.all(), word.all()))),
+        reads "indexOf([BI[BII)I" => |text: Bytes, end: i32, word: Bytes, length: i32, start: i32| {
+            let word = word.range(0, length).filter(|word| !word.is_empty())?;
+            Some(position(start, search(text.range(start, end.checked_sub(start)?)?, word)))
+        },
+        writes "inflate([BI[CII)V" => |from: Bytes, at: i32, mut to: Array<u16>, start: i32, count: i32| {
+            to.range_mut(start, count)?.iter_mut().zip(from.range(at, count)?).for_each(|(to, &byte)| *to = byte.into());
+            Some(())
+        },
+        writes "inflate([BI[BII)V" => |from: Bytes, at: i32, mut to: Bytes, start: i32, count: i32| {
+            let from = from.range(at, count).filter(|_| from.0 != to.0)?;
+            let units = to.range_mut(start.checked_mul(2)?, count.checked_mul(2)?)?.as_chunks_mut().0;
+            units.iter_mut().zip(from).for_each(|(to, &byte)| *to = u16::from(byte).to_ne_bytes());
+            Some(())
+        },
+    }
+    "java/lang/StringUTF16" {
+        reads "equals([B[B)Z" => |a: Bytes, b: Bytes| Some(a.all() == b.all()),
+        reads "compareTo([B[B)I" => |a: Bytes, b: Bytes| {
+            Some(compare(units(a.0)?, units(b.0)?, mismatch(a.all(), b.all()).map(|at| at / 2)))
+        },
+        reads "hashCode([B)I" => |bytes: Obj| Some(hash(0, units(bytes)?)),
+        reads "indexOfChar([BIII)I" => |bytes: Obj, wanted: i32, start: i32, end: i32| {
+            let units = range(units(bytes)?, start, end.checked_sub(start)?)?;
+            Some(position(start, Some(span(units, |unit| i32::from(unit) != wanted)).filter(|&at| at < units.len())))
+        },
+        writes "compress([CI[BII)I" => compress,
+        writes "compress([BI[BII)I" => compress,
+        writes "getChars([BII[CI)V" => |bytes: Obj, start: i32, end: i32, mut to: Array<u16>, at: i32| {
+            let count = end.checked_sub(start)?;
+            to.range_mut(at, count)?.copy_from_slice(range(units(bytes)?, start, count)?);
+            Some(())
+        },
+    }
+    "java/lang/StringCoding" {
+        reads "countPositives([BII)I" => |bytes: Bytes, start: i32, count: i32| {
+            Some(span(bytes.range(start, count)?, |byte| byte.is_ascii()))
+        },
+        reads "hasNegatives([BII)Z" => |bytes: Bytes, start: i32, count: i32| Some(!bytes.range(start, count)?.is_ascii()),
+        writes "implEncodeISOArray([BI[BII)I" => narrow::<0xff>,
+        writes "implEncodeAsciiArray([CI[BII)I" => narrow::<0x7f>,
+    }
+    "sun/nio/cs/ISO_8859_1$Encoder" {
+        writes "implEncodeISOArray([CI[BII)I" => narrow::<0xff>,
+    }
+}
+
+/// An array of bytes or of `char`s.
+fn units(array: Obj) -> Option<&'static [u16]> {
+    Array::view(array)
+}
+
+fn position(start: i32, found: Option<usize>) -> i32 {
+    found.map_or(-1, |at| start + at as i32)
+}
+
+fn compare<T: Copy + Into<i32>>(a: &[T], b: &[T], mismatch: Option<usize>) -> i32 {
+    mismatch.map_or(a.len() as i32 - b.len() as i32, |at| a[at].into() - b[at].into())
+}
+
+fn search(text: &[u8], word: &[u8]) -> Option<usize> {
+    // Below this, preparing a search that is certain to take linear time costs more than it can save.
+    const LONG: usize = 256;
+    let Some(&first) = word.first() else { return Some(0) };
+    let (near, far) = text.split_at(text.len().min(LONG));
+    let found = memchr::memchr_iter(first, near).find(|&at| text[at..].starts_with(word));
+    found.or_else(|| Some(near.len() + memchr::memmem::find(Some(far).filter(|far| !far.is_empty())?, word)?))
+}
+
+/// How many elements from the first pass the test. Whole blocks are tested without a branch, in vectors.
+#[inline(always)]
+fn span<T: Copy>(elements: &[T], test: impl Fn(T) -> bool) -> usize {
+    let passes = |block: &&[T; 32]| block.iter().fold(true, |all, &element| all & test(element));
+    let whole = 32 * elements.as_chunks().0.iter().take_while(passes).count();
+    whole + elements[whole..].iter().take_while(|&&element| test(element)).count()
+}
+
+/// Copies units to bytes until one is above `MOST`, and says how many it copied.
+fn narrow<const MOST: u16>(from: Obj, at: i32, mut to: Bytes, start: i32, count: i32) -> Option<usize> {
+    let units = range(units(from)?, at, count).filter(|_| from != to.0)?;
+    let units = &units[..span(units, |unit| unit <= MOST)];
+    to.range_mut(start, count)?.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = unit as u8);
+    Some(units.len())
+}
+
+/// What it gives for text that is not Latin-1 differs between releases of one JDK.
+fn compress(from: Obj, at: i32, to: Bytes, start: i32, count: i32) -> Option<usize> {
+    narrow::<0xff>(from, at, to, start, count).filter(|&copied| copied == count as usize)
+}

@@ -1,0 +1,118 @@
+//! The diagnostic commands, for `jcmd` and for `DiagnosticCommandMBean`.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+use std::path::Path;
+
+use peaberry_options::VM_NAME;
+use peaberry_platform::process::with_process_id;
+use peaberry_runtime::collection::Cause;
+use peaberry_runtime::{Obj, Thread, Throws};
+use peaberry_vm::known::{KnownClass, KnownMethod};
+use peaberry_vm::{threads, vm};
+use rustc_hash::FxHashMap;
+
+use super::{heap_dump, thread_dump};
+use crate::jmx_agent;
+
+static VM_SUPPORT: KnownClass = KnownClass::new("jdk/internal/vm/VMSupport");
+pub(super) static SYSTEM_PROPERTIES: KnownMethod = VM_SUPPORT.method("serializePropertiesToByteArray", "()[B");
+pub(super) static AGENT_PROPERTIES: KnownMethod = VM_SUPPORT.method("serializeAgentPropertiesToByteArray", "()[B");
+
+pub struct Command {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Whether JMX offers it. One that writes a file or opens a port is only for the process's owner.
+    pub is_remote: bool,
+    /// Takes the arguments that are not options. HotSpot's options only ask for more detail, or for dead objects.
+    run: fn(&Thread, &str) -> Throws<String>,
+}
+
+macro_rules! commands {
+    ($($name:literal, $description:literal, $is_remote:literal, $run:expr;)*) => {
+        &[$(Command { name: $name, description: $description, is_remote: $is_remote, run: $run }),*]
+    };
+}
+
+pub const COMMANDS: &[Command] = commands! {
+    "GC.class_histogram", "Counts the live objects of each class.", true, |thread, _| Ok(class_histogram(thread));
+    "GC.heap_dump", "Writes the live objects to the HPROF file named.", false, dump_heap;
+    "GC.heap_info", "Shows the size of each generation.", true, |_, _| Ok(thread_dump::heap_summary());
+    "GC.run", "Runs a full collection.", true, |thread, _| {
+        vm().heap.collect(thread, Cause::Requested);
+        Ok(String::new())
+    };
+    "ManagementAgent.start_local", "Lets JConsole and the like connect.", false, |thread, _| {
+        threads::adopt_service(thread.as_static(), super::attach::NAME)?;
+        jmx_agent::call_agent(thread, "startLocalManagementAgent").map(|()| String::new())
+    };
+    "Thread.print", "Shows all platform threads, with their locks.", true, |thread, _| Ok(thread_dump::text(thread));
+    "VM.command_line", "Shows how the VM was started.", true, |_, _| {
+        let property = |key| vm().options.property(key).unwrap_or_default().display();
+        let (command, class_path) = (property("sun.java.command"), property("java.class.path"));
+        Ok(format!("VM Arguments:\njvm_args: {}\njava_command: {command}\njava_class_path (initial): {class_path}\n", options()))
+    };
+    "VM.flags", "Shows the VM's options.", true, |_, _| Ok(options() + "\n");
+    "VM.system_properties", "Shows the system properties.", true, |thread, _| properties(thread, &SYSTEM_PROPERTIES);
+    "VM.uptime", "Shows how long the VM has run.", true, |_, _| Ok(format!("{:.3} s\n", vm().started.elapsed().as_secs_f64()));
+    "VM.version", "Shows the versions of the VM and the JDK.", true, |_, _| {
+        Ok(format!("{VM_NAME} version {}\nJDK {}\n", env!("CARGO_PKG_VERSION"), vm().jdk.version))
+    };
+    "help", "Lists the commands.", true, |_, _| {
+        Ok(COMMANDS.iter().map(|command| format!("{:28} {}\n", command.name, command.description)).collect())
+    };
+};
+
+/// Runs a line such as `GC.heap_dump -all "my heap.hprof"`.
+pub fn execute(thread: &Thread, line: &str) -> Throws<String> {
+    let (name, mut rest) = first_word(line);
+    while rest.starts_with('-') {
+        rest = first_word(rest).1;
+    }
+    match COMMANDS.iter().find(|command| command.name == name) {
+        Some(command) => (command.run)(thread, rest.trim_matches(['"', '\''])),
+        None => throw!(thread, IllegalArgumentException, "Peaberry has no diagnostic command {name}"),
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.trim().split_once(' ').map_or((text.trim(), ""), |(word, rest)| (word, rest.trim()))
+}
+
+fn options() -> String {
+    vm().options.input_arguments.join(" ".as_ref()).display().to_string()
+}
+
+pub(super) fn properties(thread: &Thread, serialise: &KnownMethod) -> Throws<String> {
+    threads::adopt_service(thread.as_static(), super::attach::NAME)?;
+    let bytes: Option<Obj> = serialise.call(thread, &[])?;
+    Ok(bytes
+        .map(|bytes| bytes.with_elements(|bytes: &mut [u8]| String::from_utf8_lossy(bytes).into()))
+        .unwrap_or_default())
+}
+
+pub(super) fn dump_heap(thread: &Thread, file: &str) -> Throws<String> {
+    let file = with_process_id(file.trim_start_matches("filename="));
+    heap_dump::write(thread, Path::new(&file), 0)
+        .map(|line| line + "\n")
+        .map_err(|failure| raise!(thread, IOException, "{failure}"))
+}
+
+pub(super) fn class_histogram(thread: &Thread) -> String {
+    let mut by_class = FxHashMap::<u32, (String, usize, usize)>::default();
+    vm().heap.inspect(thread, |_, objects| {
+        for object in objects {
+            let (_, count, bytes) =
+                by_class.entry(object.class().id).or_insert_with(|| (object.class().to_string(), 0, 0));
+            (*count, *bytes) = (*count + 1, *bytes + object.size());
+        }
+    });
+    let mut rows: Vec<_> = by_class.into_values().collect();
+    rows.sort_by_key(|row| Reverse(row.2));
+    let mut text = format!(" num     #instances         #bytes  class name\n{}\n", "-".repeat(55));
+    for (rank, (name, count, bytes)) in (1..).zip(&rows) {
+        let _ = writeln!(text, "{rank:4}: {count:13} {bytes:14}  {name}");
+    }
+    let (count, bytes) = rows.iter().fold((0, 0), |sum, row| (sum.0 + row.1, sum.1 + row.2));
+    text + &format!("Total {count:13} {bytes:14}\n")
+}

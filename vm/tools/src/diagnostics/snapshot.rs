@@ -1,0 +1,139 @@
+//! What all threads are doing at one moment, and who waits for whom.
+
+use std::sync::atomic::Ordering;
+
+use peaberry_runtime::frame::Stack;
+use peaberry_runtime::thread::World;
+use peaberry_runtime::thread::stall::Stalls;
+use peaberry_runtime::{Handle, JavaFrame, Obj, Thread};
+use peaberry_vm::backtrace::is_shown;
+use peaberry_vm::known::{KnownClass, KnownField, Reference, THREAD};
+use peaberry_vm::{java_thread, locks, natives, threads, vm};
+use rustc_hash::FxHashMap;
+
+static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
+static EXCLUSIVE_OWNER: KnownField<Reference> = SYNCHRONIZER.field("exclusiveOwnerThread");
+pub(super) static PARK_BLOCKER: KnownField<Reference> = THREAD.field("parkBlocker");
+
+/// Bits of `Thread.threadStatus`, as JVMTI defines them.
+pub const WITH_TIMEOUT: i32 = 0x20;
+pub const SLEEPING: i32 = 0x40;
+pub const IN_WAIT: i32 = 0x100;
+pub const PARKED: i32 = 0x200;
+pub const BLOCKED: i32 = 0x400;
+
+/// One platform thread. Its handles belong to the thread that looked.
+pub struct Snapshot {
+    pub object: Handle,
+    pub os_id: u32,
+    pub status: i32,
+    pub is_in_c: bool,
+    pub frames: Vec<JavaFrame>,
+    /// With the depth of the frame that has entered each, where that is known.
+    pub monitors: Vec<(Option<usize>, Handle)>,
+    /// The object whose monitor the thread is entering or waiting on, or that it has parked for.
+    pub awaited: Option<Handle>,
+    /// The thread that holds `awaited`.
+    pub owner: Option<Handle>,
+    pub stalls: [Stalls; 2],
+}
+
+/// How much to find out, besides what each thread waits for.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    pub frames: usize,
+    pub monitors: bool,
+}
+
+impl Snapshot {
+    /// The threads whose `java.lang.Thread` is `wanted`. A safepoint.
+    pub fn take(thread: &Thread, detail: Detail, wanted: impl Fn(Obj) -> bool) -> Vec<Self> {
+        let objects = threads::all(thread);
+        thread.stop_the_world(|world: &World| {
+            let lockers = world.threads.iter().flat_map(|each| each.with_mounted());
+            let owners = lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get()?))).collect();
+            let objects = objects.iter().map(|object| object.obj()).filter(|&object| wanted(object));
+            objects
+                .filter_map(|object| Some(Self::of(world, thread, java_thread::of(object)?, object, detail, &owners)))
+                .collect()
+        })
+    }
+
+    fn of(
+        world: &World,
+        thread: &Thread,
+        subject: &'static Thread,
+        object: Obj,
+        detail: Detail,
+        owners: &FxHashMap<u32, Obj>,
+    ) -> Self {
+        let (mut frames, mut monitors) = (Vec::new(), Vec::new());
+        // A mounted virtual thread's frames lie on top of its carrier's.
+        for part in subject.with_mounted() {
+            let all = || Stack::of(part).java_frames();
+            for (depth, lock) in if detail.monitors { locks::held_by(part) } else { Vec::new() } {
+                let shown_depth = |depth| frames.len() + all().take(depth).filter(is_shown).count();
+                monitors.push((depth.map(shown_depth), thread.handle(lock)));
+            }
+            frames.extend(all().filter(is_shown).take(detail.frames - frames.len()));
+        }
+        for class in frames.iter().map(|frame| frame.method.holder()).filter(|class| !class.domain.is_permanent) {
+            // Keeps it loaded.
+            thread.handle(class.mirror());
+        }
+        let status = java_thread::status(object);
+        let (awaited, owner) = match subject.innermost().awaited.get() {
+            Some(lock) => (Some(lock), vm().monitors.owner(world, lock).and_then(|word| owners.get(&word).copied())),
+            None => {
+                let blocker = PARK_BLOCKER.get(object).filter(|_| status & PARKED != 0);
+                let synchronizer = blocker.filter(|blocker| SYNCHRONIZER.is_supertype_of(blocker.class()));
+                (blocker, synchronizer.and_then(|synchronizer| EXCLUSIVE_OWNER.get(synchronizer)))
+            }
+        };
+        let handle = |object| thread.handle(object);
+        Self {
+            object: handle(object),
+            os_id: subject.os_id.load(Ordering::Relaxed),
+            status,
+            is_in_c: Stack::of(subject.innermost())
+                .java_frames()
+                .next()
+                .is_some_and(|top| natives::is_bound_to_c(top.method)),
+            frames,
+            monitors,
+            awaited: awaited.map(handle),
+            owner: owner.map(handle),
+            stalls: [subject.blockings.get(), subject.waits.get()],
+        }
+    }
+}
+
+/// The `java.util.concurrent` locks that some thread holds, each after its owner. Runs a full collection.
+pub fn owned_synchronizers(thread: &Thread) -> Vec<(Handle, Handle)> {
+    let (Some(class), mut found) = (SYNCHRONIZER.loaded(), Vec::new()) else { return Vec::new() };
+    vm().heap.inspect(thread, |_, objects| {
+        for object in objects {
+            let owner = object.class().is_subtype_of(class).then(|| EXCLUSIVE_OWNER.get(object)).flatten();
+            found.extend(owner.map(|owner| (thread.handle(owner), thread.handle(object))));
+        }
+    });
+    found
+}
+
+/// The cycles of threads that each wait for a lock of the next. `kinds` has [`BLOCKED`], and perhaps [`PARKED`].
+pub fn deadlocks(threads: &[Snapshot], kinds: i32) -> Vec<Vec<&Snapshot>> {
+    let positions: FxHashMap<usize, usize> = threads.iter().map(|each| each.object.obj().address()).zip(0..).collect();
+    let next = |position: usize| {
+        let waiter = &threads[position];
+        positions.get(&waiter.owner.filter(|_| waiter.status & kinds != 0)?.obj().address()).copied()
+    };
+    let (mut visited, mut cycles) = (vec![false; threads.len()], Vec::new());
+    for start in 0..threads.len() {
+        let is_new = |&position: &usize| !std::mem::replace(&mut visited[position], true);
+        let path: Vec<usize> =
+            std::iter::successors(Some(start), |&position| next(position)).take_while(is_new).collect();
+        let entry = path.last().and_then(|&last| next(last)).and_then(|end| path.iter().position(|&it| it == end));
+        cycles.extend(entry.map(|entry| path[entry..].iter().map(|&position| &threads[position]).collect()));
+    }
+    cycles
+}

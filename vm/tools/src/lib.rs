@@ -1,0 +1,51 @@
+//! Looking into a VM and managing it: diagnostics, JMX, agents and the lab's observers.
+
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use(builtins)]
+extern crate peaberry_library;
+#[macro_use(say, complain)]
+extern crate peaberry_platform;
+#[macro_use(raise, throw)]
+extern crate peaberry_vm;
+
+// A module imports only from the groups above its own.
+mod agents;
+mod gc_log;
+mod jmx_agent;
+mod observe;
+
+pub mod diagnostics;
+
+mod management;
+
+pub use observe::probes;
+use peaberry_runtime::{Thread, events};
+use peaberry_vm::tables::ClassBuiltins;
+
+pub const TABLES: [&[ClassBuiltins]; 8] = [
+    agents::BUILTINS,
+    diagnostics::java_snapshot::BUILTINS,
+    management::BUILTINS,
+    management::commands::BUILTINS,
+    management::flags::BUILTINS,
+    management::memory::BUILTINS,
+    management::notifications::BUILTINS,
+    management::threads::BUILTINS,
+];
+
+/// Runs once the engine exists, before any class does. The error names a file that cannot be written.
+pub fn initialise() -> Result<(), String> {
+    diagnostics::attach::remove_socket();
+    events::listen(&agents::Transformers);
+    events::listen(&diagnostics::Diagnostics);
+    events::listen(&gc_log::GcLog);
+    observe::initialise()
+}
+
+/// Runs once the class library has started.
+pub fn start(thread: &Thread) -> Result<(), String> {
+    diagnostics::attach::start_if_wanted();
+    agents::start_all(thread)?;
+    jmx_agent::start(thread)
+}

@@ -1,0 +1,162 @@
+//! Observers of the engine: the dispatch profile, the trace and explanations. `docs/lab.md` is their manual.
+//!
+//! They watch a method by having it translated with `Op::Observe` before each call, or before each instruction, and
+//! compiled with a count beside each call. So a method that nobody watches runs the same code as if they did not
+//! exist. The events that they hear are on paths that run once for an entry, a cache state or a compilation.
+
+mod compiled;
+mod explain;
+mod kinds;
+mod output;
+pub(crate) mod profile;
+mod steps;
+pub(crate) mod tally;
+pub(crate) mod trace;
+
+use std::sync::Once;
+
+use peaberry_classfile::InvokeKind;
+use peaberry_formats::profile::{CompilerEvent, CompilerEventKind, Invoke, State};
+use peaberry_runtime::body::{Observed, Word};
+use peaberry_runtime::call_site::{CacheState, CallSite, Origin};
+use peaberry_runtime::class::{MethodKind, PoolRef};
+use peaberry_runtime::code::InlineCache;
+use peaberry_runtime::events::{CompilerStep, Listener};
+use peaberry_runtime::frame::Frame;
+use peaberry_runtime::space::LowBox;
+use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Thread, Throws, events};
+use peaberry_vm::tables::{CallReport, Probes};
+use peaberry_vm::vm;
+
+struct Observers;
+
+/// What the engine needs for the files that the options ask for.
+pub fn probes(options: &peaberry_options::VmOptions) -> Option<&'static dyn Probes> {
+    (options.dispatch_profile.is_some() || options.trace_file.is_some()).then_some(&Observers)
+}
+
+/// Runs before the first method is translated. The error names a file that cannot be written.
+pub fn initialise() -> Result<(), String> {
+    profile::open()?;
+    trace::open()?;
+    explain::open()?;
+    if vm().probes.is_some() || vm().options.explain_file.is_some() {
+        events::listen(&Observers);
+    }
+    Ok(())
+}
+
+impl Probes for Observers {
+    fn observed(&self, method: &Method) -> Observed {
+        Observed { calls: profile::enrol(method), instructions: trace::follows(method) }
+    }
+
+    unsafe fn reached(&self, thread: &Thread, frame: &Frame, probe: &[Word; 2]) -> Throws<()> {
+        let body = frame.body().expect("only a body has probes");
+        if probe[0].c() != 0 {
+            return profile::count_interpreted(thread, body, frame.registers, probe);
+        }
+        steps::record(thread, body, frame.registers, probe[0].a() as u16);
+        Ok(())
+    }
+
+    fn counter(&self, body: BodyRef, bci: u16) -> Option<peaberry_ir::CallCounter> {
+        compiled::counter(body, bci)
+    }
+
+    fn compiled(&self, compilation: u32, calls: &[CallReport], caches: &[LowBox<InlineCache>]) {
+        compiled::report(compilation, calls, caches);
+    }
+}
+
+impl Listener for Observers {
+    fn entry_resolved(&self, thread: &Thread, pool: PoolRef, index: u16) {
+        trace::on_resolved(thread, pool, index);
+    }
+
+    fn call_site_linked(&self, thread: &Thread, pool: PoolRef, index: u16, adapter: MethodRef) {
+        trace::on_call_site_linked(thread, pool, index, adapter);
+    }
+
+    fn cache_advanced(&self, site: &CallSite, state: CacheState, receiver: ClassRef, origin: Origin) {
+        profile::on_transition(site, state_of(state), receiver, origin);
+        trace::on_transition(state_of(state), receiver, origin);
+    }
+
+    fn compiler_stepped(
+        &self,
+        &events::CompilerEvent { step, compilation, bodies, osr_bci, detail }: &events::CompilerEvent,
+    ) {
+        let kind = match step {
+            CompilerStep::Compiled => CompilerEventKind::Compiled,
+            CompilerStep::Refused => CompilerEventKind::Refused,
+            CompilerStep::Entered => CompilerEventKind::Entered,
+            CompilerStep::Deoptimised => CompilerEventKind::Deoptimised,
+            CompilerStep::Discarded => CompilerEventKind::Discarded,
+        };
+        let entry = osr_bci.map(|bci| format!(" @ {}", bodies[0].original_bci(bci))).unwrap_or_default();
+        let detail = detail.to_string().trim_start_matches([':', ' ']).into();
+        let event = CompilerEvent { ms: now(), kind, compilation, method: name_of(bodies[0].method) + &entry, detail };
+        trace::on_compiler_event(&event, bodies);
+        profile::on_compiler_event(event);
+    }
+
+    /// Writes the files, the first time. Explaining loads classes, so it needs a running thread.
+    fn vm_ending(&self, thread: Option<&Thread>) {
+        static FINISHED: Once = Once::new();
+        if let Some(thread) = thread {
+            explain::write(thread);
+        }
+        FINISHED.call_once(|| {
+            trace::close();
+            profile::write();
+        });
+    }
+}
+
+/// Milliseconds since the start, to the microsecond.
+fn now() -> f64 {
+    vm().started.elapsed().as_micros() as f64 / 1e3
+}
+
+/// `pkg.Class.name`
+pub(crate) fn name_of(method: &Method) -> String {
+    format!("{}.{}", method.holder(), method.name())
+}
+
+fn source_file(class: ClassRef) -> Option<String> {
+    Some(class.file()?.attributes.source_file(class.constants())?.to_string())
+}
+
+fn command() -> String {
+    vm().options.property("sun.java.command").unwrap_or_default().to_string_lossy().into()
+}
+
+fn state_of(state: CacheState) -> State {
+    match state {
+        CacheState::Unlinked => State::Unlinked,
+        CacheState::Monomorphic(..) => State::Monomorphic,
+        CacheState::Polymorphic(_) => State::Polymorphic,
+        CacheState::Megamorphic => State::Megamorphic,
+    }
+}
+
+fn invoke_of(kind: InvokeKind) -> Invoke {
+    match kind {
+        InvokeKind::Virtual => Invoke::Virtual,
+        InvokeKind::Interface => Invoke::Interface,
+        InvokeKind::Special => Invoke::Special,
+        InvokeKind::Static => Invoke::Static,
+        InvokeKind::Dynamic => Invoke::Dynamic,
+    }
+}
+
+/// What calling an abstract method or an error stub throws.
+fn error_of(method: &Method) -> Option<&'static str> {
+    match method.kind {
+        MethodKind::Abstract => Some("AbstractMethodError"),
+        MethodKind::NotPublic => Some("IllegalAccessError"),
+        MethodKind::ConflictingDefaults => Some("IncompatibleClassChangeError"),
+        _ => None,
+    }
+}
