@@ -1,6 +1,5 @@
 //! The code between compiled methods and the VM, and the states of an inline cache. It lives as long as the process.
 
-use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, Signature, Type, Value};
@@ -9,10 +8,12 @@ use cranelift_codegen::{Context, FinalizedMachExceptionHandler};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleError, default_libcall_names};
-use peaberry_runtime::abi::{self, REGISTER_ARGUMENTS};
+use peaberry_runtime::abi::{
+    REGISTER_ARGUMENTS, {self},
+};
 
 use crate::helper::signature;
-use crate::lower::{TRUSTED, UNREACHABLE};
+use crate::lower::{TRUSTED, UNREACHABLE, supertype_entry};
 use crate::{Convention, Helper, Target};
 
 /// The addresses of the stubs.
@@ -125,16 +126,6 @@ impl Stubs {
 /// The longest form of a method's signature. Every shorter or narrower one uses the same registers.
 fn method_signature() -> Signature {
     signature(CallConv::Tail, &[I64; REGISTER_ARGUMENTS + 1], &[I64])
-}
-
-/// The address of the entry at which a class's table of supertypes is probed for a key.
-pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: Value, key: Value) -> Value {
-    let table = cursor.ins().uload32(TRUSTED, class, abi::CLASS_SUPERTYPES);
-    let mask = cursor.ins().load(I32, TRUSTED, class, abi::CLASS_SUPERTYPES_MASK);
-    let index = cursor.ins().band(mask, key);
-    let index = cursor.ins().uextend(I64, index);
-    let offset = cursor.ins().ishl_imm_u(index, i64::from(abi::SUPERTYPE_SIZE.ilog2()));
-    cursor.ins().iadd(table, offset)
 }
 
 struct Maker {

@@ -6,10 +6,8 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
-mod attributes;
 pub mod builder;
 mod class;
-mod code;
 mod decode;
 pub mod descriptor;
 mod effect;
@@ -24,6 +22,10 @@ mod pool;
 mod reader;
 mod rewritten;
 mod subroutines;
+
+// The knot of attributes, one of which has attributes of its own.
+mod attributes;
+mod code;
 
 pub use attributes::{
     Attribute, Attributes, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter, RecordComponent,

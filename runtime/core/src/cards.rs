@@ -44,13 +44,22 @@ fn card(address: usize) -> *mut u8 {
 
 /// The write barrier, for a reference just stored at `address` in the heap.
 #[inline(always)]
-pub fn mark(address: usize) {
+pub(crate) fn mark(address: usize) {
     // SAFETY: every heap address has a card.
     unsafe { card(address).write_volatile(DIRTY) }
 }
 
+/// The write barrier for references that have been copied.
+///
+/// # Safety
+/// The range must lie in the heap.
 #[inline]
-pub fn mark_range(address: usize, bytes: usize) {
+pub unsafe fn copied(address: usize, bytes: usize) {
+    mark_range(address, bytes);
+}
+
+#[inline]
+pub(crate) fn mark_range(address: usize, bytes: usize) {
     if address < YOUNG_START.load(Ordering::Relaxed) {
         fill(address, bytes, DIRTY);
     }

@@ -11,14 +11,14 @@ use crate::call_site::{CacheState, CallSite, Origin};
 use crate::class::PoolRef;
 use crate::code::CodeRef;
 use crate::collection::Collection;
-use crate::{BodyRef, ClassRef, Handle, Loader, MethodRef, Thread, Throws};
+use crate::{BodyRef, ClassRef, Handle, Loader, MethodRef, Mutator, Thread, Throws};
 
 /// A class file on its way to being parsed.
 pub struct Loading<'a> {
     pub loader: &'static Loader,
     /// In internal form, if the loader has said which class it expects.
     pub name: Option<&'a Mutf8>,
-    pub protection_domain: Option<Handle>,
+    pub protection_domain: Option<Handle<'a>>,
     pub bytes: &'a [u8],
 }
 
@@ -46,15 +46,15 @@ pub struct CompilerEvent<'a> {
 #[expect(unused_variables, reason = "the names are the documentation")]
 pub trait Listener: Sync {
     /// Gives what is to be parsed in its place, if anything. Hidden classes are not announced.
-    fn class_loading(&self, thread: &Thread, file: &Loading) -> Throws<Option<Vec<u8>>> {
+    fn class_loading(&self, thread: &mut Mutator, file: &Loading) -> Throws<Option<Vec<u8>>> {
         Ok(None)
     }
 
     /// The class has joined the hierarchy, and no loader knows it yet.
-    fn class_derived(&self, thread: &Thread, class: ClassRef) {}
+    fn class_derived(&self, thread: &mut Mutator, class: ClassRef) {}
 
     /// Its `<clinit>` has returned, and other threads are still waiting for it.
-    fn initialiser_run(&self, thread: &Thread, class: ClassRef) -> Throws<()> {
+    fn initialiser_run(&self, thread: &mut Mutator, class: ClassRef) -> Throws<()> {
         Ok(())
     }
 
@@ -62,10 +62,10 @@ pub trait Listener: Sync {
     /// must not ask the heap for its figures.
     fn classes_unloading(&self, classes: &[ClassRef]) {}
 
-    fn entry_resolved(&self, thread: &Thread, pool: PoolRef, index: u16) {}
+    fn entry_resolved(&self, thread: &Mutator, pool: PoolRef, index: u16) {}
 
     /// An `invokedynamic` instruction with that entry now calls `adapter`.
-    fn call_site_linked(&self, thread: &Thread, pool: PoolRef, index: u16, adapter: MethodRef) {}
+    fn call_site_linked(&self, thread: &Mutator, pool: PoolRef, index: u16, adapter: MethodRef) {}
 
     /// A cache has reached `state` because of `receiver`.
     fn cache_advanced(&self, site: &CallSite, state: CacheState, receiver: ClassRef, origin: Origin) {}
@@ -78,19 +78,19 @@ pub trait Listener: Sync {
     fn collected(&self, collection: &Collection) {}
 
     /// An `OutOfMemoryError` with this message is about to be thrown.
-    fn memory_exhausted(&self, thread: &Thread, message: &str) {}
+    fn memory_exhausted(&self, thread: &mut Mutator, message: &str) {}
 
     /// `subject` has to wait for a monitor from now on, or has got it.
-    fn monitor_contended(&self, thread: &Thread, subject: &Thread, is_blocked: bool) {}
+    fn monitor_contended(&self, thread: &Mutator, subject: &Thread, is_blocked: bool) {}
 
     /// A platform thread has been made, and is not attached yet.
     fn thread_made(&self, made: &Thread) {}
 
     /// The process has got SIGQUIT. The thread may have no `java.lang.Thread`.
-    fn dump_requested(&self, thread: &Thread) {}
+    fn dump_requested(&self, thread: &mut Mutator) {}
 
     /// Java code can still run, if there is a thread. It may come more than once.
-    fn vm_ending(&self, thread: Option<&Thread>) {}
+    fn vm_ending(&self, thread: Option<&mut Mutator>) {}
 
     /// Every thread has stopped for good.
     fn process_exiting(&self, code: i32) {}

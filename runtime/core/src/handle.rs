@@ -1,71 +1,163 @@
 //! References that survive a safepoint.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
-use std::ptr::NonNull;
 
-use crate::object::{Obj, Primitive};
+use crate::Mutator;
+use crate::object::{Obj, Raw};
 
 /// A place outside the heap that holds a reference, and that the collector updates.
-pub type Slot = Cell<Option<Obj>>;
+#[repr(transparent)]
+pub struct Slot(Cell<Option<Raw>>);
 
-/// A non-null reference that follows its object, valid until the enclosing [`Thread::scope`] ends.
+impl Slot {
+    /// Whoever makes one sees to it that the collector visits it.
+    pub(crate) const fn null() -> Self {
+        Self(Cell::new(None))
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(&self, _: &'a Mutator) -> Option<Obj<'a>> {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub fn take<'a>(&self, _: &'a Mutator) -> Option<Obj<'a>> {
+        self.0.take()
+    }
+
+    #[inline(always)]
+    pub fn set(&self, object: Option<Obj>) {
+        self.0.set(object.map(Obj::raw));
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self) -> bool {
+        self.0.get().is_none()
+    }
+
+    #[inline(always)]
+    pub fn is_set(&self) -> bool {
+        !self.is_null()
+    }
+
+    #[inline(always)]
+    pub(crate) fn raw(&self) -> Option<Raw> {
+        self.0.get()
+    }
+
+    pub(crate) fn take_raw(&self) -> Option<Raw> {
+        self.0.take()
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+}
+
+/// A non-null reference that follows its object, for as long as the [scope](Mutator::scope) `'s` lasts.
+///
+/// ```
+/// # use peaberry_runtime::{Handle, Mutator, Root};
+/// fn length(thread: &mut Mutator, root: Root) -> Option<usize> {
+///     thread.scope(|thread| root.handle(thread).map(Handle::length))
+/// }
+/// ```
+///
+/// It cannot leave that scope:
+///
+/// ```compile_fail
+/// # use peaberry_runtime::{Handle, Mutator, Root};
+/// fn length(thread: &mut Mutator, root: Root) -> Option<usize> {
+///     thread.scope(|thread| root.handle(thread)).map(Handle::length)
+/// }
+/// ```
+///
+/// Nor can it be used while its thread is safe:
+///
+/// ```compile_fail,E0277
+/// # use peaberry_runtime::{Handle, Mutator};
+/// fn length(thread: &mut Mutator, array: Handle) -> usize {
+///     thread.blocked(|| array.length())
+/// }
+/// ```
 ///
 /// It is the address of a [`Slot`], so `Option<Handle>` is JNI's `jobject`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Handle(NonNull<Slot>);
+pub struct Handle<'s>(&'s Slot);
 
-impl Handle {
-    /// A handle that borrows a slot of a frame or a global root, or `None` if the slot holds null.
+impl<'s> Handle<'s> {
+    /// A handle that borrows a slot of a frame, or `None` if the slot holds null.
     ///
     /// # Safety
-    /// The collector must know the slot, and it must keep its object for as long as the handle is used.
+    /// The collector must know the slot, and it must keep its object throughout `'s`.
     #[inline]
     pub unsafe fn from_slot(slot: *const Slot) -> Option<Self> {
-        let slot = NonNull::new(slot.cast_mut())?;
         // SAFETY: by the caller's promise.
-        unsafe { slot.as_ref() }.get().map(|_| Self(slot))
+        unsafe { slot.as_ref() }.filter(|slot| slot.is_set()).map(Self)
     }
 
+    #[inline]
     pub fn as_slot(self) -> *const Slot {
-        self.0.as_ptr()
+        self.0
     }
 
     #[inline]
-    pub fn obj(self) -> Obj {
-        // SAFETY: the storage of slots outlives their scopes.
-        unsafe { self.0.as_ref() }.get().expect("a handle was used after its scope ended")
+    pub fn obj<'a>(self, _: &'a Mutator) -> Obj<'a> {
+        self.raw()
     }
 
     #[inline]
-    pub fn get<T: Primitive>(self, offset: usize) -> T {
-        self.obj().get(offset)
-    }
-
-    #[inline]
-    pub fn set<T: Primitive>(self, offset: usize, value: T) {
-        self.obj().set(offset, value);
-    }
-
-    #[inline]
-    pub fn set_ref(self, offset: usize, value: impl Into<Option<Handle>>) {
-        self.obj().set_ref(offset, value.into().map(Handle::obj));
+    pub(crate) fn raw(self) -> Raw {
+        self.0.raw().expect("C code has deleted a reference that the VM was using")
     }
 
     #[inline]
     pub fn length(self) -> usize {
-        self.obj().length()
-    }
-
-    #[inline]
-    pub fn set_element(self, index: usize, value: impl Into<Option<Handle>>) {
-        self.obj().set_element(index, value.into().map(Handle::obj));
+        self.raw().length()
     }
 }
 
-impl PartialEq for Handle {
+impl PartialEq for Handle<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.obj() == other.obj()
+        self.raw() == other.raw()
+    }
+}
+
+/// Gives `Option<Handle>` the method that a [`Handle`] has.
+pub trait Nullable {
+    fn obj<'a>(self, thread: &'a Mutator) -> Option<Obj<'a>>;
+}
+
+impl Nullable for Option<Handle<'_>> {
+    #[inline]
+    fn obj<'a>(self, thread: &'a Mutator) -> Option<Obj<'a>> {
+        self.map(|handle| handle.obj(thread))
+    }
+}
+
+/// An [`Obj`] or a [`Handle`], for a function that is done with it before any safepoint.
+#[expect(private_bounds, reason = "no other crate may have the address without a token")]
+pub trait Object: Address {}
+
+pub(crate) trait Address: Copy {
+    fn now(self) -> Raw;
+}
+
+impl Object for Obj<'_> {}
+impl Object for Handle<'_> {}
+
+impl Address for Obj<'_> {
+    #[inline(always)]
+    fn now(self) -> Raw {
+        self.raw()
+    }
+}
+
+impl Address for Handle<'_> {
+    #[inline(always)]
+    fn now(self) -> Raw {
+        self.raw()
     }
 }
 
@@ -94,16 +186,16 @@ impl HandleStack {
     fn grow(&self) -> &Slot {
         // SAFETY: no reference to the list itself outlives `slot`.
         let chunks = unsafe { &mut *self.chunks.get() };
-        chunks.push(Box::new([const { Cell::new(None) }; CHUNK]));
+        chunks.push(Box::new([const { Slot::null() }; CHUNK]));
         &chunks[chunks.len() - 1][0]
     }
 
     #[inline]
-    pub fn push(&self, object: Obj) -> Handle {
+    pub(crate) fn push(&self, object: Obj) -> Handle<'_> {
         let slot = self.slot(self.depth.get()).unwrap_or_else(|| self.grow());
         slot.set(Some(object));
         self.depth.set(self.depth.get() + 1);
-        Handle(slot.into())
+        Handle(slot)
     }
 
     #[inline]
@@ -112,17 +204,23 @@ impl HandleStack {
     }
 
     /// Ends the handles made since the stack had that depth.
+    ///
+    /// # Safety
+    /// None of them may be used again.
     #[inline]
-    pub fn truncate(&self, depth: usize) {
+    pub unsafe fn truncate(&self, depth: usize) {
         self.depth.set(depth.min(self.depth.get()));
     }
 
     fn hole(&self, index: usize) -> Option<&Slot> {
-        self.slot(index).filter(|slot| index < self.depth() && slot.get().is_none())
+        self.slot(index).filter(|slot| index < self.depth() && slot.is_null())
     }
 
     /// Ends one handle ahead of its scope. Only those from `floor` up are used again.
-    pub fn delete(&self, slot: &Slot, floor: usize) {
+    ///
+    /// # Safety
+    /// That handle may not be used again.
+    pub unsafe fn delete(&self, slot: &Slot, floor: usize) {
         slot.set(None);
         let before = self.depth();
         while self.depth() > floor && self.hole(self.depth() - 1).is_some() {
@@ -142,23 +240,23 @@ impl HandleStack {
         }
     }
 
-    /// As [`Self::push`], but takes the place of a deleted handle from `floor` up if it knows of one.
+    /// Makes a handle for C code, in the place of a deleted one from `floor` up if it knows of one.
     #[inline]
-    pub fn insert(&self, object: Obj, floor: usize) -> Handle {
+    pub fn insert(&self, object: Obj, floor: usize) -> *const Slot {
         let mut holes = self.holes.borrow_mut();
         while let Some(index) = holes.pop_if(|index| *index >= floor) {
             if let Some(slot) = self.hole(index) {
                 slot.set(Some(object));
-                return Handle(slot.into());
+                return slot;
             }
         }
-        self.push(object)
+        self.push(object).as_slot()
     }
 
     /// Whether `address` is that of a handle which has not ended.
     pub fn has_at(&self, address: usize) -> bool {
         (0..self.depth()).step_by(CHUNK).rev().any(|first| {
-            let offset = address.wrapping_sub(self.slot(first).map_or(0, |slot| slot.as_ptr() as usize));
+            let offset = address.wrapping_sub(self.slot(first).map_or(0, Slot::address));
             let index = offset / size_of::<Slot>();
             offset.is_multiple_of(size_of::<Slot>())
                 && index < CHUNK.min(self.depth() - first)

@@ -1,13 +1,10 @@
 //! The data of a running Java virtual machine: classes, the heap, threads and frames.
 //!
-//! Nothing here runs Java code. Two rules hold throughout:
+//! Nothing here runs Java code. An [`Obj`] borrows from its thread's [`Mutator`], which every safepoint takes mutably, so
+//! keeping one across a collection does not compile. Keep a [`Handle`] or a [`Root`] instead.
 //!
-//! - An [`Obj`] is valid only until its thread's next safepoint, that is, until anything that allocates, blocks
-//!   or calls Java. Keep a [`Handle`] or a [`Root`] across those.
-//! - A Rust lock taken by a running thread is released before that thread's next safepoint, so the collector can
-//!   take any of them.
-//!
-//! Metadata is borrowed as `&'static`, but lives only as long as its [`Domain`] is reachable: through an
+//! Two rules are left to the programmer. A Rust lock taken by a running thread is released before that thread's next
+//! safepoint, so the collector can take any of them. And metadata is borrowed as `&'static`, but lives only as long as its [`Domain`] is reachable: through an
 //! instance, a mirror, the class loader or a frame.
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
@@ -15,6 +12,7 @@
 // A module imports only from the groups above its own. Those of one group import each other only in a knot.
 mod protocol;
 pub mod space;
+mod token;
 
 pub mod cards;
 pub mod collection;
@@ -55,3 +53,4 @@ pub use loader::{Domain, Loader};
 pub use object::Obj;
 pub use root::Root;
 pub use thread::{Thread, Thrown, Throws};
+pub use token::Mutator;

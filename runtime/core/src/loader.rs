@@ -66,6 +66,7 @@ impl Loader {
     /// The loader behind a `java.lang.ClassLoader`, if the VM has met it.
     #[inline]
     pub fn of(object: Obj) -> Option<&'static Self> {
+        assert!(object.class().shape == crate::class::Shape::ClassLoader);
         // SAFETY: only `register` writes this field, and the object keeps its loader.
         unsafe { (object.get::<usize>(LOADER_OFFSET) as *const Self).as_ref() }
     }
@@ -131,7 +132,7 @@ impl Loader {
         body: impl FnOnce(&mut FxHashSet<u32>) -> R,
     ) -> R {
         let (hash, mut all) = (FxBuildHasher.hash_one(identity_hash), self.accessible.lock());
-        let entry = all.entry(hash, |entry| entry.1.get() == Some(domain), |entry| entry.0);
+        let entry = all.entry(hash, |entry| entry.1.raw() == Some(domain.raw()), |entry| entry.0);
         body(&mut entry.or_insert_with(|| (hash, self.domain().root(Some(domain)), FxHashSet::default())).into_mut().2)
     }
 
@@ -316,9 +317,10 @@ pub(crate) fn unload_unmarked(announce: impl FnOnce(&[ClassRef])) {
     classes.iter().for_each(|class| metaspace::remove(class));
     let owns_loader = |domain: &&&Domain| std::ptr::eq(domain.loader.domain(), **domain);
     let loaders: Vec<&Loader> = dead.iter().filter(owns_loader).map(|domain| domain.loader).collect();
-    dead.iter().for_each(|domain| domain.for_each_root(Root::release));
+
     // SAFETY: no object, frame or marked domain refers to any of these, and the weak references are gone.
     unsafe {
+        dead.iter().for_each(|domain| domain.for_each_root(|root| root.release()));
         classes.into_iter().for_each(|class| Class::free(class));
         dead.into_iter().for_each(|domain| drop(Box::from_raw(std::ptr::from_ref(domain).cast_mut())));
         loaders.into_iter().for_each(|loader| drop(Box::from_raw(std::ptr::from_ref(loader).cast_mut())));

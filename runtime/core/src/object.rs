@@ -5,22 +5,23 @@
 //! array      | class u32 | mark u32 | length i32 | padding | elements ...
 //! ```
 //!
-//! The accessors trust the offset and type that they are given: callers take both from a [`crate::Field`] of the
-//! object's class, or from verified bytecode.
+//! Fields are read through [`FieldOf`](crate::class::FieldOf). The accessors here trust the offset and type that they are
+//! given, so they are unsafe or private.
 
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use peaberry_classfile::BasicType;
-use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET, LENGTH_OFFSET, MARK_OFFSET};
+use peaberry_layout::{ALIGNMENT, LENGTH_OFFSET, MARK_OFFSET};
 use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
-use crate::cards;
+use crate::{Mutator, cards};
 
 /// A reference as the heap stores it: the address divided by [`ALIGNMENT`], or zero for null.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(transparent)]
-pub struct Narrow(pub u32);
+pub struct Narrow(pub(crate) u32);
 
 impl Narrow {
     pub const SHIFT: u32 = ALIGNMENT.trailing_zeros();
@@ -32,8 +33,8 @@ impl Narrow {
     }
 
     #[inline(always)]
-    pub fn widen(self) -> Option<Obj> {
-        NonZeroUsize::new((self.0 as usize) << Self::SHIFT).map(Obj)
+    pub(crate) fn widen<'a>(self) -> Option<Obj<'a>> {
+        NonZeroUsize::new((self.0 as usize) << Self::SHIFT).map(|address| Obj(address, PhantomData))
     }
 }
 
@@ -51,24 +52,42 @@ macro_rules! primitives {
 }
 primitives!(u8, i8, u16, i16, u32, i32, u64, i64, usize, f32, f64);
 
-/// The address of an object, valid until the next safepoint.
+/// A reference without a limit, for the collector and for the slots that it updates.
+pub(crate) type Raw = Obj<'static>;
+
+/// The address of an object. It borrows from the thread's [`Mutator`](crate::Mutator), and so ends before its next safepoint.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(transparent)]
-pub struct Obj(NonZeroUsize);
+pub struct Obj<'a>(NonZeroUsize, PhantomData<(&'a (), *mut ())>);
 
-impl Obj {
+impl<'a> Obj<'a> {
     /// # Safety
     /// `bits` must be zero or the current address of an object.
     #[inline(always)]
-    pub unsafe fn from_bits(bits: u64) -> Option<Self> {
-        NonZeroUsize::new(bits as usize).map(Self)
+    pub unsafe fn from_bits(_: &'a Mutator, bits: u64) -> Option<Self> {
+        // SAFETY: by the caller's promise, and the token sees to the rest.
+        unsafe { Self::unbounded(bits) }
+    }
+
+    /// For code that has no token, because compiled code calls it without the thread.
+    ///
+    /// # Safety
+    /// As for [`Obj::from_bits`], and the thread must reach no safepoint during `'a`.
+    #[inline(always)]
+    pub unsafe fn unbounded(bits: u64) -> Option<Self> {
+        NonZeroUsize::new(bits as usize).map(|address| Self(address, PhantomData))
+    }
+
+    #[inline(always)]
+    pub(crate) fn raw(self) -> Raw {
+        Obj(self.0, PhantomData)
     }
 
     #[inline(always)]
     pub(crate) fn at(address: usize) -> Self {
         debug_assert!(address != 0 && address.is_multiple_of(ALIGNMENT));
         // SAFETY: the heap does not contain address zero.
-        Self(unsafe { NonZeroUsize::new_unchecked(address) })
+        Self(unsafe { NonZeroUsize::new_unchecked(address) }, PhantomData)
     }
 
     #[inline(always)]
@@ -87,37 +106,73 @@ impl Obj {
     }
 
     #[inline]
-    pub(crate) fn mark(self) -> &'static AtomicU32 {
+    pub(crate) fn mark(self) -> &'a AtomicU32 {
         // SAFETY: every object has an aligned mark word.
         unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
     }
 
     #[inline(always)]
-    pub fn get<T: Primitive>(self, offset: usize) -> T {
-        // SAFETY: see the module's contract. The read is volatile because Java threads may race on fields.
+    pub(crate) fn get<T: Primitive>(self, offset: usize) -> T {
+        // SAFETY: the caller has the offset from the object's class. The read is volatile because Java threads may race on fields.
         unsafe { ((self.address() + offset) as *const T).read_volatile() }
     }
 
     #[inline(always)]
-    pub fn set<T: Primitive>(self, offset: usize, value: T) {
+    pub(crate) fn set<T: Primitive>(self, offset: usize, value: T) {
         // SAFETY: as for `get`.
         unsafe { ((self.address() + offset) as *mut T).write_volatile(value) }
     }
 
     #[inline(always)]
-    pub fn get_ref(self, offset: usize) -> Option<Obj> {
+    pub(crate) fn get_ref(self, offset: usize) -> Option<Self> {
         Narrow(self.get(offset)).widen()
     }
 
     #[inline(always)]
-    pub fn set_ref(self, offset: usize, value: Option<Obj>) {
+    pub(crate) fn set_ref(self, offset: usize, value: Option<Obj>) {
         self.set(offset, Narrow::new(value).0);
         cards::mark(self.address() + offset);
     }
 
+    /// # Safety
+    /// For this and the next four, the object must have a field or element of that type at that offset.
+    #[inline(always)]
+    pub unsafe fn read<T: Primitive>(self, offset: usize) -> T {
+        self.get(offset)
+    }
+
+    /// # Safety
+    /// See [`Obj::read`].
+    #[inline(always)]
+    pub unsafe fn write<T: Primitive>(self, offset: usize, value: T) {
+        self.set(offset, value);
+    }
+
+    /// # Safety
+    /// See [`Obj::read`].
+    #[inline(always)]
+    pub unsafe fn read_ref(self, offset: usize) -> Option<Self> {
+        self.get_ref(offset)
+    }
+
+    /// # Safety
+    /// See [`Obj::read`].
+    #[inline(always)]
+    pub unsafe fn write_ref(self, offset: usize, value: Option<Obj>) {
+        self.set_ref(offset, value);
+    }
+
     /// Sequentially consistent. Returns the value found.
-    pub fn compare_and_exchange_ref(self, offset: usize, expected: Option<Obj>, new: Option<Obj>) -> Option<Obj> {
-        // SAFETY: see the module's contract.
+    ///
+    /// # Safety
+    /// See [`Obj::read`].
+    pub unsafe fn compare_and_exchange_ref(
+        self,
+        offset: usize,
+        expected: Option<Obj>,
+        new: Option<Obj>,
+    ) -> Option<Self> {
+        // SAFETY: the caller has the offset from the object's class.
         let slot = unsafe { AtomicU32::from_ptr((self.address() + offset) as *mut u32) };
         let (Ok(found) | Err(found)) =
             slot.compare_exchange(Narrow::new(expected).0, Narrow::new(new).0, Ordering::SeqCst, Ordering::SeqCst);
@@ -130,25 +185,12 @@ impl Obj {
         self.get::<u32>(LENGTH_OFFSET) as usize
     }
 
-    /// An element of an array of references.
-    #[inline]
-    pub fn element(self, index: usize) -> Option<Obj> {
-        assert!(index < self.length());
-        self.get_ref(ELEMENTS_OFFSET + index * Narrow::BYTES)
-    }
-
-    /// Stores into an array of references, without the array store check.
-    #[inline]
-    pub fn set_element(self, index: usize, value: Option<Obj>) {
-        assert!(index < self.length());
-        self.set_ref(ELEMENTS_OFFSET + index * Narrow::BYTES, value);
-    }
-}
-
-impl Obj {
     /// Reads a field or element as an interpreter slot holds it.
+    ///
+    /// # Safety
+    /// As for [`Obj::read`].
     #[inline(always)]
-    pub fn load(self, offset: usize, basic_type: BasicType, volatile: bool) -> u64 {
+    pub unsafe fn load(self, offset: usize, basic_type: BasicType, volatile: bool) -> u64 {
         if volatile && IS_WEAKLY_ORDERED {
             // Compiled code stores with release alone, which a plain load could pass.
             fence(Ordering::SeqCst);
@@ -169,7 +211,7 @@ impl Obj {
     }
 
     /// # Safety
-    /// For a reference, `bits` must be null or the address of an object.
+    /// As for [`Obj::read`]. For a reference, `bits` must be null or the address of an object.
     #[inline(always)]
     pub unsafe fn store(self, offset: usize, basic_type: BasicType, volatile: bool, bits: u64) {
         if volatile {
@@ -182,7 +224,7 @@ impl Obj {
             BasicType::Int | BasicType::Float => self.set(offset, bits as u32),
             BasicType::Long | BasicType::Double => self.set(offset, bits),
             // SAFETY: by the caller's promise.
-            BasicType::Reference | BasicType::Void => self.set_ref(offset, unsafe { Obj::from_bits(bits) }),
+            BasicType::Reference | BasicType::Void => self.set_ref(offset, unsafe { Obj::unbounded(bits) }),
         }
         if volatile {
             fence(Ordering::SeqCst);

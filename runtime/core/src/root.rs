@@ -9,8 +9,8 @@ use std::sync::atomic::{Ordering, fence};
 use parking_lot::Mutex;
 
 use crate::handle::Slot;
-use crate::object::Obj;
-use crate::space;
+use crate::object::{Obj, Raw};
+use crate::{Mutator, space};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Strength {
@@ -31,7 +31,37 @@ struct Entry {
     listed: Cell<bool>,
 }
 
-/// A global reference. Copies share one slot.
+/// A reference that is freed when it is dropped, which only a running thread may do.
+pub struct Global(Root);
+
+impl Global {
+    pub fn new(strength: Strength, object: Option<Obj>) -> Self {
+        Self(Root::new(strength, object))
+    }
+
+    #[inline]
+    pub fn get<'a>(&self, thread: &'a Mutator) -> Option<Obj<'a>> {
+        self.0.get(thread)
+    }
+
+    pub(crate) fn raw(&self) -> Option<Raw> {
+        self.0.raw()
+    }
+
+    /// See [`Root::address`].
+    pub fn address(&self) -> usize {
+        self.0.address()
+    }
+}
+
+impl Drop for Global {
+    fn drop(&mut self) {
+        // SAFETY: it has no copies.
+        unsafe { self.0.release() }
+    }
+}
+
+/// A reference that lasts for good, or as long as the metadata that it belongs to. Copies share one slot.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Root(&'static Entry);
@@ -50,8 +80,21 @@ impl Root {
     }
 
     #[inline(always)]
-    pub fn get(self) -> Option<Obj> {
-        self.0.slot.get()
+    pub fn get<'a>(self, thread: &'a Mutator) -> Option<Obj<'a>> {
+        self.0.slot.get(thread)
+    }
+
+    #[inline]
+    pub(crate) fn raw(self) -> Option<Raw> {
+        self.0.slot.raw()
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.slot.is_null()
+    }
+
+    pub fn is_set(self) -> bool {
+        self.0.slot.is_set()
     }
 
     pub fn set(self, object: Option<Obj>) {
@@ -69,8 +112,11 @@ impl Root {
         self.0.strength
     }
 
-    /// Returns the slot to its pool. No copy of the root may be used afterwards.
-    pub fn release(self) {
+    /// Returns the slot to its pool.
+    ///
+    /// # Safety
+    /// No copy of the root may be used afterwards.
+    pub unsafe fn release(self) {
         self.0.slot.set(None);
         pool(self.0.strength).lock().free.push(self);
     }
@@ -97,9 +143,9 @@ pub fn exists_at(address: usize, strength: Strength) -> bool {
 }
 
 /// The objects of all [`Strength::Strong`] roots.
-pub fn strongly_held() -> Vec<Obj> {
+pub fn strongly_held<'a>(thread: &'a Mutator) -> Vec<Obj<'a>> {
     let mut objects = Vec::new();
-    pool(Strength::Strong).lock().for_each(|slot| objects.extend(slot.get()));
+    pool(Strength::Strong).lock().for_each(|slot| objects.extend(slot.get(thread)));
     objects
 }
 
@@ -123,7 +169,7 @@ pub(crate) fn pool(strength: Strength) -> &'static Mutex<Pool> {
 impl Pool {
     fn take(&mut self, strength: Strength) -> Root {
         if self.free.is_empty() {
-            let entries = (0..256).map(|_| Entry { slot: Cell::new(None), strength, listed: Cell::new(false) });
+            let entries = (0..256).map(|_| Entry { slot: Slot::null(), strength, listed: Cell::new(false) });
             let entries: Vec<_> = entries.collect();
             let chunk = if strength == Strength::Owned { space::allocate_slice(entries) } else { entries.leak() };
             self.free.extend(chunk.iter().rev().map(Root));
@@ -140,7 +186,7 @@ impl Pool {
     pub(crate) fn for_each_young(&mut self, mut visit: impl FnMut(&Slot)) {
         self.young.retain(|root| {
             visit(&root.0.slot);
-            root.0.listed.set(root.get().is_some_and(Obj::is_young));
+            root.0.listed.set(root.raw().is_some_and(Obj::is_young));
             root.0.listed.get()
         });
     }

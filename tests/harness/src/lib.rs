@@ -4,12 +4,14 @@
 //! them. A failure of the set-up itself (no JDK, a program that does not compile) panics with what to do about it.
 
 mod cache;
-mod compile;
 mod libraries;
 mod made_home;
 mod process;
-mod program;
 mod vm;
+
+// The knot of programs and their classes.
+mod compile;
+mod program;
 
 pub use cache::copy_tree;
 pub use compile::compile_all;

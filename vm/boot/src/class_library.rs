@@ -1,8 +1,9 @@
 //! Starting the class library.
 
 use peaberry_platform::memory;
-use peaberry_runtime::{Thread, Throws};
+use peaberry_runtime::{Mutator, Throws};
 use peaberry_vm::known::{CLASS, KnownClass, KnownField, KnownMethod, OBJECT, STRING, SYSTEM, THROWABLE};
+use peaberry_vm::threads::Attached;
 use peaberry_vm::{compiled, ending, exception, linking, loading, objects, threads, vm};
 
 static UNSAFE_CONSTANTS: KnownClass = KnownClass::new("jdk/internal/misc/UnsafeConstants");
@@ -12,20 +13,22 @@ static INIT_PHASE_3: KnownMethod = SYSTEM.method("initPhase3", "()V");
 static PRINT_STACK_TRACE: KnownMethod = THROWABLE.method("printStackTrace", "()V");
 
 /// The calling OS thread becomes the main thread, and is left running.
-pub fn start() -> Result<&'static Thread, String> {
-    let thread = threads::attach_bare().map_err(|error| format!("cannot make the main thread: {error}"))?;
-    if let Err(thrown) = thread.scope(|| start_class_library(thread)) {
-        say!("Error occurred during initialization of VM");
-        let error = thrown.catch(thread);
-        if PRINT_STACK_TRACE.call::<()>(thread, &[error.into()]).is_err() {
-            say!("{}", exception::summary(error.obj()));
+pub fn start() -> Result<Attached, String> {
+    let mut main = threads::attach_bare().map_err(|error| format!("cannot make the main thread: {error}"))?;
+    main.scope(|thread| {
+        if let Err(thrown) = start_class_library(thread) {
+            say!("Error occurred during initialization of VM");
+            let error = thrown.catch(thread);
+            if PRINT_STACK_TRACE.call::<()>(thread, &[error.into()]).is_err() {
+                say!("{}", exception::summary(error.obj(thread)));
+            }
+            ending::halt(1);
         }
-        ending::halt(1);
-    }
-    Ok(thread)
+    });
+    Ok(main)
 }
 
-fn load_first_classes(thread: &Thread) -> Throws<()> {
+fn load_first_classes(thread: &mut Mutator) -> Throws<()> {
     let object = OBJECT.load(thread)?;
     CLASS.load(thread)?;
     loading::mirror::create_deferred(thread)?;
@@ -36,23 +39,25 @@ fn load_first_classes(thread: &Thread) -> Throws<()> {
     peaberry_vm::known::CLASS_LOADER.load(thread).map(drop)
 }
 
-fn initialise_all(thread: &Thread, names: &[&str]) -> Throws<()> {
-    names.iter().try_for_each(|name| linking::initialise(thread, loading::boot_class(thread, name)?))
+fn initialise_all(thread: &mut Mutator, names: &[&str]) -> Throws<()> {
+    names
+        .iter()
+        .try_for_each(|name| loading::boot_class(thread, name).and_then(|class| linking::initialise(thread, class)))
 }
 
 /// The class library leaves these for the VM to overwrite after their initialiser.
-fn set_unsafe_constants(thread: &Thread) -> Throws<()> {
+fn set_unsafe_constants(thread: &mut Mutator) -> Throws<()> {
     static ADDRESS_SIZE: KnownField<i32> = UNSAFE_CONSTANTS.field("ADDRESS_SIZE0");
     static PAGE_SIZE: KnownField<i32> = UNSAFE_CONSTANTS.field("PAGE_SIZE");
     static UNALIGNED_ACCESS: KnownField<u8> = UNSAFE_CONSTANTS.field("UNALIGNED_ACCESS");
-    let mirror = UNSAFE_CONSTANTS.initialised(thread)?.mirror();
+    let mirror = UNSAFE_CONSTANTS.initialised(thread)?.mirror(thread);
     ADDRESS_SIZE.set(mirror, size_of::<usize>() as i32);
     PAGE_SIZE.set(mirror, memory::page_size() as i32);
     UNALIGNED_ACCESS.set(mirror, 1);
     Ok(())
 }
 
-fn start_class_library(thread: &'static Thread) -> Throws<()> {
+fn start_class_library(thread: &mut Mutator) -> Throws<()> {
     load_first_classes(thread)?;
     set_unsafe_constants(thread)?;
     initialise_all(thread, &["java/lang/String", "java/lang/System", "java/lang/Class"])?;

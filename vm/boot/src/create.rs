@@ -2,14 +2,14 @@
 
 use peaberry_jdk::Jdk;
 use peaberry_options::VmOptions;
-use peaberry_runtime::Thread;
 use peaberry_tools::diagnostics::crash;
 use peaberry_vm::tables::Library;
+use peaberry_vm::threads::Attached;
 
 use crate::{class_library, output};
 
 /// Starts the process's VM with all its services. The calling thread becomes the main thread, and is left running.
-pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String> {
+pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<Attached, String> {
     peaberry_platform::signals::catch_faults(peaberry_platform::signals::Faults {
         recover: peaberry_vm::compiled::recover,
         crash: crash::report_fault,
@@ -31,10 +31,10 @@ pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<&'static Thread, String
     peaberry_vm::start::engine(jdk, options, library, probes)?;
     peaberry_tools::initialise()?;
     peaberry_library::initialise()?;
-    let thread = class_library::start()?;
+    let mut main = class_library::start()?;
     peaberry_library::signals::start()?;
-    thread.scope(|| peaberry_tools::start(thread))?;
-    Ok(thread)
+    main.scope(peaberry_tools::start)?;
+    Ok(main)
 }
 
 fn adapt_to_limits(options: &VmOptions) {

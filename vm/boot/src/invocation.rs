@@ -5,12 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 
 use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVMOption};
 use peaberry_jdk::Jdk;
-use peaberry_library::jni::invocation::{JAVA_VM, JavaVm, hand_over};
+use peaberry_library::jni::invocation::{JAVA_VM, JavaVm};
 use peaberry_library::jni::{Env, hooks};
 use peaberry_options::VmOptions;
 use peaberry_platform::console::Stream;
 use peaberry_platform::float;
-use peaberry_runtime::Thread;
+use peaberry_vm::threads::Attached;
 use peaberry_vm::{Vm, vm};
 
 use crate::create::create_vm;
@@ -58,8 +58,8 @@ unsafe extern "C" fn JNI_CreateJavaVM(java_vm: &mut Option<JavaVm>, env: &mut En
     let created = create(&options, arguments.ignore_unrecognized != 0);
     own_mode.enter();
     match created {
-        Ok(thread) => {
-            (*java_vm, *env) = (Some(&JAVA_VM), hand_over(thread));
+        Ok(main) => {
+            (*java_vm, *env) = (Some(&JAVA_VM), Env::of(main.leave_to_c()));
             JNI_OK
         }
         Err((code, message)) => {
@@ -71,7 +71,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(java_vm: &mut Option<JavaVm>, env: &mut En
     }
 }
 
-fn create(options: &[OsString], ignore_unrecognized: bool) -> Result<&'static Thread, (i32, String)> {
+fn create(options: &[OsString], ignore_unrecognized: bool) -> Result<Attached, (i32, String)> {
     let named_home = options.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
     let jdk = named_home.map(OsStr::from_bytes).map_or_else(Jdk::locate, Jdk::at);
     let jdk = jdk.map_err(|error| (JNI_ERR, error.to_string()))?;

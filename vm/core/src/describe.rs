@@ -3,19 +3,20 @@
 use std::fmt;
 
 use peaberry_classfile::access;
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::loader::LoaderKind;
 use peaberry_runtime::module::Module;
-use peaberry_runtime::{ClassRef, JavaFrame, Loader};
+use peaberry_runtime::{ClassRef, JavaFrame, Loader, Mutator};
 
-use crate::known::{CLASS_LOADER, KnownField, Reference};
+use crate::known::{CLASS_LOADER, KnownField};
 use crate::{loaders, text};
 
 static NAME_AND_ID: KnownField<Reference> = CLASS_LOADER.field("nameAndId");
 static PARENT: KnownField<Reference> = CLASS_LOADER.field("parent");
 
 /// `'app'`, or `p.Loader @1b6d3586`.
-pub fn loader(loader: &Loader) -> String {
-    match loader.object.get() {
+pub fn loader(thread: &Mutator, loader: &Loader) -> String {
+    match loader.object.get(thread) {
         None => "'bootstrap'".into(),
         Some(object) => NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), text::to_rust),
     }
@@ -39,34 +40,36 @@ pub fn shown_version(module: &Module, loader: &Loader) -> Option<String> {
 }
 
 /// `module java.base of loader 'bootstrap'`
-fn home(class: ClassRef) -> String {
+fn home(thread: &Mutator, class: ClassRef) -> String {
     let (module, defining) = (class.module(), class.loader());
     let module = match (&module.name, shown_version(module, defining)) {
         (None, _) => "unnamed module".into(),
         (Some(name), None) => format!("module {name}"),
         (Some(name), Some(version)) => format!("module {name}@{version}"),
     };
-    format!("{module} of loader {}", loader(defining))
+    format!("{module} of loader {}", loader(thread, defining))
 }
 
 /// `p.A is in unnamed module of loader 'app'`
-pub fn place(class: ClassRef) -> String {
-    format!("{class} is in {}", home(class))
+pub fn place(thread: &Mutator, class: ClassRef) -> String {
+    format!("{class} is in {}", home(thread, class))
 }
 
 /// As [`place`], with the parent of a loader that is not built in.
-pub fn place_with_parent(class: ClassRef) -> String {
-    match class.loader().object.get().filter(|_| class.loader().kind == LoaderKind::Custom) {
-        Some(object) => format!("{}, parent loader {}", place(class), loader(loaders::of(PARENT.get(object)))),
-        None => place(class),
+pub fn place_with_parent(thread: &Mutator, class: ClassRef) -> String {
+    match class.loader().object.get(thread).filter(|_| class.loader().kind == LoaderKind::Custom) {
+        Some(object) => {
+            format!("{}, parent loader {}", place(thread, class), loader(thread, loaders::of(PARENT.get(object))))
+        }
+        None => place(thread, class),
     }
 }
 
-pub fn places(first: ClassRef, second: ClassRef) -> String {
+pub fn places(thread: &Mutator, first: ClassRef, second: ClassRef) -> String {
     if first.module() == second.module() {
-        format!("{first} and {second} are in {}", home(first))
+        format!("{first} and {second} are in {}", home(thread, first))
     } else {
-        format!("{}; {}", place(first), place(second))
+        format!("{}; {}", place(thread, first), place(thread, second))
     }
 }
 

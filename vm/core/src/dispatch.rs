@@ -2,13 +2,13 @@
 
 use peaberry_runtime::call_site::{CacheState, CallSite, Origin, Tier};
 use peaberry_runtime::class::Dispatch;
-use peaberry_runtime::{ClassRef, MethodRef, Thread, Throws, events};
+use peaberry_runtime::{ClassRef, MethodRef, Mutator, Throws, events};
 
 use crate::{linking, vm};
 
 /// Selects the method for a receiver that the cache does not know, and takes the cache one step on. A safepoint only
 /// if it throws.
-pub fn on_miss(thread: &Thread, site: &CallSite, receiver: ClassRef, origin: Origin) -> Throws<MethodRef> {
+pub fn on_miss(thread: &mut Mutator, site: &CallSite, receiver: ClassRef, origin: Origin) -> Throws<MethodRef> {
     let Some(target) = site.select(receiver) else {
         return Err(linking::receiver_error(thread, receiver, site.interface.unwrap_or(site.resolved.holder())));
     };

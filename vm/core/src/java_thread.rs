@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use peaberry_runtime::{Obj, Thread};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::{Mutator, Obj, Thread};
 
-use crate::known::{KnownClass, KnownField, Reference, THREAD};
+use crate::known::{KnownClass, KnownField, THREAD};
 use crate::text;
 
 const NORMAL_PRIORITY: i32 = 5;
@@ -41,7 +42,7 @@ pub enum Status {
 }
 
 /// `None` for a virtual thread, and before the constructor has run.
-fn held<T>(fields: &[KnownField<T>; 2], object: Obj) -> Option<(&KnownField<T>, Obj)> {
+fn held<'t, T>(fields: &'static [KnownField<T>; 2], object: Obj<'t>) -> Option<(&'static KnownField<T>, Obj<'t>)> {
     if HOLDER.exists() { Some((&fields[1], HOLDER.get(object)?)) } else { Some((&fields[0], object)) }
 }
 
@@ -57,9 +58,14 @@ pub fn platform_of(object: Obj) -> Option<&'static Thread> {
 }
 
 /// Of a platform thread that is stopped: the part that has the frames of a `java.lang.Thread`, if it still runs there.
-pub fn part_that_runs(platform: &'static Thread, object: Obj) -> Option<&'static Thread> {
-    let is_own = platform.carrier.get() == Some(object) || of(object).is_some_and(|own| std::ptr::eq(own, platform));
-    if is_own { Some(platform) } else { Some(platform.innermost()).filter(|part| part.current.get() == Some(object)) }
+pub fn part_that_runs(thread: &Mutator, platform: &'static Thread, object: Obj) -> Option<&'static Thread> {
+    let is_own =
+        platform.carrier.get(thread) == Some(object) || of(object).is_some_and(|own| std::ptr::eq(own, platform));
+    if is_own {
+        Some(platform)
+    } else {
+        Some(platform.innermost()).filter(|part| part.current.get(thread) == Some(object))
+    }
 }
 
 pub(crate) fn bind(object: Obj, thread: Option<&Thread>, status: Status) {
@@ -72,8 +78,8 @@ pub fn name_of(object: Obj) -> String {
     NAME.get(object).map(text::to_rust).unwrap_or_default()
 }
 
-pub fn name(thread: &Thread) -> String {
-    thread.current.get().map(name_of).unwrap_or_default()
+pub fn name(thread: &Mutator) -> String {
+    thread.current().map(name_of).unwrap_or_default()
 }
 
 pub fn id(object: Obj) -> i64 {
@@ -98,8 +104,12 @@ pub fn status(object: Obj) -> i32 {
     held(&STATUS, object).map_or(Status::New as i32, |(field, holder)| field.get(holder))
 }
 
-pub fn set_status(thread: &Thread, status: Status) {
-    let Thread { blockings, waits, .. } = thread.platform();
+pub fn set_status(thread: &Mutator, status: Status) {
+    set_status_of(thread, thread, status);
+}
+
+fn set_status_of(thread: &Mutator, subject: &Thread, status: Status) {
+    let Thread { blockings, waits, .. } = subject.platform();
     blockings.end();
     waits.end();
     match status {
@@ -107,32 +117,32 @@ pub fn set_status(thread: &Thread, status: Status) {
         Status::Blocked => blockings.begin(),
         _ => waits.begin(),
     }
-    if let Some((field, holder)) = thread.carrier.get().and_then(|object| held(&STATUS, object)) {
+    if let Some((field, holder)) = subject.carrier.get(thread).and_then(|object| held(&STATUS, object)) {
         field.set(holder, status as i32);
     }
 }
 
-pub fn with_status<R>(thread: &Thread, status: Status, body: impl FnOnce() -> R) -> R {
+pub fn with_status<R>(thread: &mut Mutator, status: Status, body: impl FnOnce(&mut Mutator) -> R) -> R {
     set_status(thread, status);
-    let result = body();
+    let result = body(thread);
     set_status(thread, Status::Runnable);
     result
 }
 
-pub(crate) fn on_contention(thread: &Thread, is_blocked: bool) {
+pub(crate) fn on_contention(thread: &Mutator, subject: &Thread, is_blocked: bool) {
     // A waiting thread counts as blocked from when it is notified.
-    if !is_blocked || thread.carrier.get().map(status) != Some(Status::Blocked as i32) {
-        set_status(thread, if is_blocked { Status::Blocked } else { Status::Runnable });
+    if !is_blocked || subject.carrier.get(thread).map(status) != Some(Status::Blocked as i32) {
+        set_status_of(thread, subject, if is_blocked { Status::Blocked } else { Status::Runnable });
     }
 }
 
-pub fn is_interrupted(thread: &Thread) -> bool {
-    thread.carrier.get().is_some_and(|object| INTERRUPTED.get(object) != 0)
+pub fn is_interrupted(thread: &Mutator) -> bool {
+    thread.carrier().is_some_and(|object| INTERRUPTED.get(object) != 0)
 }
 
 /// Clears the interrupt, and says whether there was one.
-pub(crate) fn take_interrupt(thread: &Thread) -> bool {
-    let Some(object) = thread.carrier.get().filter(|_| is_interrupted(thread)) else { return false };
+pub(crate) fn take_interrupt(thread: &Mutator) -> bool {
+    let Some(object) = thread.carrier().filter(|_| is_interrupted(thread)) else { return false };
     INTERRUPTED.set(object, 0);
     fence(Ordering::SeqCst);
     true

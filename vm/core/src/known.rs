@@ -6,14 +6,12 @@
 //! static EXIT: KnownMethod = THREAD.method("exit", "()V");
 //! ```
 
-use std::marker::PhantomData;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use peaberry_classfile::Mutf8;
 use peaberry_platform::fatal;
-use peaberry_runtime::object::Primitive;
-use peaberry_runtime::{ClassRef, Field, Handle, Loader, MethodRef, Obj, Thread};
+use peaberry_runtime::class::{FieldOf, FieldType};
+use peaberry_runtime::{ClassRef, Loader, MethodRef};
 
 pub static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub static CLASS: KnownClass = KnownClass::new("java/lang/Class");
@@ -37,7 +35,7 @@ impl KnownClass {
     }
 
     pub const fn field<T>(&'static self, name: &'static str) -> KnownField<T> {
-        KnownField { holder: self, name, offset: AtomicU32::new(0), value: PhantomData }
+        KnownField { holder: self, name, field: OnceLock::new() }
     }
 
     pub const fn method(&'static self, name: &'static str, descriptor: &'static str) -> KnownMethod {
@@ -69,89 +67,32 @@ impl KnownClass {
     }
 }
 
-/// Where a field lies: an [`Obj`], or a [`Handle`] that is read at the last moment.
-pub trait Object: Copy {
-    fn obj(self) -> Obj;
-}
-
-impl Object for Obj {
-    #[inline]
-    fn obj(self) -> Obj {
-        self
-    }
-}
-
-impl Object for Handle {
-    #[inline]
-    fn obj(self) -> Obj {
-        Handle::obj(self)
-    }
-}
-
-/// The type of a [`KnownField`] that holds a reference.
-pub enum Reference {}
-
 /// A field, inherited and injected ones included; a boolean is a `u8`. The object of a static field is the mirror.
-/// No access is a safepoint.
+/// It is a [`FieldOf`] once its class has been loaded.
 pub struct KnownField<T> {
     holder: &'static KnownClass,
     name: &'static str,
-    offset: AtomicU32,
-    value: PhantomData<fn() -> T>,
+    field: OnceLock<Option<FieldOf<T>>>,
 }
 
-impl<T> KnownField<T> {
-    /// `None` if this version of the class library has no such field. The class must be loaded.
-    pub fn find(&self) -> Option<&'static Field> {
-        self.holder.get().field_named(self.name)
+impl<T: FieldType> KnownField<T> {
+    #[inline]
+    fn find(&self) -> Option<&FieldOf<T>> {
+        self.field.get_or_init(|| self.holder.get().field_named(self.name)?.of_type()).as_ref()
     }
 
+    /// False if this version of the class library has no such field. The class must be loaded.
     pub fn exists(&self) -> bool {
-        self.try_offset().is_some()
-    }
-
-    #[inline]
-    fn try_offset(&self) -> Option<usize> {
-        let mut offset = self.offset.load(Ordering::Relaxed);
-        if offset == 0 {
-            offset = self.find().map_or(u32::MAX, |field| field.offset() as u32);
-            self.offset.store(offset, Ordering::Relaxed);
-        }
-        (offset != u32::MAX).then_some(offset as usize)
-    }
-
-    #[inline]
-    pub fn offset(&self) -> usize {
-        self.try_offset().unwrap_or_else(|| missing(self.holder, self.name))
+        self.find().is_some()
     }
 }
 
-impl<T: Primitive> KnownField<T> {
-    #[inline]
-    pub fn get(&self, object: impl Object) -> T {
-        object.obj().get(self.offset())
-    }
+impl<T: FieldType> std::ops::Deref for KnownField<T> {
+    type Target = FieldOf<T>;
 
     #[inline]
-    pub fn set(&self, object: impl Object, value: T) {
-        object.obj().set(self.offset(), value);
-    }
-}
-
-impl KnownField<Reference> {
-    #[inline]
-    pub fn get(&self, object: impl Object) -> Option<Obj> {
-        object.obj().get_ref(self.offset())
-    }
-
-    #[inline]
-    pub fn handle(&self, thread: &Thread, object: impl Object) -> Option<Handle> {
-        self.get(object).map(|value| thread.handle(value))
-    }
-
-    #[inline]
-    pub fn set(&self, object: impl Object, value: Option<impl Object>) {
-        object.obj().set_ref(self.offset(), value.map(Object::obj));
+    fn deref(&self) -> &FieldOf<T> {
+        self.find().unwrap_or_else(|| missing(self.holder, self.name))
     }
 }
 

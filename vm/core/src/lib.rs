@@ -8,8 +8,6 @@
 extern crate peaberry_platform;
 
 // A module imports only from the groups above its own. Those of one group import each other only in a knot.
-#[macro_use]
-mod macros;
 mod blocks;
 pub mod known;
 pub mod primitives;
@@ -27,6 +25,8 @@ mod vm;
 pub mod backtrace;
 
 // The knot that the specification ties: to load a class calls Java, which may throw, which needs an object of a class.
+#[macro_use]
+mod macros;
 pub mod call;
 pub mod exception;
 pub mod invoke;

@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::loader::LoaderKind;
 use peaberry_runtime::module::Module;
 use peaberry_runtime::{Loader, Obj};
 
-use crate::known::{CLASS_LOADER, KnownField, Reference};
+use crate::known::{CLASS_LOADER, KnownField};
 
 static UNNAMED_MODULE: KnownField<Reference> = CLASS_LOADER.field("unnamedModule");
 

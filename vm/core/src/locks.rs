@@ -6,13 +6,13 @@
 use peaberry_classfile::{Instruction, access, decode};
 use peaberry_runtime::code::{CompiledFrame, Position};
 use peaberry_runtime::frame::{Frame, PhysicalFrame, Stack};
-use peaberry_runtime::{BodyRef, JavaFrame, Obj, Thread};
+use peaberry_runtime::{BodyRef, JavaFrame, Mutator, Obj, Thread};
 
 use crate::blocks::{Block, block_locals, blocks};
 use crate::{compiled, vm};
 
 /// A monitor, and the depth of a frame that has entered it. Without a depth, C code or unusual bytecode has.
-pub type Held = (Option<usize>, Obj);
+pub type Held<'t> = (Option<usize>, Obj<'t>);
 
 /// Whether a monitor operation at this place is that of a `synchronized` method, rather than an instruction.
 fn is_implicit(body: BodyRef, bci: u32) -> bool {
@@ -29,13 +29,20 @@ fn lock_registers(frame: &Frame, java: JavaFrame) -> impl Iterator<Item = usize>
 
 /// What one of the methods of a compiled frame has locked, outermost first. Code that was entered in the middle of a
 /// block may have no monitor instruction for it, but then it keeps the variable for the interpreter.
-fn compiled_locks(frame: &CompiledFrame, java: JavaFrame, scope: u32, has_entered: impl Fn(Obj) -> bool) -> Vec<Obj> {
-    let find = |objects: Vec<(Position, Obj)>, is_at: &dyn Fn(u32) -> bool| {
+fn compiled_locks<'t>(
+    thread: &'t Mutator,
+    frame: &CompiledFrame,
+    java: JavaFrame,
+    scope: u32,
+    has_entered: impl Fn(Obj<'t>) -> bool,
+) -> Vec<Obj<'t>> {
+    let find = |objects: Vec<(Position, Obj<'t>)>, is_at: &dyn Fn(u32) -> bool| {
         let here = objects.into_iter().filter(|(at, _)| at.scope == scope && is_at(at.bci));
         here.map(|(_, object)| object).find(|&object| has_entered(object))
     };
-    let operand = |is_at: &dyn Fn(u32) -> bool| find(compiled::monitor_operands(frame), is_at);
-    let variable = |local: u16, is_at: &dyn Fn(u32) -> bool| find(compiled::local_objects(frame, local.into()), is_at);
+    let operand = |is_at: &dyn Fn(u32) -> bool| find(compiled::monitor_operands(thread, frame), is_at);
+    let variable =
+        |local: u16, is_at: &dyn Fn(u32) -> bool| find(compiled::local_objects(thread, frame, local.into()), is_at);
     let has_own = java.method.is(access::SYNCHRONIZED) && !java.method.is_static();
     let own = java.at.filter(|_| has_own).and_then(|(code, _)| {
         operand(&|bci| is_implicit(code, bci)).or_else(|| variable(code.bytecode().max_locals, &|_| true))
@@ -48,23 +55,23 @@ fn compiled_locks(frame: &CompiledFrame, java: JavaFrame, scope: u32, has_entere
 }
 
 /// The monitors that a stopped thread owns, innermost first.
-pub fn held_by(thread: &Thread) -> Vec<Held> {
-    entered_by(thread, None)
+pub fn held_by<'t>(thread: &'t Mutator, subject: &Thread) -> Vec<Held<'t>> {
+    entered_by(thread, subject, None)
 }
 
 /// As [`held_by`], with the monitor that the thread has given up to wait on it.
-pub fn entered_by(thread: &Thread, waited_on: Option<Obj>) -> Vec<Held> {
-    let has_entered = |object| vm().monitors.holds(thread, object) || Some(object) == waited_on;
-    let keep_if_owned = |list: &mut Vec<Obj>, object: Option<Obj>| {
+pub fn entered_by<'t>(thread: &'t Mutator, subject: &Thread, waited_on: Option<Obj<'t>>) -> Vec<Held<'t>> {
+    let has_entered = |object| vm().monitors.holds(subject, object) || Some(object) == waited_on;
+    let keep_if_owned = |list: &mut Vec<Obj<'t>>, object: Option<Obj<'t>>| {
         list.extend(object.filter(|&object| has_entered(object) && !list.contains(&object)));
     };
-    let (stack, mut owned, mut held) = (Stack::of(thread), Vec::new(), Vec::<Held>::new());
-    stack.for_each_root(&mut |slot| keep_if_owned(&mut owned, slot.get()));
-    thread.recorded_monitors().into_iter().for_each(|object| keep_if_owned(&mut owned, Some(object)));
+    let (stack, mut owned, mut held) = (Stack::of(subject), Vec::new(), Vec::<Held>::new());
+    stack.for_each_root(&mut |slot| keep_if_owned(&mut owned, slot.get(thread)));
+    subject.recorded_monitors(thread).into_iter().for_each(|object| keep_if_owned(&mut owned, Some(object)));
     let (frames, mut depth) = (stack.physical_frames().collect::<Vec<_>>(), stack.java_frames().count());
     let class_lock = |java: JavaFrame| {
         let is_locking = java.method.is_static() && java.method.is(access::SYNCHRONIZED);
-        Some(java.method.holder().mirror()).filter(|&mirror| is_locking && has_entered(mirror))
+        Some(java.method.holder().mirror(thread)).filter(|&mirror| is_locking && has_entered(mirror))
     };
     for frame in frames.into_iter().rev() {
         match frame {
@@ -81,7 +88,8 @@ pub fn entered_by(thread: &Thread, waited_on: Option<Obj>) -> Vec<Held> {
                 let scopes = &frame.code.map.scopes;
                 let positions = std::iter::successors(Some(frame.site.position), |at| scopes[at.scope as usize].caller);
                 for (java, at) in frame.java_frames().zip(positions).collect::<Vec<_>>().into_iter().rev() {
-                    let locks = class_lock(java).into_iter().chain(compiled_locks(&frame, java, at.scope, has_entered));
+                    let locks =
+                        class_lock(java).into_iter().chain(compiled_locks(thread, &frame, java, at.scope, has_entered));
                     depth -= 1;
                     held.extend(locks.map(|object| (Some(depth), object)));
                 }

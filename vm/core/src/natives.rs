@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_classfile::{BasicType, access};
 use peaberry_ir::ROUTINE_DECLINED;
-use peaberry_runtime::{Handle, Method, MethodRef, Thread, Throws};
+use peaberry_runtime::{Handle, Method, MethodRef, Mutator, Throws};
 
 use crate::tables::{Entry, ROUTINE_ARGUMENTS, RoutineEntry};
 use crate::{exception, vm};
@@ -25,7 +25,7 @@ pub fn is_bound_to_c(method: &Method) -> bool {
 }
 
 #[cold]
-fn bind(thread: &Thread, method: MethodRef) -> Throws<usize> {
+fn bind(thread: &mut Mutator, method: MethodRef) -> Throws<usize> {
     let binding = match vm().library.native(method) {
         Some(entry) => entry as usize | BUILTIN,
 
@@ -40,28 +40,28 @@ fn bind(thread: &Thread, method: MethodRef) -> Throws<usize> {
 /// # Safety
 /// The thread's top frame must be the method's, with its arguments at `slots`.
 #[inline]
-pub(crate) unsafe fn call(thread: &Thread, method: MethodRef, slots: *const u64) -> Throws<u64> {
-    thread.scope(|| {
+pub(crate) unsafe fn call(thread: &mut Mutator, method: MethodRef, slots: *const u64) -> Throws<u64> {
+    thread.scope(|thread| {
         let binding = match method.native.load(Ordering::Acquire) {
             0 => bind(thread, method)?,
             binding => binding,
         };
         // SAFETY: by the caller's promise, and the binding is for this method.
-        let run = || unsafe {
+        let run = |thread: &mut Mutator| unsafe {
             match binding & BUILTIN {
                 0 => (vm().library.c.call)(thread, method, binding, slots),
                 _ => std::mem::transmute::<usize, Entry>(binding & !BUILTIN)(thread, slots),
             }
         };
         if !method.is(access::SYNCHRONIZED) {
-            return run();
+            return run(thread);
         }
         // SAFETY: the receiver's slot is a root while the frame lasts.
         let receiver = (!method.is_static()).then(|| unsafe { Handle::from_slot(slots.cast()) }).flatten();
-        let lock = || receiver.map_or_else(|| method.holder().mirror(), Handle::obj);
-        vm().monitors.enter(thread, lock());
-        let result = run();
-        vm().monitors.exit(thread, lock()).map_err(|_| exception::not_owner(thread)).and(result)
+        let lock = receiver.unwrap_or_else(|| thread.mirror_of(method.holder()));
+        vm().monitors.enter(thread, lock);
+        let result = run(thread);
+        vm().monitors.exit(thread, lock.obj(thread)).map_err(|_| exception::not_owner(thread)).and(result)
     })
 }
 

@@ -3,7 +3,7 @@
 use peaberry_classfile::{BasicType, access};
 use peaberry_layout::MAX_ARRAY_LENGTH;
 use peaberry_runtime::object::Primitive;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Thrown, Throws};
 
 use crate::known::{KnownClass, KnownMethod};
 use crate::{call, exception, linking, loading, primitives, vm};
@@ -12,24 +12,20 @@ pub static FINALIZER: KnownClass = KnownClass::new("java/lang/ref/Finalizer");
 static REGISTER: KnownMethod = FINALIZER.method("register", "(Ljava/lang/Object;)V");
 
 #[cold]
-fn heap_full(thread: &Thread) -> Thrown {
+fn heap_full(thread: &mut Mutator) -> Thrown {
     exception::out_of_memory(thread, exception::HEAP_SPACE)
 }
 
 /// An instance of an initialised class. No constructor runs.
 #[inline]
-pub fn allocate(thread: &Thread, class: ClassRef) -> Throws<Obj> {
+pub fn allocate<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Handle<'s>> {
     vm().heap.allocate_instance(thread, class).ok_or_else(|| heap_full(thread))
 }
 
-/// For an object whose class has a finalizer, once it counts as constructed (JLS 12.6.1). Gives where it is afterwards.
+/// For an object whose class has a finalizer, once it counts as constructed (JLS 12.6.1).
 #[cold]
-#[inline(never)]
-pub fn register_finalizer(thread: &Thread, object: Obj) -> Throws<Obj> {
-    thread.scope(|| {
-        let object = thread.handle(object);
-        REGISTER.call::<()>(thread, &[object.into()]).map(|()| object.obj())
-    })
+pub fn register_finalizer(thread: &mut Mutator, object: Handle) -> Throws<()> {
+    REGISTER.call(thread, &[object.into()])
 }
 
 pub fn is_instantiable(class: ClassRef) -> bool {
@@ -37,19 +33,19 @@ pub fn is_instantiable(class: ClassRef) -> bool {
 }
 
 /// Initialises the class and allocates an instance, as `Unsafe.allocateInstance` does.
-pub fn instantiate(thread: &Thread, class: ClassRef) -> Throws<Handle> {
+pub fn instantiate<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Handle<'s>> {
     if !is_instantiable(class) {
         throw!(thread, InstantiationException, "{class}");
     } else if crate::known::CLASS.is(class) {
         throw!(thread, IllegalAccessException, "{class}");
     }
     linking::initialise(thread, class)?;
-    Ok(thread.handle(allocate(thread, class)?))
+    allocate(thread, class)
 }
 
 /// `class` is the array's own.
 #[inline]
-pub fn allocate_array(thread: &Thread, class: ClassRef, length: i32) -> Throws<Obj> {
+pub fn allocate_array<'s>(thread: &mut Mutator<'s>, class: ClassRef, length: i32) -> Throws<Handle<'s>> {
     match usize::try_from(length) {
         Err(_) => throw!(thread, NegativeArraySizeException, "{length}"),
         Ok(length) if length > MAX_ARRAY_LENGTH => {
@@ -60,56 +56,79 @@ pub fn allocate_array(thread: &Thread, class: ClassRef, length: i32) -> Throws<O
 }
 
 /// `multianewarray`
-pub fn allocate_nested(thread: &Thread, class: ClassRef, lengths: &[i32]) -> Throws<Obj> {
+pub fn allocate_nested<'s>(thread: &mut Mutator<'s>, class: ClassRef, lengths: &[i32]) -> Throws<Handle<'s>> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         throw!(thread, NegativeArraySizeException, "{negative}");
     }
     let array = allocate_array(thread, class, lengths[0])?;
     let Some(component) = class.component.filter(|_| lengths.len() > 1) else { return Ok(array) };
-    thread.scope(|| {
-        let array = thread.handle(array);
-        for index in 0..array.length() {
-            let element = allocate_nested(thread, component, &lengths[1..])?;
-            array.obj().set_element(index, Some(element));
-        }
-        Ok(array.obj())
-    })
-}
-
-pub fn new_array(thread: &Thread, component: ClassRef, length: usize) -> Throws<Handle> {
-    let class = loading::array_of(thread, component)?;
-    Ok(thread.handle(allocate_array(thread, class, length.try_into().unwrap_or(i32::MAX))?))
-}
-
-/// An array of references with what `element` makes of each item. Each call has a handle scope of its own.
-pub fn collect_array<T, E: Into<Option<Handle>>>(
-    thread: &Thread,
-    component: ClassRef,
-    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    mut element: impl FnMut(T) -> Throws<E>,
-) -> Throws<Handle> {
-    let items = items.into_iter();
-    let array = new_array(thread, component, items.len())?;
-    for (index, item) in items.enumerate() {
-        thread.scope(|| element(item).map(|element| array.set_element(index, element)))?;
+    for index in 0..array.length() {
+        thread.scope(|thread| {
+            allocate_nested(thread, component, &lengths[1..]).map(|row| array.set_element(index, row))
+        })?;
     }
     Ok(array)
 }
 
+pub fn new_array<'s>(thread: &mut Mutator<'s>, component: ClassRef, length: usize) -> Throws<Handle<'s>> {
+    let class = loading::array_of(thread, component)?;
+    allocate_array(thread, class, length.try_into().unwrap_or(i32::MAX))
+}
+
+/// An array of references with what `element` makes of each item. Each call has a handle scope of its own.
+pub fn collect_array<'s, T>(
+    thread: &mut Mutator<'s>,
+    component: ClassRef,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    mut element: impl for<'e> FnMut(&mut Mutator<'e>, T) -> Throws<Handle<'e>>,
+) -> Throws<Handle<'s>> {
+    collect_nullable(thread, component, items, |thread, item| element(thread, item).map(Some))
+}
+
+/// As [`collect_array`], where an element may be null.
+pub fn collect_nullable<'s, T>(
+    thread: &mut Mutator<'s>,
+    component: ClassRef,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    mut element: impl for<'e> FnMut(&mut Mutator<'e>, T) -> Throws<Option<Handle<'e>>>,
+) -> Throws<Handle<'s>> {
+    let items = items.into_iter();
+    let array = new_array(thread, component, items.len())?;
+    for (index, item) in items.enumerate() {
+        thread.scope(|thread| element(thread, item).map(|element| array.set_element(index, element)))?;
+    }
+    Ok(array)
+}
+
+/// An array of objects that exist.
+pub fn array_of<'s, 'e>(
+    thread: &mut Mutator<'s>,
+    component: ClassRef,
+    elements: &[impl Into<Option<Handle<'e>>> + Copy],
+) -> Throws<Handle<'s>> {
+    let array = new_array(thread, component, elements.len())?;
+    elements.iter().enumerate().for_each(|(index, &element)| array.set_element(index, element));
+    Ok(array)
+}
+
 /// A `Class[]`.
-pub fn class_array(thread: &Thread, classes: &[ClassRef]) -> Throws<Handle> {
-    collect_array(thread, crate::known::CLASS.get(), classes, |class| Ok(thread.handle(class.mirror())))
+pub fn class_array<'s>(thread: &mut Mutator<'s>, classes: &[ClassRef]) -> Throws<Handle<'s>> {
+    collect_array(thread, crate::known::CLASS.get(), classes, |thread, class| Ok(thread.mirror_of(class)))
 }
 
 /// `T` has the size of `element`.
-pub fn primitive_array<T: Primitive>(thread: &Thread, element: BasicType, values: &[T]) -> Throws<Handle> {
+pub fn primitive_array<'s, T: Primitive>(
+    thread: &mut Mutator<'s>,
+    element: BasicType,
+    values: &[T],
+) -> Throws<Handle<'s>> {
     let array = new_array(thread, primitives::class_of(element), values.len())?;
-    array.obj().with_elements(|elements| elements.copy_from_slice(values));
+    array.obj(thread).write_elements(0, values);
     Ok(array)
 }
 
 /// A `ByteBuffer` over memory that it does not own.
-pub fn direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Handle> {
+pub fn direct_buffer<'s>(thread: &mut Mutator<'s>, address: i64, capacity: i64) -> Throws<Handle<'s>> {
     let class = loading::boot_class(thread, "java/nio/DirectByteBuffer")?;
     match vm().jdk.release.direct_buffers_take_long_capacity {
         false => call::construct(thread, class, "(JI)V", &[address.into(), (capacity as i32).into()]),
@@ -118,7 +137,7 @@ pub fn direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Han
 }
 
 /// `Object.clone`
-pub fn clone(thread: &Thread, object: Handle) -> Throws<Obj> {
+pub fn clone<'s>(thread: &mut Mutator<'s>, object: Handle) -> Throws<Handle<'s>> {
     let class = object.class();
     let clone = if class.is_array() {
         allocate_array(thread, class, object.length() as i32)?
@@ -127,8 +146,11 @@ pub fn clone(thread: &Thread, object: Handle) -> Throws<Obj> {
     } else {
         throw!(thread, CloneNotSupportedException, "{class}");
     };
-    object.obj().copy_body_to(clone);
-    if class.has_finalizer { register_finalizer(thread, clone) } else { Ok(clone) }
+    object.obj(thread).copy_body_to(clone.obj(thread));
+    if class.has_finalizer {
+        register_finalizer(thread, clone)?;
+    }
+    Ok(clone)
 }
 
 /// In the order of [`BasicType::PRIMITIVES`].
@@ -146,12 +168,13 @@ static BOXES: [KnownClass; 8] = [
 const BOX_VALUE_OFFSET: usize = peaberry_layout::HEADER_BYTES;
 
 /// A new box for the slot `bits` of a primitive type.
-pub fn boxed(thread: &Thread, basic_type: BasicType, bits: u64) -> Throws<Handle> {
-    let object = allocate(thread, BOXES[basic_type as usize].initialised(thread)?)?;
+pub fn boxed<'s>(thread: &mut Mutator<'s>, basic_type: BasicType, bits: u64) -> Throws<Handle<'s>> {
+    let class = BOXES[basic_type as usize].initialised(thread)?;
+    let object = allocate(thread, class)?;
     // SAFETY: the value is not a reference.
-    unsafe { object.store(BOX_VALUE_OFFSET, basic_type, false, bits) };
+    unsafe { object.obj(thread).store(BOX_VALUE_OFFSET, basic_type, false, bits) };
     freeze();
-    Ok(thread.handle(object))
+    Ok(object)
 }
 
 /// Ends the making of an object as a constructor would, so that a thread which gets it through a race sees its fields.
@@ -163,5 +186,6 @@ pub fn freeze() {
 /// The type and slot of a box's value; `None` if the object is not a box.
 pub fn unboxed(object: Obj) -> Option<(BasicType, u64)> {
     let basic_type = BasicType::PRIMITIVES.into_iter().find(|&each| BOXES[each as usize].is(object.class()))?;
-    Some((basic_type, object.load(BOX_VALUE_OFFSET, basic_type, false)))
+    // SAFETY: the object is a box of that type.
+    Some((basic_type, unsafe { object.load(BOX_VALUE_OFFSET, basic_type, false) }))
 }

@@ -12,7 +12,7 @@ use peaberry_runtime::heap::{
     Heap, {self},
 };
 use peaberry_runtime::monitor::{Hashing, Monitors};
-use peaberry_runtime::{ClassRef, Thread, call_site, class, events, loader, metaspace};
+use peaberry_runtime::{ClassRef, Mutator, Thread, call_site, class, events, loader, metaspace};
 
 use crate::tables::{Library, Probes};
 use crate::{Vm, compiled, interpreter, java_thread, linking, loading};
@@ -66,7 +66,7 @@ fn make_heap(options: &VmOptions, monitors: &'static Monitors) -> Result<Heap, S
 struct Engine;
 
 impl Listener for Engine {
-    fn class_derived(&self, thread: &Thread, class: ClassRef) {
+    fn class_derived(&self, thread: &mut Mutator, class: ClassRef) {
         compiled::on_class_loaded(thread, class);
     }
 
@@ -80,7 +80,7 @@ impl Listener for Engine {
         compiled::forget_code(code);
     }
 
-    fn monitor_contended(&self, _: &Thread, subject: &Thread, is_blocked: bool) {
-        java_thread::on_contention(subject, is_blocked);
+    fn monitor_contended(&self, thread: &Mutator, subject: &Thread, is_blocked: bool) {
+        java_thread::on_contention(thread, subject, is_blocked);
     }
 }

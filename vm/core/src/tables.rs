@@ -6,12 +6,12 @@ use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, Method, MethodRef, Thread, Throws};
+use peaberry_runtime::{BodyRef, Method, MethodRef, Mutator, Throws};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 /// Takes the argument slots of the native method whose frame is on top, and gives the result's.
-pub type Entry = unsafe fn(&Thread, *const u64) -> Throws<u64>;
+pub type Entry = unsafe fn(&mut Mutator, *const u64) -> Throws<u64>;
 
 /// As many as both architectures pass in registers.
 pub const ROUTINE_ARGUMENTS: usize = 6;
@@ -41,9 +41,9 @@ pub type ClassBuiltins = (&'static str, &'static [Builtin]);
 #[derive(Clone, Copy)]
 pub struct NativeInterface {
     /// Finds the function of a native method, and gives what `call` takes.
-    pub find: fn(&Thread, MethodRef) -> Throws<usize>,
+    pub find: fn(&mut Mutator, MethodRef) -> Throws<usize>,
     /// The method's frame must be on top, with its arguments at the slots.
-    pub call: unsafe fn(&Thread, MethodRef, usize, *const u64) -> Throws<u64>,
+    pub call: unsafe fn(&mut Mutator, MethodRef, usize, *const u64) -> Throws<u64>,
 }
 
 /// All that stands in for the class library's methods.
@@ -112,7 +112,7 @@ pub trait Probes: Sync {
     ///
     /// # Safety
     /// `frame` must be the thread's top frame, and have stopped at `probe`.
-    unsafe fn reached(&self, thread: &Thread, frame: &Frame, probe: &[Word; 2]) -> Throws<()>;
+    unsafe fn reached(&self, thread: &mut Mutator, frame: &Frame, probe: &[Word; 2]) -> Throws<()>;
 
     /// What compiled code is to call before the call at `bci`.
     fn counter(&self, body: BodyRef, bci: u16) -> Option<CallCounter>;

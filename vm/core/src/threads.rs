@@ -9,13 +9,14 @@ use parking_lot::{Condvar, Mutex};
 use peaberry_options::VmOptions;
 use peaberry_platform::process;
 use peaberry_runtime::continuation::StackSizes;
-use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root, Thread, Thrown, Throws, events};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::root::{Global, Strength};
+use peaberry_runtime::{Handle, Mutator, Obj, Root, Thread, Thrown, Throws, events};
 
 use crate::java_thread::Status;
 use crate::known::{KnownClass, KnownMethod, THREAD};
 use crate::value::Value;
-use crate::{call, exception, java_thread, objects, strings, vm};
+use crate::{call, exception, java_thread, strings, vm};
 
 /// The part of the interpreter's stack beyond its limit, for arguments, markers and deoptimised frames.
 pub const FRAME_SLACK: usize = 128 << 10;
@@ -32,7 +33,7 @@ thread_local! {
 
 /// The threads that have been started and have not ended, in order.
 struct Live {
-    threads: BTreeMap<u64, (Root, bool)>,
+    threads: BTreeMap<u64, (Global, bool)>,
     counts: Counts,
 }
 
@@ -54,14 +55,13 @@ fn register(object: Obj) -> u64 {
     counts.live += 1;
     counts.daemons += usize::from(is_daemon);
     counts.peak = counts.peak.max(counts.live);
-    threads.insert(counts.started, (Root::new(Strength::Strong, Some(object)), is_daemon));
+    threads.insert(counts.started, (Global::new(Strength::Strong, Some(object)), is_daemon));
     counts.started
 }
 
 fn unregister(key: u64) {
     let Live { threads, counts } = &mut *LIVE.lock();
-    if let Some((root, is_daemon)) = threads.remove(&key) {
-        root.release();
+    if let Some((_, is_daemon)) = threads.remove(&key) {
         counts.live -= 1;
         counts.daemons -= usize::from(is_daemon);
         ENDED.notify_all();
@@ -78,13 +78,13 @@ pub fn reset_peak() {
 }
 
 /// The `java.lang.Thread` of each live platform thread.
-pub fn all(thread: &Thread) -> Vec<Handle> {
+pub fn all<'s>(thread: &Mutator<'s>) -> Vec<Handle<'s>> {
     LIVE.lock().threads.values().filter_map(|entry| entry.0.handle(thread)).collect()
 }
 
 /// Blocks until every other thread is a daemon.
-pub fn await_last(thread: &Thread) {
-    let own = usize::from(thread.carrier.get().is_some_and(|object| !java_thread::is_daemon(object)));
+pub fn await_last(thread: &mut Mutator) {
+    let own = usize::from(thread.carrier().is_some_and(|object| !java_thread::is_daemon(object)));
     thread.blocked(|| ENDED.wait_while(&mut LIVE.lock(), |live| live.counts.live - live.counts.daemons > own));
 }
 
@@ -136,52 +136,88 @@ fn new_thread(stack_size: usize) -> io::Result<&'static Thread> {
     Ok(thread)
 }
 
-fn join_world(thread: &'static Thread, key: u64) {
+fn join_world(thread: &'static Thread, key: u64) -> Attached {
     let stack = process::stack();
     peaberry_platform::signals::unblock(!vm().options.reduce_signal_usage);
     CURRENT.set(Some((thread, key)));
-    thread.attach(stack.start + vm().options.native_reserve.min(stack.len() / 2));
+    Attached(thread.attach(stack.start + vm().options.native_reserve.min(stack.len() / 2)))
+}
+
+/// An OS thread that is attached and running. Its handles are made in scopes, so none outlasts it.
+pub struct Attached(&'static mut Mutator<'static>);
+
+impl Attached {
+    /// Takes back a thread that was left to C code.
+    ///
+    /// # Safety
+    /// It must be the caller's own thread, be safe, and have no frames.
+    pub unsafe fn resume(thread: &'static Thread) -> Self {
+        // SAFETY: by the caller's promise.
+        Self(unsafe { thread.enter_running() })
+    }
+
+    /// Leaves the thread safe and attached, for C code to use.
+    pub fn leave_to_c(self) -> &'static Thread {
+        self.0.local_frame.set(self.0.handles.depth());
+        // SAFETY: its token ends here.
+        unsafe { self.0.enter_safe() };
+        self.0.as_static()
+    }
+
+    pub fn scope<R>(&mut self, body: impl FnOnce(&mut Mutator) -> R) -> R {
+        self.0.scope(body)
+    }
+
+    /// Ends it as a Java thread, if it is one. A pending exception is uncaught.
+    pub fn detach(mut self) {
+        self.scope(end);
+        CURRENT.set(None);
+        // SAFETY: this had its only token.
+        unsafe { self.0.as_static().detach() };
+    }
 }
 
 /// Attaches the calling OS thread without a `java.lang.Thread`, so that it can use the heap but not run Java code.
-pub fn attach_bare() -> io::Result<&'static Thread> {
-    let thread = new_thread(vm().options.stack_size)?;
-    join_world(thread, 0);
-    Ok(thread)
+pub fn attach_bare() -> io::Result<Attached> {
+    Ok(join_world(new_thread(vm().options.stack_size)?, 0))
 }
 
 /// Gives a bare thread its `java.lang.Thread`. The default group is the main one.
-pub fn adopt(thread: &'static Thread, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<()> {
-    let object = thread.scope(|| construct(thread, name, group, daemon)).inspect_err(|_| {
-        thread.carrier.take().into_iter().for_each(|object| java_thread::bind(object, None, Status::New));
+pub fn adopt(thread: &mut Mutator, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<()> {
+    let key = thread.scope(|thread| construct(thread, name, group, daemon).map(|object| register(object.obj(thread))));
+    if key.is_err() {
+        thread.carrier.take(thread).into_iter().for_each(|object| java_thread::bind(object, None, Status::New));
         thread.current.set(None);
-    })?;
-    CURRENT.set(Some((thread, register(object))));
+    }
+    CURRENT.set(Some((thread.as_static(), key?)));
     Ok(())
 }
 
 /// Makes a daemon of the system group of a bare thread, unless that has been done.
-pub fn adopt_service(thread: &'static Thread, name: &str) -> Throws<()> {
-    thread.carrier.get().map_or_else(|| adopt(thread, Some(name), system_group(), true), |_| Ok(()))
+pub fn adopt_service(thread: &mut Mutator, name: &str) -> Throws<()> {
+    if thread.carrier.is_set() { Ok(()) } else { adopt(thread, Some(name), system_group(), true) }
 }
 
-/// Makes the calling OS thread a Java thread, and leaves it running.
-pub fn attach(name: Option<&str>, group: Option<Root>, daemon: bool) -> Result<&'static Thread, String> {
-    let thread = attach_bare().map_err(|error| format!("cannot attach a thread: {error}"))?;
-    adopt(thread, name, group, daemon).map(|()| thread).map_err(|thrown| {
-        let reason = exception::summary(thrown.catch(thread).obj());
-        CURRENT.set(None);
-        thread.detach();
-        reason
-    })
+/// Makes the calling OS thread a Java thread.
+pub fn attach(name: Option<&str>, group: Option<Root>, daemon: bool) -> Result<Attached, String> {
+    let mut attached = attach_bare().map_err(|error| format!("cannot attach a thread: {error}"))?;
+    match attached
+        .scope(|thread| adopt(thread, name, group, daemon).map_err(|thrown| exception::caught(thread, thrown)))
+    {
+        Ok(()) => Ok(attached),
+        Err(reason) => {
+            attached.detach();
+            Err(reason)
+        }
+    }
 }
 
 /// Runs `serve` on a new daemon thread of the system group.
-pub fn spawn_service(name: &'static str, serve: fn(&'static Thread)) -> io::Result<()> {
+pub fn spawn_service(name: &'static str, serve: fn(&mut Mutator)) -> io::Result<()> {
     let body = move || match attach(Some(name), system_group(), true) {
-        Ok(thread) => {
-            serve(thread);
-            detach(thread);
+        Ok(mut attached) => {
+            attached.scope(serve);
+            attached.detach();
         }
         Err(reason) => complain!("peaberry: cannot start the {name}: {reason}"),
     };
@@ -189,53 +225,52 @@ pub fn spawn_service(name: &'static str, serve: fn(&'static Thread)) -> io::Resu
 }
 
 /// `Thread.start`
-pub fn start(parent: &Thread, object: Handle) -> Throws<()> {
-    if java_thread::of(object.obj()).is_some() {
+pub fn start(parent: &mut Mutator, object: Handle) -> Throws<()> {
+    if java_thread::of(object.obj(parent)).is_some() {
         throw!(parent, IllegalThreadStateException);
     }
-    let refuse = |_| exception::out_of_threads(parent);
-    let stack_size = java_thread::stack_size(object.obj()).unwrap_or(vm().options.stack_size);
-    let thread = new_thread(stack_size).map_err(refuse)?;
-    java_thread::bind(object.obj(), Some(thread), Status::Runnable);
-    let key = register(object.obj());
-    spawn(&java_thread::name_of(object.obj()), stack_size, move || run(thread, key)).map_err(|error| {
+    let stack_size = java_thread::stack_size(object.obj(parent)).unwrap_or(vm().options.stack_size);
+    let thread = new_thread(stack_size).map_err(|_| exception::out_of_threads(parent))?;
+    java_thread::bind(object.obj(parent), Some(thread), Status::Runnable);
+    let key = register(object.obj(parent));
+    spawn(&java_thread::name_of(object.obj(parent)), stack_size, move || run(thread, key)).map_err(|_| {
         unregister(key);
-        java_thread::bind(object.obj(), None, Status::New);
-        thread.retire();
-        refuse(error)
+        java_thread::bind(object.obj(parent), None, Status::New);
+        // SAFETY: it never ran.
+        unsafe { thread.retire() };
+        exception::out_of_threads(parent)
     })
 }
 
 fn run(thread: &'static Thread, key: u64) {
-    join_world(thread, key);
-    let object = LIVE.lock().threads[&key].0.handle(thread);
-    thread.carrier.set(object.map(Handle::obj));
-    thread.current.set(object.map(Handle::obj));
-    let (Ok(()) | Err(Thrown)) = RUN.call(thread, &[object.into()]);
-    detach(thread);
+    let mut attached = join_world(thread, key);
+    attached.scope(|thread| {
+        let object = LIVE.lock().threads[&key].0.handle(thread);
+        thread.carrier.set(object.obj(thread));
+        thread.current.set(object.obj(thread));
+        let (Ok(()) | Err(Thrown)) = RUN.call(thread, &[object.into()]);
+    });
+    attached.detach();
 }
 
-/// Ends the calling thread as a Java thread. A pending exception is uncaught.
-pub fn detach(thread: &'static Thread) {
-    if let Some(object) = thread.carrier.get().map(|object| thread.handle(object)) {
-        if thread.pending_exception.get().is_some() {
-            report_uncaught(thread, object, Thrown.catch(thread));
-        }
-        let (Ok(()) | Err(Thrown)) = EXIT.call(thread, &[object.into()]);
-        thread.pending_exception.set(None);
-        vm().monitors.exit_recorded(thread);
-        vm().monitors.enter(thread, object.obj());
-        // Whoever joins the thread must not find it counted.
-        CURRENT.get().into_iter().for_each(|(_, key)| unregister(key));
-        java_thread::bind(object.obj(), None, Status::Terminated);
-        let woken = vm().monitors.notify(thread, object.obj(), true).and(vm().monitors.exit(thread, object.obj()));
-        woken.expect("the monitor was just entered");
+fn end(thread: &mut Mutator) {
+    let Some(object) = thread.carrier.handle(thread) else { return };
+    if thread.pending_exception.is_set() {
+        report_uncaught(thread, object, Thrown.catch(thread));
     }
-    CURRENT.set(None);
-    thread.detach();
+    let (Ok(()) | Err(Thrown)) = EXIT.call(thread, &[object.into()]);
+    thread.pending_exception.set(None);
+    let monitors = vm().monitors;
+    monitors.exit_recorded(thread);
+    monitors.enter(thread, object);
+    // Whoever joins the thread must not find it counted.
+    CURRENT.get().into_iter().for_each(|(_, key)| unregister(key));
+    let object = object.obj(thread);
+    java_thread::bind(object, None, Status::Terminated);
+    monitors.notify(thread, object, true).and(monitors.exit(thread, object)).expect("the monitor was just entered");
 }
 
-fn report_uncaught(thread: &Thread, object: Handle, uncaught: Handle) {
+fn report_uncaught(thread: &mut Mutator, object: Handle, uncaught: Handle) {
     if let Err(thrown) = DISPATCH_UNCAUGHT.call::<()>(thread, &[object.into(), uncaught.into()]) {
         let class = thrown.catch(thread).class();
         complain!(
@@ -253,7 +288,7 @@ static ADD_TO_GROUP: KnownMethod = THREAD_GROUP.method("add", "(Ljava/lang/Threa
 static GROUPS: OnceLock<[Root; 2]> = OnceLock::new();
 
 /// Throws `InterruptedException` if the thread has been interrupted, and clears that.
-pub fn take_interrupt(thread: &Thread, message: Option<&str>) -> Throws<()> {
+pub fn take_interrupt(thread: &mut Mutator, message: Option<&str>) -> Throws<()> {
     match message {
         _ if !java_thread::take_interrupt(thread) => Ok(()),
         Some(message) => throw!(thread, InterruptedException, "{message}"),
@@ -265,33 +300,38 @@ pub fn system_group() -> Option<Root> {
     GROUPS.get().map(|groups| groups[0])
 }
 
-pub fn make_groups(thread: &Thread) -> Throws<()> {
+pub fn make_groups(thread: &mut Mutator) -> Throws<()> {
     let class = THREAD_GROUP.load(thread)?;
     let system = call::construct(thread, class, "()V", &[])?;
     let name = strings::new(thread, "main")?.into();
     let main = call::construct(thread, class, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[system.into(), name])?;
-    GROUPS.get_or_init(|| [system, main].map(|group| Root::new(Strength::Strong, Some(group.obj()))));
+    GROUPS.get_or_init(|| [system, main].map(|group| Root::new(Strength::Strong, Some(group.obj(thread)))));
     Ok(())
 }
 
 /// The object of a thread that is running already. Its constructor takes the thread for its own parent.
-fn construct(thread: &Thread, name: Option<&str>, group: Option<Root>, daemon: bool) -> Throws<Obj> {
+fn construct<'s>(
+    thread: &mut Mutator<'s>,
+    name: Option<&str>,
+    group: Option<Root>,
+    daemon: bool,
+) -> Throws<Handle<'s>> {
     let group = group.or(GROUPS.get().map(|groups| groups[1])).and_then(|group| group.handle(thread));
-    let object = objects::instantiate(thread, THREAD.load(thread)?)?;
-    java_thread::bind(object.obj(), Some(thread), Status::New);
-    thread.carrier.set(Some(object.obj()));
-    thread.current.set(Some(object.obj()));
-    java_thread::set_normal_priority(object.obj());
+    let object = THREAD.instantiate(thread)?;
+    java_thread::bind(object.obj(thread), Some(thread), Status::New);
+    thread.carrier.set(Some(object.obj(thread)));
+    thread.current.set(Some(object.obj(thread)));
+    java_thread::set_normal_priority(object.obj(thread));
     let (descriptor, second) = match name {
         Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", strings::new(thread, name)?.into()),
         None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", Value::NULL),
     };
     call::run_constructor(thread, object, descriptor, &[group.into(), second])?;
-    java_thread::set_daemon(object.obj(), daemon);
+    java_thread::set_daemon(object.obj(thread), daemon);
     // JDK 17 adds the main thread to its group itself.
     if !java_thread::has_holder() && counts().started > 0 {
         ADD_TO_GROUP.call::<()>(thread, &[group.into(), object.into()])?;
     }
     java_thread::set_status(thread, Status::Runnable);
-    Ok(object.obj())
+    Ok(object)
 }

@@ -4,20 +4,21 @@
 //! nothing. A long or double takes two slots and is in the first.
 
 use peaberry_classfile::BasicType;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj};
 
 /// An argument for a call into Java.
 #[derive(Clone, Copy)]
-pub enum Value {
+pub enum Value<'s> {
     /// An int or anything smaller, or the bits of a float.
     Narrow(u32),
     /// A long, or the bits of a double.
     Wide(u64),
-    Reference(Option<Handle>),
+    Reference(Option<Handle<'s>>),
     Mirror(ClassRef),
 }
 
-impl Value {
+impl Value<'_> {
     pub const NULL: Self = Self::Reference(None);
 
     /// The value of a slot that holds a primitive type.
@@ -26,12 +27,12 @@ impl Value {
     }
 
     #[inline]
-    pub fn bits(self) -> u64 {
+    pub fn bits(self, thread: &Mutator) -> u64 {
         match self {
             Self::Narrow(bits) => bits.into(),
             Self::Wide(bits) => bits,
-            Self::Reference(handle) => Obj::to_bits(handle.map(Handle::obj)),
-            Self::Mirror(class) => Obj::to_bits(Some(class.mirror())),
+            Self::Reference(handle) => Obj::to_bits(handle.obj(thread)),
+            Self::Mirror(class) => Obj::to_bits(Some(class.mirror(thread))),
         }
     }
 
@@ -43,7 +44,7 @@ impl Value {
 
 macro_rules! values {
     ($($type:ty => |$value:ident| $make:expr;)*) => {$(
-        impl From<$type> for Value {
+        impl<'s> From<$type> for Value<'s> {
             #[inline]
             fn from($value: $type) -> Self {
                 $make
@@ -58,30 +59,30 @@ values! {
     f32 => |value| Self::Narrow(value.to_bits());
     i64 => |value| Self::Wide(value as u64);
     f64 => |value| Self::Wide(value.to_bits());
-    Handle => |value| Self::Reference(Some(value));
-    Option<Handle> => |value| Self::Reference(value);
+    Handle<'s> => |value| Self::Reference(Some(value));
+    Option<Handle<'s>> => |value| Self::Reference(value);
     ClassRef => |value| Self::Mirror(value);
 }
 
 /// The result of a call into Java. `()` drops any result, and `u64` is the slot as it is.
-pub trait FromSlot {
+pub trait FromSlot<'s> {
     /// Whether a method with that return type gives such a value.
     fn fits(basic_type: BasicType) -> bool;
 
     /// # Safety
     /// `bits` must be of a type that [`FromSlot::fits`], with no safepoint since it was produced.
-    unsafe fn from_slot(thread: &Thread, bits: u64) -> Self;
+    unsafe fn from_slot(thread: &Mutator<'s>, bits: u64) -> Self;
 }
 
 macro_rules! results {
     ($($type:ty: $pattern:pat => |$bits:ident| $make:expr;)*) => {$(
-        impl FromSlot for $type {
+        impl FromSlot<'_> for $type {
             fn fits(basic_type: BasicType) -> bool {
                 matches!([basic_type], [$pattern])
             }
 
             #[inline]
-            unsafe fn from_slot(_: &Thread, $bits: u64) -> Self {
+            unsafe fn from_slot(_: &Mutator, $bits: u64) -> Self {
                 $make
             }
         }
@@ -101,26 +102,14 @@ results! {
     f64: BasicType::Double => |bits| f64::from_bits(bits);
 }
 
-impl FromSlot for Option<Obj> {
+impl<'s> FromSlot<'s> for Option<Handle<'s>> {
     fn fits(basic_type: BasicType) -> bool {
         basic_type == BasicType::Reference
     }
 
     #[inline]
-    unsafe fn from_slot(_: &Thread, bits: u64) -> Self {
+    unsafe fn from_slot(thread: &Mutator<'s>, bits: u64) -> Self {
         // SAFETY: by the caller's promise.
-        unsafe { Obj::from_bits(bits) }
-    }
-}
-
-impl FromSlot for Option<Handle> {
-    fn fits(basic_type: BasicType) -> bool {
-        basic_type == BasicType::Reference
-    }
-
-    #[inline]
-    unsafe fn from_slot(thread: &Thread, bits: u64) -> Self {
-        // SAFETY: by the caller's promise.
-        unsafe { Obj::from_bits(bits) }.map(|object| thread.handle(object))
+        unsafe { thread.handle_of_bits(bits) }
     }
 }

@@ -10,7 +10,7 @@ use peaberry_options::VmOptions;
 use peaberry_runtime::heap::Heap;
 use peaberry_runtime::monitor::Monitors;
 use peaberry_runtime::thread::safepoint::Threads;
-use peaberry_runtime::{BodyRef, MethodRef, Thread, Throws};
+use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
 use crate::tables::{Library, Probes};
 use crate::value::Value;
@@ -26,7 +26,7 @@ pub struct Vm {
     pub library: Library,
     pub probes: Option<&'static dyn Probes>,
     /// Calls exactly this method, in whichever tier it runs. The arguments must be of its types.
-    pub(crate) execute: unsafe fn(&Thread, MethodRef, &[Value]) -> Throws<u64>,
+    pub(crate) execute: unsafe fn(&mut Mutator, MethodRef, &[Value]) -> Throws<u64>,
     pub(crate) can_throw: AtomicBool,
 }
 

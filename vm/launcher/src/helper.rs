@@ -3,7 +3,7 @@
 use peaberry_library::jni::platform_string;
 use peaberry_options::{CommandLine, Query, Stream};
 use peaberry_platform::{complain, say};
-use peaberry_runtime::{Thread, Throws};
+use peaberry_runtime::{Mutator, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;
 use peaberry_vm::{strings, vm};
@@ -21,18 +21,18 @@ static PRINT_EXTRA_HELP: KnownMethod = HELPER.method("printXUsageMessage", "(Z)V
 static VERSION_PROPS: KnownClass = KnownClass::new("java/lang/VersionProps");
 static PRINT_VERSION: KnownMethod = VERSION_PROPS.method("print", "(Z)V");
 
-fn to_stderr(stream: Stream) -> Value {
+fn to_stderr(stream: Stream) -> Value<'static> {
     (stream == Stream::Stderr).into()
 }
 
 /// Does what the command line asks for, and gives the exit code.
-pub fn obey(thread: &Thread, command: &str, line: &CommandLine) -> Throws<i32> {
+pub fn obey(thread: &mut Mutator, command: &str, line: &CommandLine) -> Throws<i32> {
     if let Some(option) = &line.show_settings {
         let options = &vm().options;
         let sizes = [options.initial_heap_size.unwrap_or(0), options.max_heap_size, options.stack_size];
         let [initial, max, stack] = sizes.map(|size| Value::from(size as i64));
-        SHOW_SETTINGS
-            .call::<()>(thread, &[true.into(), platform_string(thread, option)?.into(), initial, max, stack])?;
+        let option = platform_string(thread, option)?;
+        SHOW_SETTINGS.call::<()>(thread, &[true.into(), option.into(), initial, max, stack])?;
     }
     if line.show_module_resolution {
         SHOW_RESOLVED_MODULES.call::<()>(thread, &[])?;
@@ -47,10 +47,11 @@ pub fn obey(thread: &Thread, command: &str, line: &CommandLine) -> Throws<i32> {
     }
 }
 
-fn answer(thread: &Thread, command: &str, query: &Query) -> Throws<()> {
+fn answer(thread: &mut Mutator, command: &str, query: &Query) -> Throws<()> {
     match query {
         Query::Help(stream) => {
-            START_HELP.call::<()>(thread, &[strings::new(thread, command)?.into()])?;
+            let command = strings::new(thread, command)?;
+            START_HELP.call::<()>(thread, &[command.into()])?;
             PRINT_HELP.call::<()>(thread, &[to_stderr(*stream)])?;
             if *stream == Stream::Stdout {
                 say!("{}", java_home::HELP)
@@ -62,7 +63,9 @@ fn answer(thread: &Thread, command: &str, query: &Query) -> Throws<()> {
         Query::ExtraHelp(stream) => PRINT_EXTRA_HELP.call(thread, &[to_stderr(*stream)]),
         Query::Version(stream) => PRINT_VERSION.call(thread, &[to_stderr(*stream)]),
         Query::ListModules => LIST_MODULES.call(thread, &[]),
-        Query::DescribeModule(name) => DESCRIBE_MODULE.call(thread, &[platform_string(thread, name)?.into()]),
+        Query::DescribeModule(name) => {
+            platform_string(thread, name).and_then(|name| DESCRIBE_MODULE.call(thread, &[name.into()]))
+        }
         // The boot has validated the modules, and the full version needs no VM.
         Query::ValidateModules | Query::FullVersion(_) => Ok(()),
     }

@@ -61,14 +61,14 @@ fn start(name: String, jdk: Jdk, mut line: CommandLine) -> Result<()> {
     // The first thread's stack has the size that `ulimit` gave it, not that of `-Xss`.
     let builder = std::thread::Builder::new().stack_size(threads::native_stack_size(options.stack_size, &options));
     let main = builder.spawn(move || {
-        let thread = peaberry_boot::create_vm(jdk, options)?;
-        let code = thread.scope(|| helper::obey(thread, &name, &line)).unwrap_or(1);
+        let mut main = peaberry_boot::create_vm(jdk, options)?;
+        let code = main.scope(|thread| helper::obey(thread, &name, &line)).unwrap_or(1);
         // The main thread ends first, because other threads may be waiting to join it.
-        threads::detach(thread);
+        main.detach();
         match threads::attach(Some("DestroyJavaVM"), None, false) {
             Ok(thread) => ending::destroy(thread),
             // With a full heap the hooks cannot run, but the program's other threads go on.
-            Err(_) => threads::attach_bare().into_iter().for_each(threads::await_last),
+            Err(_) => threads::attach_bare().into_iter().for_each(|mut bare| bare.scope(threads::await_last)),
         }
         ending::halt(code)
     });

@@ -9,7 +9,7 @@ use peaberry_library::jni::{
 };
 use peaberry_options::{Launch, LaunchMode};
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{Handle, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Throws};
 use peaberry_vm::known::{KnownField, KnownMethod, STRING};
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, exception, objects, vm};
@@ -43,8 +43,8 @@ pub fn check_jar(launch: &Launch) -> crate::Result<()> {
 }
 
 /// Whether the main method is static, and whether it takes the arguments.
-fn kind_of_main() -> (bool, bool) {
-    let helper = HELPER.get().mirror();
+fn kind_of_main(thread: &Mutator) -> (bool, bool) {
+    let helper = HELPER.get().mirror(thread);
     match vm().jdk.release.main_methods {
         MainMethods::Classic => (true, true),
         MainMethods::InBits => (MAIN_TYPE.get(helper) & 2 == 0, MAIN_TYPE.get(helper) & 1 == 0),
@@ -52,14 +52,14 @@ fn kind_of_main() -> (bool, bool) {
     }
 }
 
-pub fn run(thread: &Thread, launch: &Launch, dry_run: bool) -> Throws<()> {
+pub fn run(thread: &mut Mutator, launch: &Launch, dry_run: bool) -> Throws<()> {
     let what = platform_string(thread, &launch.what)?;
     let mirror: Option<Handle> = LOAD_MAIN.call(thread, &[true.into(), (launch.mode as i32).into(), what.into()])?;
-    let class = mirror.ok_or_else(|| exception::null_pointer(thread))?.obj().mirrored_class();
+    let class = mirror.ok_or_else(|| exception::null_pointer(thread))?.mirrored_class();
     if dry_run {
         return Ok(());
     }
-    let (is_static, takes_arguments) = kind_of_main();
+    let (is_static, takes_arguments) = kind_of_main(thread);
     let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };
     let main = jni::find_method(thread, class, Signature::of("main", descriptor), is_static)?;
     let mut arguments = Vec::<Value>::new();
@@ -67,8 +67,9 @@ pub fn run(thread: &Thread, launch: &Launch, dry_run: bool) -> Throws<()> {
         arguments.push(call::construct(thread, class, "()V", &[])?.into());
     }
     if takes_arguments {
-        let strings =
-            objects::collect_array(thread, STRING.get(), &launch.arguments, |text| platform_string(thread, text));
+        let strings = objects::collect_array(thread, STRING.get(), &launch.arguments, |thread, text| {
+            platform_string(thread, text)
+        });
         arguments.push(strings?.into());
     }
     call::virtually(thread, main, &arguments)

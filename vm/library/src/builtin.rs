@@ -1,12 +1,14 @@
 //! The glue that lets a typed Rust function be a native method.
 //!
-//! A builtin takes the thread, then the receiver if there is one, then the parameters. It runs with the thread in
-//! the running state and in a handle scope of its own. It binds to a native method of the same name whose parameter
-//! and return types fit the Rust ones, so overloads, and methods that changed between JDK versions, are just
-//! further entries under one name.
+//! A builtin takes the thread, then the receiver if there is one, then the parameters. With `&mut Mutator` it may reach
+//! a safepoint, and gets its objects as handles; with `&Mutator` it cannot, and may have them raw. It runs in a handle
+//! scope of its own. It binds to a native method of the same name whose parameter and return types fit the Rust ones,
+//! so overloads, and methods that changed between JDK versions, are just further entries under one name.
 
 use peaberry_classfile::BasicType;
-use peaberry_runtime::{ClassRef, Handle, Method, Obj, Thread, Throws};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, Method, Mutator, Obj, Throws};
+use peaberry_vm::exception::Failure;
 use peaberry_vm::value::FromSlot;
 use peaberry_vm::{exception, objects};
 
@@ -15,14 +17,15 @@ use peaberry_vm::{exception, objects};
 /// ```text
 /// builtins! {
 ///     "java/lang/Class" {
-///         "isHidden" => |_: &Thread, this: ClassRef| this.is_hidden,
+///         "isHidden" => |_: &Mutator, this: ClassRef| this.is_hidden,
 ///         reads "isHidden()Z" => |class: ClassRef| Some(class.is_hidden),
 ///     }
 /// }
 /// ```
 ///
 /// A plain row is the body of a native method. One that `reads` or `writes` is a [routine](crate::routine). A `raw` one
-/// is a test of the method, and an [`Entry`](peaberry_vm::tables::Entry) that reads the slots itself.
+/// is a test of the method, and an [`Entry`](peaberry_vm::tables::Entry) that reads the slots itself. A closure that
+/// gives a reference names the length of the call as `'s`.
 #[macro_export]
 macro_rules! builtins {
     ($($class:literal { $($($kind:ident)? $name:literal => $function:expr),* $(,)? })*) => {
@@ -38,16 +41,17 @@ macro_rules! builtins {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! implementation {
-    (=> $function:expr) => {
-        peaberry_vm::tables::Implementation::Native {
-            fits: |method| $crate::builtin::Function::fits(&$function, method),
-            entry: |thread, slots| {
-                let function = $function;
-                // SAFETY: a builtin is only bound to a method that it fits.
-                unsafe { $crate::builtin::Function::call(&function, thread, slots) }
-            },
+    (=> $function:expr) => {{
+        fn fits<'s>(method: &'s peaberry_runtime::Method) -> bool {
+            $crate::builtin::Function::<'s, _>::fits(&$function, method)
         }
-    };
+        unsafe fn entry<'s>(thread: &mut peaberry_runtime::Mutator<'s>, slots: *const u64) -> peaberry_runtime::Throws<u64> {
+            let function = $function;
+            // SAFETY: a builtin is only bound to a method that it fits.
+            unsafe { $crate::builtin::Function::<'s, _>::call(&function, thread, slots) }
+        }
+        peaberry_vm::tables::Implementation::Native { fits, entry }
+    }};
     (raw => $pair:expr) => {{
         let (fits, entry): (fn(&peaberry_runtime::Method) -> bool, peaberry_vm::tables::Entry) = $pair;
         peaberry_vm::tables::Implementation::Native { fits, entry }
@@ -55,30 +59,40 @@ macro_rules! implementation {
     (reads => $function:expr) => { $crate::implementation!(routine false => $function) };
     (writes => $function:expr) => { $crate::implementation!(routine true => $function) };
     (routine $writes:literal => $function:expr) => {{
-        unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> i64 {
+        fn call<'s>(words: &'s [u64; peaberry_vm::tables::ROUTINE_ARGUMENTS]) -> i64 {
             let function = $function;
             // SAFETY: a routine is only called with the arguments of its method.
-            unsafe { $crate::routine::Function::call(function, [a, b, c, d, e, f]) }
+            unsafe { $crate::routine::Function::<'s, _>::call(function, words) }
+        }
+        unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> i64 {
+            call(&[a, b, c, d, e, f])
         }
         peaberry_vm::tables::Implementation::Routine { entry, writes: $writes }
     }};
 }
 
-/// A parameter of a builtin. `Handle`, `Obj` and `ClassRef` throw `NullPointerException` for null. An `Obj` is
-/// for a builtin that reaches no safepoint before its last use.
-pub trait Parameter: Sized {
+/// A parameter of a builtin. `Handle`, `Obj` and `ClassRef` throw `NullPointerException` for null.
+pub trait Parameter<'s>: Sized {
     const SLOTS: usize = 1;
 
     fn fits(basic_type: BasicType) -> bool;
 
+    /// `None` for a null that it cannot hold.
+    ///
     /// # Safety
-    /// `slot` must be in the native method's frame, and hold a type that fits.
-    unsafe fn read(thread: &Thread, slot: *const u64) -> Throws<Self>;
+    /// `slot` must be in the native method's frame, and hold a type that fits. Unless the type is [`Lasting`], there
+    /// must be no safepoint while the result is in use.
+    unsafe fn read(thread: &Mutator<'s>, slot: *const u64) -> Option<Self>;
 }
+
+/// A parameter that a safepoint leaves valid.
+pub trait Lasting {}
 
 macro_rules! plain_parameters {
     ($($type:ty: $slots:literal),*) => {$(
-        impl Parameter for $type {
+        impl Lasting for $type {}
+
+        impl Parameter<'_> for $type {
             const SLOTS: usize = $slots;
 
             fn fits(basic_type: BasicType) -> bool {
@@ -86,120 +100,182 @@ macro_rules! plain_parameters {
             }
 
             #[inline(always)]
-            unsafe fn read(thread: &Thread, slot: *const u64) -> Throws<Self> {
+            unsafe fn read(thread: &Mutator, slot: *const u64) -> Option<Self> {
                 // SAFETY: by the caller's promise.
-                Ok(unsafe { Self::from_slot(thread, *slot) })
+                Some(unsafe { Self::from_slot(thread, *slot) })
             }
         }
     )*};
 }
-plain_parameters!(bool: 1, i8: 1, u16: 1, i16: 1, i32: 1, f32: 1, i64: 2, f64: 2, Option<Obj>: 1);
+
+plain_parameters!(bool: 1, i8: 1, u16: 1, i16: 1, i32: 1, f32: 1, i64: 2, f64: 2);
 
 macro_rules! reference_parameters {
-    ($($type:ty => |$thread:ident, $handle:ident| $convert:expr;)*) => {$(
-        impl Parameter for $type {
+    ($($type:ty => |$slot:ident| $read:expr;)*) => {$(
+        impl<'s> Parameter<'s> for Option<$type> {
             fn fits(basic_type: BasicType) -> bool {
                 basic_type == BasicType::Reference
             }
 
             #[inline(always)]
-            unsafe fn read($thread: &Thread, slot: *const u64) -> Throws<Self> {
+            unsafe fn read(_: &Mutator<'s>, $slot: *const u64) -> Option<Self> {
                 // SAFETY: the frame's argument slots are roots until the native method returns.
-                let $handle = unsafe { Handle::from_slot(slot.cast()) };
-                $convert
+                Some(unsafe { $read })
+            }
+        }
+
+        impl<'s> Parameter<'s> for $type {
+            fn fits(basic_type: BasicType) -> bool {
+                basic_type == BasicType::Reference
+            }
+
+            #[inline(always)]
+            unsafe fn read(thread: &Mutator<'s>, slot: *const u64) -> Option<Self> {
+                // SAFETY: by the caller's promise.
+                unsafe { <Option<Self>>::read(thread, slot) }?
             }
         }
     )*};
 }
 
 reference_parameters! {
-    Option<Handle> => |_thread, handle| Ok(handle);
-    Handle => |thread, handle| handle.ok_or_else(|| exception::null_pointer(thread));
-    Obj => |thread, handle| handle.map(Handle::obj).ok_or_else(|| exception::null_pointer(thread));
-    Option<ClassRef> => |_thread, handle| Ok(handle.map(|mirror| mirror.obj().mirrored_class()));
-    ClassRef => |thread, handle| {
-        handle.map(|mirror| mirror.obj().mirrored_class()).ok_or_else(|| exception::null_pointer(thread))
-    };
+    Handle<'s> => |slot| Handle::from_slot(slot.cast());
+    Obj<'s> => |slot| Obj::unbounded(*slot);
+    ClassRef => |slot| Obj::unbounded(*slot).map(Obj::mirrored_class);
 }
 
-/// The result of a builtin, or a [`Throws`] of one. A `ClassRef` returns its mirror.
-pub trait Outcome {
+impl Lasting for Handle<'_> {}
+impl Lasting for ClassRef {}
+impl<T: Lasting> Lasting for Option<T> {}
+
+/// What a builtin can give. A `ClassRef` returns its mirror.
+pub trait Returnable {
     const TYPE: BasicType;
 
-    fn into_slot(self) -> Throws<u64>;
+    fn into_slot(self, thread: &Mutator) -> u64;
 }
 
-impl<T: Outcome> Outcome for Throws<T> {
-    const TYPE: BasicType = T::TYPE;
-
-    #[inline(always)]
-    fn into_slot(self) -> Throws<u64> {
-        self?.into_slot()
-    }
-}
-
-macro_rules! outcomes {
-    ($($type:ty: $basic_type:ident => |$value:ident| $bits:expr;)*) => {$(
-        impl Outcome for $type {
+macro_rules! returnable {
+    ($($type:ty: $basic_type:ident => |$value:ident, $thread:pat_param| $bits:expr;)*) => {$(
+        impl Returnable for $type {
             const TYPE: BasicType = BasicType::$basic_type;
 
             #[inline(always)]
-            fn into_slot(self) -> Throws<u64> {
+            fn into_slot(self, $thread: &Mutator) -> u64 {
                 let $value = self;
-                Ok($bits)
+                $bits
             }
         }
     )*};
 }
 
-outcomes! {
-    (): Void => |_nothing| 0;
-    bool: Boolean => |value| value.into();
-    i8: Byte => |value| i64::from(value) as u64;
-    u16: Char => |value| value.into();
-    i16: Short => |value| i64::from(value) as u64;
-    i32: Int => |value| i64::from(value) as u64;
-    i64: Long => |value| value as u64;
-    f32: Float => |value| value.to_bits().into();
-    f64: Double => |value| value.to_bits();
-    Obj: Reference => |value| Obj::to_bits(Some(value));
-    Option<Obj>: Reference => |value| Obj::to_bits(value);
-    Handle: Reference => |value| Obj::to_bits(Some(value.obj()));
-    Option<Handle>: Reference => |value| Obj::to_bits(value.map(Handle::obj));
-    ClassRef: Reference => |value| Obj::to_bits(Some(value.mirror()));
-    Option<ClassRef>: Reference => |value| Obj::to_bits(value.map(|class| class.mirror()));
+returnable! {
+    (): Void => |_nothing, _| 0;
+    bool: Boolean => |value, _| value.into();
+    i8: Byte => |value, _| i64::from(value) as u64;
+    u16: Char => |value, _| value.into();
+    i16: Short => |value, _| i64::from(value) as u64;
+    i32: Int => |value, _| i64::from(value) as u64;
+    i64: Long => |value, _| value as u64;
+    f32: Float => |value, _| value.to_bits().into();
+    f64: Double => |value, _| value.to_bits();
+    Obj<'_>: Reference => |value, _| Obj::to_bits(Some(value));
+    Option<Obj<'_>>: Reference => |value, _| Obj::to_bits(value);
+    Handle<'_>: Reference => |value, thread| Obj::to_bits(Some(value.obj(thread)));
+    Option<Handle<'_>>: Reference => |value, thread| Obj::to_bits(value.obj(thread));
+    ClassRef: Reference => |value, thread| Obj::to_bits(Some(value.mirror(thread)));
+    Option<ClassRef>: Reference => |value, thread| Obj::to_bits(value.map(|class| class.mirror(thread)));
 }
 
-/// A Rust function whose parameters after the thread are the tuple `P`.
-pub trait Function<P> {
+/// A result, or an exception: one that is pending, or a [`Failure`] that is raised once the builtin has returned.
+pub trait Outcome {
+    type Value: Returnable;
+
+    fn settle(self) -> Result<Self::Value, Option<Failure>>;
+}
+
+impl<T: Returnable> Outcome for T {
+    type Value = T;
+
+    #[inline(always)]
+    fn settle(self) -> Result<T, Option<Failure>> {
+        Ok(self)
+    }
+}
+
+impl<T: Returnable> Outcome for Throws<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn settle(self) -> Result<T, Option<Failure>> {
+        self.map_err(|_| None)
+    }
+}
+
+impl<T: Returnable> Outcome for Result<T, Failure> {
+    type Value = T;
+
+    #[inline(always)]
+    fn settle(self) -> Result<T, Option<Failure>> {
+        self.map_err(Some)
+    }
+}
+
+#[inline(always)]
+fn finish<R: Outcome>(thread: &mut Mutator, outcome: R) -> Throws<u64> {
+    match outcome.settle() {
+        Ok(value) => {
+            if R::Value::TYPE == BasicType::Reference {
+                objects::freeze();
+            }
+            Ok(value.into_slot(thread))
+        }
+        Err(failure) => Err(failure.map_or(peaberry_runtime::Thrown, |failure| failure.raise(thread))),
+    }
+}
+
+/// A Rust function whose parameters are the tuple `P`.
+pub trait Function<'s, P> {
     fn fits(&self, method: &Method) -> bool;
 
     /// # Safety
     /// `slots` must be the arguments in the frame of a method that fits.
-    unsafe fn call(&self, thread: &Thread, slots: *const u64) -> Throws<u64>;
+    unsafe fn call(&self, thread: &mut Mutator<'s>, slots: *const u64) -> Throws<u64>;
+}
+
+macro_rules! function {
+    ($token:ty, ($($parameter:ident: $($bound:ident)?),*)) => {
+        impl<'s, Z, R: Outcome, $($parameter: Parameter<'s> $(+ $bound)?),*> Function<'s, ($token, $($parameter,)*)> for Z
+        where
+            Z: Fn($token, $($parameter),*) -> R,
+        {
+            fn fits(&self, method: &Method) -> bool {
+                let mut types = method.argument_types();
+                method.return_type == R::Value::TYPE
+                    $(&& types.next().is_some_and($parameter::fits))*
+                    && types.next().is_none()
+            }
+
+            #[inline(always)]
+            unsafe fn call(&self, thread: &mut Mutator<'s>, slots: *const u64) -> Throws<u64> {
+                let mut _next = slots;
+                // SAFETY: the builtin knows nothing of `'s`, so it keeps the token no longer than the call.
+                let outcome = self(unsafe { Mutator::of(thread) }, $({
+                    let slot = _next;
+                    _next = slot.wrapping_add($parameter::SLOTS);
+                    // SAFETY: by the caller's promise, and only a builtin that cannot stop has raw references.
+                    unsafe { $parameter::read(thread, slot) }.ok_or_else(|| exception::null_pointer(thread))?
+                }),*);
+                finish(thread, outcome)
+            }
+        }
+    };
 }
 
 macro_rules! functions {
     ($(($($parameter:ident)*))*) => {$(
-        impl<Z: Fn(&Thread, $($parameter),*) -> R, R: Outcome, $($parameter: Parameter),*> Function<($($parameter,)*)> for Z {
-            fn fits(&self, method: &Method) -> bool {
-                let mut types = method.argument_types();
-                method.return_type == R::TYPE $(&& types.next().is_some_and($parameter::fits))* && types.next().is_none()
-            }
-
-            #[inline(always)]
-            unsafe fn call(&self, thread: &Thread, slots: *const u64) -> Throws<u64> {
-                let mut _next = slots;
-                self(thread, $({
-                    let slot = _next;
-                    _next = slot.wrapping_add($parameter::SLOTS);
-                    // SAFETY: by the caller's promise.
-                    unsafe { $parameter::read(thread, slot) }?
-                }),*)
-                .into_slot()
-                .inspect(|_| if R::TYPE == BasicType::Reference { objects::freeze() })
-            }
-        }
+        function!(&'s Mutator<'s>, ($($parameter:),*));
+        function!(&'s mut Mutator<'s>, ($($parameter: Lasting),*));
     )*};
 }
 

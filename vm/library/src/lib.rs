@@ -10,9 +10,10 @@ extern crate peaberry_platform;
 extern crate peaberry_vm;
 
 // A module imports only from the groups above its own.
+pub mod routine;
+
 #[macro_use]
 pub mod builtin;
-pub mod routine;
 
 mod reflection;
 
@@ -26,7 +27,7 @@ mod routines;
 pub mod signals;
 
 use peaberry_runtime::events::Listener;
-use peaberry_runtime::{ClassRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Mutator, Thread, Throws};
 use peaberry_vm::tables::{ClassBuiltins, NativeInterface};
 
 pub const NATIVE_INTERFACE: NativeInterface = NativeInterface { find: jni::find_function, call: jni::call_function };
@@ -56,7 +57,7 @@ impl Listener for Library {
         jni::prepare_thread(made);
     }
 
-    fn initialiser_run(&self, thread: &Thread, class: ClassRef) -> Throws<()> {
+    fn initialiser_run(&self, thread: &mut Mutator, class: ClassRef) -> Throws<()> {
         java_home::after_initialiser(thread, class)
     }
 

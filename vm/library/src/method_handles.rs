@@ -6,11 +6,11 @@
 use std::sync::atomic::{Ordering, fence};
 
 use peaberry_classfile::{BasicType, MethodDescriptor, Mutf8Buf, ReferenceKind};
-use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws};
+use peaberry_runtime::class::{Reference, Signature};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
 use peaberry_vm::invoke::member::{FLAGS, HOLDER, INDEX, IS_FIELD, NAME, TYPE};
 use peaberry_vm::invoke::{Member, SymbolicReference, member};
-use peaberry_vm::known::{CLASS, KnownClass, KnownField, OBJECT, Reference, STRING};
+use peaberry_vm::known::{CLASS, KnownClass, KnownField, OBJECT, STRING};
 use peaberry_vm::{Exception, linking, objects, strings, text};
 
 use crate::reflection;
@@ -27,43 +27,43 @@ const UNCONDITIONAL: i32 = 0x20;
 
 builtins! {
     "java/lang/invoke/MethodHandleNatives" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "init" => init,
         "expand" => expand,
         "resolve" => resolve,
-        "objectFieldOffset" => |_: &Thread, name: Obj| INDEX.get(name),
-        "staticFieldOffset" => |_: &Thread, name: Obj| INDEX.get(name),
-        "staticFieldBase" => |_: &Thread, name: Obj| HOLDER.get(name),
+        "objectFieldOffset" => |_: &Mutator, name: Obj| INDEX.get(name),
+        "staticFieldOffset" => |_: &Mutator, name: Obj| INDEX.get(name),
+        "staticFieldBase" => |_: &Mutator, name: Obj<'s>| HOLDER.get(name),
         "getMemberVMInfo" => vm_info,
         "setCallSiteTargetNormal" => set_target,
         "setCallSiteTargetVolatile" => set_target,
         // The VM keeps nothing in a context.
-        "clearCallSiteContext" => |_: &Thread, _: Obj| (),
+        "clearCallSiteContext" => |_: &Mutator, _: Obj| (),
         // The VM offers no constants to compare with the class library's.
-        "getNamedCon" => |_: &Thread, _: i32, _: Obj| 0,
+        "getNamedCon" => |_: &Mutator, _: i32, _: Obj| 0,
     }
 }
 
 /// From a `Method`, `Constructor` or `Field`.
-fn init(thread: &Thread, name: Handle, reflected: Handle) -> Throws<()> {
+fn init(thread: &mut Mutator, name: Handle, reflected: Handle) -> Throws<()> {
     if FIELD.is(reflected.class()) {
-        member::init_field(name, reflection::field_of(reflected.obj()), false);
+        member::init_field(thread, name, reflection::field_of(reflected.obj(thread)), false);
         return Ok(());
     }
-    let method = reflection::method_of(reflected.obj());
+    let method = reflection::method_of(reflected.obj(thread));
     if linking::is_signature_polymorphic(method) { Ok(()) } else { member::init_method(thread, name, method) }
 }
 
 /// Fills in the class, name and type of a resolved member, where they are missing.
-fn expand(thread: &Thread, name: Handle) -> Throws<()> {
-    let method = member::target_of(name.obj()).map(|method| (method.holder(), method.member));
-    let field = || member::field_of(name.obj()).map(|field| (field.holder(), field.member));
+fn expand(thread: &mut Mutator, name: Handle) -> Throws<()> {
+    let method = member::target_of(name.obj(thread)).map(|method| (method.holder(), method.member));
+    let field = || member::field_of(name.obj(thread)).map(|field| (field.holder(), field.member));
     let Some((holder, declared)) = method.or_else(field) else { throw!(thread, InternalError, "nothing to expand") };
-    if HOLDER.get(name).is_none() {
-        HOLDER.set(name, Some(holder.mirror()));
+    if HOLDER.get(name.obj(thread)).is_none() {
+        HOLDER.set(name, Some(holder.mirror(thread)));
     }
     for (part, text) in [(&NAME, declared.name), (&TYPE, declared.descriptor)] {
-        if part.get(name).is_none() {
+        if part.get(name.obj(thread)).is_none() {
             part.set(name, Some(strings::interned(thread, text)?));
         }
     }
@@ -71,19 +71,22 @@ fn expand(thread: &Thread, name: Handle) -> Throws<()> {
 }
 
 /// A speculative resolution gives null instead of throwing.
-fn resolve(
-    thread: &Thread,
-    name: Handle,
+fn resolve<'s>(
+    thread: &mut Mutator,
+    name: Handle<'s>,
     caller: Option<ClassRef>,
     modes: i32,
     is_speculative: bool,
-) -> Throws<Option<Handle>> {
-    if member::METHOD.get(name).is_some() {
+) -> Throws<Option<Handle<'s>>> {
+    if member::METHOD.get(name.obj(thread)).is_some() {
         return Ok(Some(name));
     }
-    let (Some(kind), Some(class), Some(member_name), Some(descriptor)) =
-        (member::reference_kind(name), HOLDER.get(name), NAME.get(name), TYPE.get(name).and_then(descriptor_of))
-    else {
+    let (Some(kind), Some(class), Some(member_name), Some(descriptor)) = (
+        member::reference_kind(name),
+        HOLDER.get(name.obj(thread)),
+        NAME.get(name.obj(thread)),
+        TYPE.get(name.obj(thread)).and_then(descriptor_of),
+    ) else {
         throw!(thread, IllegalArgumentException, "nothing to resolve");
     };
     let (class, member_name) = (class.mirrored_class(), text::to_mutf8(member_name));
@@ -95,7 +98,7 @@ fn resolve(
     let is_hopeless = class.is_primitive() || *member_name == *"<clinit>";
     match (!is_hopeless).then(|| reference.resolve(thread, accessor)) {
         Some(Ok(Member::Field(field))) => {
-            member::init_field(name, field, matches!(kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
+            member::init_field(thread, name, field, matches!(kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
         }
         Some(Ok(Member::Method(method, dispatch))) => member::init_call(thread, name, class, method, dispatch)?,
         Some(Err(thrown)) if is_speculative && Exception::LinkageError.is_pending(thread) => {
@@ -137,14 +140,14 @@ pub(crate) fn basic_types(method_type: Obj) -> (Vec<BasicType>, BasicType) {
 }
 
 /// The index and the target, for the class library's assertions.
-fn vm_info(thread: &Thread, name: Handle) -> Throws<Handle> {
+fn vm_info<'s>(thread: &mut Mutator<'s>, name: Handle) -> Throws<Handle<'s>> {
     let index = objects::boxed(thread, BasicType::Long, INDEX.get(name) as u64)?;
     let target = if FLAGS.get(name) & IS_FIELD != 0 { HOLDER.handle(thread, name) } else { Some(name) };
-    objects::collect_array(thread, OBJECT.get(), [Some(index), target], Ok)
+    objects::array_of(thread, OBJECT.get(), &[Some(index), target])
 }
 
 /// Compiled code loads the target at each call, so nothing has to be invalidated.
-fn set_target(_: &Thread, site: Handle, target: Handle) {
+fn set_target(_: &Mutator, site: Handle, target: Handle) {
     fence(Ordering::Release);
     CALL_SITE_TARGET.set(site, Some(target));
     fence(Ordering::SeqCst);

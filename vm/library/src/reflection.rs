@@ -3,9 +3,9 @@
 //! The `slot` of a `Field`, `Method` or `Constructor` is the member's position in its class file.
 
 use peaberry_classfile::{Attributes, BasicType, Constant, Member, Mutf8, Mutf8Buf, access};
-use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Obj, Thread, Throws};
-use peaberry_vm::known::{CLASS, KnownClass, KnownField, Reference};
+use peaberry_runtime::class::{Reference, Signature};
+use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Mutator, Obj, Throws};
+use peaberry_vm::known::{CLASS, KnownClass, KnownField};
 use peaberry_vm::{linking, loading, objects, primitives, strings};
 
 pub(crate) const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
@@ -62,25 +62,25 @@ static COMPONENT_TYPE_ANNOTATIONS: KnownField<Reference> = COMPONENT.field("type
 builtins! {
     "java/lang/Class" {
         "getDeclaredFields0" => declared_fields,
-        "getDeclaredMethods0" => |thread: &Thread, this: ClassRef, public_only: bool| {
+        "getDeclaredMethods0" => |thread: &mut Mutator<'s>, this: ClassRef, public_only: bool| {
             declared_executables(thread, this, public_only, &METHOD, |method| !method.name().starts_with(b"<"))
         },
-        "getDeclaredConstructors0" => |thread: &Thread, this: ClassRef, public_only: bool| {
+        "getDeclaredConstructors0" => |thread: &mut Mutator<'s>, this: ClassRef, public_only: bool| {
             declared_executables(thread, this, public_only, &CONSTRUCTOR, |method| method.is_constructor())
         },
-        "isRecord0" => |_: &Thread, this: ClassRef| this.is_record(),
+        "isRecord0" => |_: &Mutator, this: ClassRef| this.is_record(),
         "getRecordComponents0" => record_components,
     }
     "java/lang/reflect/Executable" {
         "getParameters0" => parameters,
-        "getTypeAnnotationBytes0" => |thread: &Thread, this: Obj| {
-            let method = method_of(this);
+        "getTypeAnnotationBytes0" => |thread: &mut Mutator<'s>, this: Handle| {
+            let method = method_of(this.obj(thread));
             raw_attribute(thread, method.holder(), method.member.attributes, TYPE_ANNOTATIONS)
         },
     }
     "java/lang/reflect/Field" {
-        "getTypeAnnotationBytes0" => |thread: &Thread, this: Obj| {
-            let field = field_of(this);
+        "getTypeAnnotationBytes0" => |thread: &mut Mutator<'s>, this: Handle| {
+            let field = field_of(this.obj(thread));
             raw_attribute(thread, field.holder(), field.member.attributes, TYPE_ANNOTATIONS)
         },
     }
@@ -98,9 +98,15 @@ impl MemberFields {
         }
     }
 
-    fn instantiate(&self, thread: &Thread, holder: ClassRef, slot: usize, member: &Member) -> Throws<Handle> {
-        let object = objects::instantiate(thread, self.class.load(thread)?)?;
-        self.holder.set(object, Some(holder.mirror()));
+    fn instantiate<'s>(
+        &self,
+        thread: &mut Mutator<'s>,
+        holder: ClassRef,
+        slot: usize,
+        member: &Member,
+    ) -> Throws<Handle<'s>> {
+        let object = self.class.instantiate(thread)?;
+        self.holder.set(object, Some(holder.mirror(thread)));
         self.slot.set(object, slot as i32);
         self.modifiers.set(object, member.access.into());
         self.signature.set(object, signature(thread, holder, member.attributes)?);
@@ -141,43 +147,48 @@ pub fn field_of(field: Obj) -> &'static Field {
 }
 
 /// The `Class[]` of a `Method` or `Constructor`.
-pub(crate) fn parameter_types(executable: Obj) -> Obj {
+pub(crate) fn parameter_types(executable: Obj<'_>) -> Obj<'_> {
     ExecutableFields::in_object(executable).parameter_types.get(executable).expect("an executable has parameter types")
 }
 
 /// The contents of an attribute as a `byte[]`, for the class library to parse.
-pub(crate) fn raw_attribute(
-    thread: &Thread,
+pub(crate) fn raw_attribute<'s>(
+    thread: &mut Mutator<'s>,
     holder: ClassRef,
     attributes: Attributes,
     name: &str,
-) -> Throws<Option<Handle>> {
+) -> Throws<Option<Handle<'s>>> {
     let bytes = attributes.find(holder.constants(), name);
     bytes.map(|bytes| objects::primitive_array(thread, BasicType::Byte, bytes)).transpose()
 }
 
-pub(crate) fn signature(thread: &Thread, holder: ClassRef, attributes: Attributes) -> Throws<Option<Handle>> {
+pub(crate) fn signature<'s>(
+    thread: &mut Mutator<'s>,
+    holder: ClassRef,
+    attributes: Attributes,
+) -> Throws<Option<Handle<'s>>> {
     attributes.signature(holder.constants()).map(|signature| strings::from_mutf8(thread, signature)).transpose()
 }
 
 /// The mirror for a field or return descriptor in `holder`.
-fn type_in(thread: &Thread, holder: ClassRef, descriptor: &Mutf8) -> Throws<Handle> {
+fn type_in<'s>(thread: &mut Mutator<'s>, holder: ClassRef, descriptor: &Mutf8) -> Throws<Handle<'s>> {
     let class = match BasicType::of(descriptor) {
         BasicType::Reference => loading::load_type(thread, holder, descriptor)?,
         primitive => primitives::class_of(primitive),
     };
-    Ok(thread.handle(class.mirror()))
+    Ok(thread.mirror_of(class))
 }
 
 /// A new `Method` or `Constructor`.
-pub fn reflect_method(thread: &Thread, method: MethodRef) -> Throws<Handle> {
+pub fn reflect_method<'s>(thread: &mut Mutator<'s>, method: MethodRef) -> Throws<Handle<'s>> {
     let (holder, attributes) = (method.holder(), method.member.attributes);
     let fields = if method.is_constructor() { &OF_CONSTRUCTOR } else { &OF_METHOD };
     let object = fields.member.instantiate(thread, holder, method.index(), &method.member)?;
 
     let parameters: Vec<&Mutf8> = method.descriptor().parameters().collect();
-    let types =
-        objects::collect_array(thread, CLASS.get(), parameters, |parameter| type_in(thread, holder, parameter))?;
+    let types = objects::collect_array(thread, CLASS.get(), parameters, |thread, parameter| {
+        type_in(thread, holder, parameter)
+    })?;
     fields.parameter_types.set(object, Some(types));
     if !method.is_constructor() {
         METHOD_NAME.set(object, Some(strings::interned(thread, method.name())?));
@@ -195,7 +206,7 @@ pub fn reflect_method(thread: &Thread, method: MethodRef) -> Throws<Handle> {
 }
 
 /// A new `Field`.
-pub fn reflect_field(thread: &Thread, field: &'static Field) -> Throws<Handle> {
+pub fn reflect_field<'s>(thread: &mut Mutator<'s>, field: &'static Field) -> Throws<Handle<'s>> {
     let holder = field.holder();
     let slot = (std::ptr::from_ref(field).addr() - holder.fields.as_ptr().addr()) / size_of::<Field>();
     let object = OF_FIELD.instantiate(thread, holder, slot, &field.member)?;
@@ -205,32 +216,34 @@ pub fn reflect_field(thread: &Thread, field: &'static Field) -> Throws<Handle> {
     Ok(object)
 }
 
-fn declared_fields(thread: &Thread, class: ClassRef, public_only: bool) -> Throws<Handle> {
+fn declared_fields<'s>(thread: &mut Mutator<'s>, class: ClassRef, public_only: bool) -> Throws<Handle<'s>> {
     linking::link(thread, class)?;
     let shown = class.fields.iter().filter(|field| !field.is_injected && (!public_only || field.is(access::PUBLIC)));
-    objects::collect_array(thread, FIELD.load(thread)?, shown.collect::<Vec<_>>(), |field| reflect_field(thread, field))
+    let component = FIELD.load(thread)?;
+    objects::collect_array(thread, component, shown.collect::<Vec<_>>(), |thread, field| reflect_field(thread, field))
 }
 
-fn declared_executables(
-    thread: &Thread,
+fn declared_executables<'s>(
+    thread: &mut Mutator<'s>,
     class: ClassRef,
     public_only: bool,
     kind: &KnownClass,
     is_of_kind: fn(MethodRef) -> bool,
-) -> Throws<Handle> {
+) -> Throws<Handle<'s>> {
     linking::link(thread, class)?;
     let shown = class.methods.iter().filter(|method| is_of_kind(method) && (!public_only || method.is(access::PUBLIC)));
-    objects::collect_array(thread, kind.load(thread)?, shown.collect::<Vec<_>>(), |method| {
+    let component = kind.load(thread)?;
+    objects::collect_array(thread, component, shown.collect::<Vec<_>>(), |thread, method| {
         reflect_method(thread, method)
     })
 }
 
-fn parameters(thread: &Thread, executable: Handle) -> Throws<Option<Handle>> {
-    let method = method_of(executable.obj());
+fn parameters<'s>(thread: &mut Mutator<'s>, executable: Handle) -> Throws<Option<Handle<'s>>> {
+    let method = method_of(executable.obj(thread));
     let pool = method.holder().constants();
     let Some(declared) = method.member.attributes.method_parameters(pool) else { return Ok(None) };
     let class = PARAMETER.load(thread)?;
-    let array = objects::collect_array(thread, class, declared.enumerate(), |(index, parameter)| {
+    let array = objects::collect_array(thread, class, declared.enumerate(), |thread, (index, parameter)| {
         let object = objects::instantiate(thread, class)?;
         if parameter.name != 0 {
             let name = utf8(thread, method.holder(), parameter.name.into())?;
@@ -244,12 +257,12 @@ fn parameters(thread: &Thread, executable: Handle) -> Throws<Option<Handle>> {
     array.map(Some)
 }
 
-fn record_components(thread: &Thread, record: ClassRef) -> Throws<Option<Handle>> {
+fn record_components<'s>(thread: &mut Mutator<'s>, record: ClassRef) -> Throws<Option<Handle<'s>>> {
     let Some(components) = record.file().and_then(|file| file.attributes.record(&file.pool)) else { return Ok(None) };
     let class = COMPONENT.load(thread)?;
-    let array = objects::collect_array(thread, class, components, |component| {
+    let array = objects::collect_array(thread, class, components, |thread, component| {
         let (object, attributes) = (objects::instantiate(thread, class)?, component.attributes);
-        COMPONENT_HOLDER.set(object, Some(record.mirror()));
+        COMPONENT_HOLDER.set(object, Some(record.mirror(thread)));
         COMPONENT_NAME.set(object, Some(strings::interned(thread, component.name)?));
         COMPONENT_TYPE.set(object, Some(type_in(thread, record, component.descriptor)?));
         let getter = Mutf8Buf([b"()", component.descriptor.as_bytes()].concat());
@@ -265,19 +278,19 @@ fn record_components(thread: &Thread, record: ClassRef) -> Throws<Option<Handle>
 }
 
 /// `None` for the unusable entry after a long or a double.
-pub(crate) fn entry(thread: &Thread, holder: ClassRef, index: i32) -> Throws<Option<Constant<'static>>> {
+pub(crate) fn pool_entry(thread: &mut Mutator, holder: ClassRef, index: i32) -> Throws<Option<Constant<'static>>> {
     if !(1..holder.constants().len() as i32).contains(&index) {
         throw!(thread, IllegalArgumentException, "Constant pool index out of bounds");
     }
     Ok(holder.constants().get(index as u16))
 }
 
-pub(crate) fn wrong_type<T>(thread: &Thread) -> Throws<T> {
+pub(crate) fn wrong_type<T>(thread: &mut Mutator) -> Throws<T> {
     throw!(thread, IllegalArgumentException, "Wrong type at constant pool index")
 }
 
-pub(crate) fn utf8(thread: &Thread, holder: ClassRef, index: i32) -> Throws<Handle> {
-    match entry(thread, holder, index)? {
+pub(crate) fn utf8<'s>(thread: &mut Mutator<'s>, holder: ClassRef, index: i32) -> Throws<Handle<'s>> {
+    match pool_entry(thread, holder, index)? {
         Some(Constant::Utf8(text)) => strings::from_mutf8(thread, text),
         _ => wrong_type(thread),
     }

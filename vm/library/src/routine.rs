@@ -3,6 +3,7 @@
 //! Its parameters must be of the types that the descriptor names. For arguments that it does not like it *declines* by
 //! giving `None`, having changed nothing that matters, and the method itself runs and raises the exception.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use peaberry_ir::ROUTINE_DECLINED;
@@ -13,36 +14,35 @@ use peaberry_vm::tables::ROUTINE_ARGUMENTS;
 
 /// An array of a primitive type, for the length of one routine.
 #[derive(Clone, Copy)]
-pub struct Array<T>(pub Obj, PhantomData<T>);
+pub struct Array<'s, T>(pub Obj<'s>, PhantomData<T>);
 
-impl<T: Primitive> Array<T> {
+impl<'s, T: Primitive> Array<'s, T> {
     /// The bytes of any array of a primitive type, as elements of this one.
-    pub fn view(object: Obj) -> Option<&'static [T]> {
+    #[inline]
+    pub fn view(object: Obj<'s>) -> Option<&'s [T]> {
         let class = object.class();
         class.component.filter(|element| element.is_primitive())?;
         let length = (object.length() << class.element_shift) / size_of::<T>();
-        // SAFETY: the elements are aligned for any type, and no routine keeps them or reaches a safepoint.
+        // SAFETY: the elements are aligned for any type. If another thread writes them, only the result suffers.
         Some(unsafe { std::slice::from_raw_parts((object.address() + ELEMENTS_OFFSET) as *const T, length) })
     }
 
-    #[inline(always)]
-    pub fn all(&self) -> &[T] {
-        // SAFETY: the array has that many elements of that type.
+    /// For reading. The routine must not write to the array while it has this.
+    #[inline]
+    pub fn all(&self) -> &'s [T] {
+        // SAFETY: the array has that many elements of that type, and a race spoils only the result.
         unsafe { std::slice::from_raw_parts((self.0.address() + ELEMENTS_OFFSET) as *const T, self.0.length()) }
     }
 
-    #[inline(always)]
-    pub fn range(&self, start: i32, count: i32) -> Option<&[T]> {
+    #[inline]
+    pub fn range(&self, start: i32, count: i32) -> Option<&'s [T]> {
         range(self.all(), start, count)
     }
 
-    /// Nothing else may be borrowed from this array meanwhile.
-    #[inline(always)]
-    pub fn range_mut(&mut self, start: i32, count: i32) -> Option<&mut [T]> {
-        let length = self.range(start, count)?.len();
-        let first = (self.0.address() + ELEMENTS_OFFSET) as *mut T;
-        // SAFETY: the range has just been checked.
-        Some(unsafe { std::slice::from_raw_parts_mut(first.add(start as usize), length) })
+    /// For writing.
+    #[inline]
+    pub fn cells(&self, start: i32, count: i32) -> Option<&'s [Cell<T>]> {
+        range(self.0.elements(), start, count)
     }
 }
 
@@ -51,21 +51,21 @@ pub fn range<T>(all: &[T], start: i32, count: i32) -> Option<&[T]> {
     all.get(start as usize..)?.get(..count as usize)
 }
 
-pub trait Operand: Sized {
+pub trait Operand<'s>: Sized {
     /// `None` for a null that the routine has no use for.
     ///
     /// # Safety
-    /// The word must hold a value of this type.
+    /// The word must hold a value of this type, and there must be no safepoint during `'s`.
     unsafe fn from_word(word: u64) -> Option<Self>;
 }
 
 macro_rules! operands {
     ($($type:ty => |$word:ident, $object:ident| $value:expr;)*) => {$(
-        impl Operand for $type {
+        impl<'s> Operand<'s> for $type {
             #[inline(always)]
             unsafe fn from_word($word: u64) -> Option<Self> {
                 // SAFETY: only the types that are references ask for the object.
-                let $object = || unsafe { Obj::from_bits($word) };
+                let $object = || unsafe { Obj::unbounded($word) };
                 Some($value)
             }
         }
@@ -77,12 +77,12 @@ operands! {
     i64 => |word, _object| word as i64;
     f32 => |word, _object| f32::from_bits(word as u32);
     f64 => |word, _object| f64::from_bits(word);
-    Option<Obj> => |word, object| object();
-    Obj => |word, object| object()?;
+    Option<Obj<'s>> => |word, object| object();
+    Obj<'s> => |word, object| object()?;
     ClassRef => |word, object| object()?.mirrored_class();
-    Array<u8> => |word, object| Array(object()?, PhantomData);
-    Array<u16> => |word, object| Array(object()?, PhantomData);
-    Array<u32> => |word, object| Array(object()?, PhantomData);
+    Array<'s, u8> => |word, object| Array(object()?, PhantomData);
+    Array<'s, u16> => |word, object| Array(object()?, PhantomData);
+    Array<'s, u32> => |word, object| Array(object()?, PhantomData);
 }
 
 pub trait Answer {
@@ -113,7 +113,7 @@ answers! {
     f64 => |value| value.to_bits() as i64;
 }
 
-impl Answer for Obj {
+impl Answer for Obj<'_> {
     const DECLINED: i64 = 0;
 
     fn into_word(self) -> i64 {
@@ -122,17 +122,17 @@ impl Answer for Obj {
 }
 
 /// A Rust function whose parameters are the tuple `P`.
-pub trait Function<P> {
+pub trait Function<'s, P> {
     /// # Safety
     /// The words must hold values of those types.
-    unsafe fn call(self, words: [u64; ROUTINE_ARGUMENTS]) -> i64;
+    unsafe fn call(self, words: &'s [u64; ROUTINE_ARGUMENTS]) -> i64;
 }
 
 macro_rules! functions {
     ($(($($operand:ident $nth:literal)*))*) => {$(
-        impl<Z: Fn($($operand),*) -> Option<R>, R: Answer, $($operand: Operand),*> Function<($($operand,)*)> for Z {
+        impl<'s, Z: Fn($($operand),*) -> Option<R>, R: Answer, $($operand: Operand<'s>),*> Function<'s, ($($operand,)*)> for Z {
             #[inline(always)]
-            unsafe fn call(self, _words: [u64; ROUTINE_ARGUMENTS]) -> i64 {
+            unsafe fn call(self, _words: &'s [u64; ROUTINE_ARGUMENTS]) -> i64 {
                 let answer = self($(
                     // SAFETY: by the caller's promise.
                     match unsafe { $operand::from_word(_words[$nth]) } {

@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use peaberry_platform::signals::{
     IGNORED, QUIT, RESERVED, SHUTDOWN_SIGNALS, counting_handler, exchange, find, handler_of, next_signal,
 };
-use peaberry_runtime::{Obj, Thread, events};
+use peaberry_runtime::{Mutator, Obj, events};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::{ending, exception, text, threads, vm};
 
@@ -17,9 +17,9 @@ static DISPATCH: KnownMethod = SIGNAL.method("dispatch", "(I)V");
 
 builtins! {
     "jdk/internal/misc/Signal" {
-        "findSignal0" => |_: &Thread, name: Obj| find(&text::to_rust(name)),
-        "handle0" => |_: &Thread, signal: i32, handler: i64| register(signal, handler as usize),
-        "raise0" => |_: &Thread, signal: i32| raise(signal),
+        "findSignal0" => |_: &Mutator, name: Obj| find(&text::to_rust(name)),
+        "handle0" => |_: &Mutator, signal: i32, handler: i64| register(signal, handler as usize),
+        "raise0" => |_: &Mutator, signal: i32| raise(signal),
     }
 }
 
@@ -57,27 +57,29 @@ pub fn start() -> Result<(), String> {
 }
 
 fn dispatch() {
-    let (thread, mut signal) = loop {
+    let (mut attached, mut signal) = loop {
         let signal = next_signal();
         match threads::attach_bare() {
             Ok(thread) => break (thread, signal),
             Err(error) => fail(signal, &error.to_string()),
         }
     };
-    loop {
-        let handled = thread.scope(|| match signal {
-            QUIT => {
-                events::announce(|listener| listener.dump_requested(thread));
-                Ok(())
+    attached.scope(|thread| {
+        loop {
+            let handled = thread.scope(|thread| match signal {
+                QUIT => {
+                    events::announce(|listener| listener.dump_requested(thread));
+                    Ok(())
+                }
+                _ => threads::adopt_service(thread, "Signal Dispatcher")
+                    .and_then(|()| DISPATCH.call(thread, &[signal.into()])),
+            });
+            if let (Err(_), Some(thrown)) = (handled, thread.pending_exception.take(thread)) {
+                fail(signal, &exception::summary(thrown));
             }
-            _ => threads::adopt_service(thread, "Signal Dispatcher")
-                .and_then(|()| DISPATCH.call(thread, &[signal.into()])),
-        });
-        if let (Err(_), Some(thrown)) = (handled, thread.pending_exception.take()) {
-            fail(signal, &exception::summary(thrown));
+            signal = thread.blocked(next_signal);
         }
-        signal = thread.blocked(next_signal);
-    }
+    })
 }
 
 /// A process that is too short of memory to run its shutdown hooks must still end when it is asked to.

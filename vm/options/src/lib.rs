@@ -11,30 +11,34 @@
 mod assertions;
 mod class_path;
 mod command_line;
-mod compile_commands;
 mod control_groups;
+mod flag_value;
 mod flags;
-mod intrinsics;
 mod log;
 mod machine;
-mod parser;
-mod settings;
-mod table;
 mod text;
 mod tools;
 mod words;
+
+// The knot of the table, whose rows act on the parser that reads it.
+mod compile_commands;
+mod intrinsics;
+mod parser;
+mod settings;
+mod table;
 
 use std::fmt;
 
 pub use assertions::{AssertionDirective, Assertions};
 pub use command_line::{CommandLine, Launch, LaunchMode, Query, Stream};
 pub use compile_commands::{CompileCommand, CompileCommands};
-pub use flags::{Flag, FlagValue, Origin};
+pub use flag_value::FlagValue;
+pub use flags::{Flag, Origin};
 pub use intrinsics::Intrinsics;
 pub use log::{Log, offer_logs_to};
 pub use machine::Machine;
-pub use settings::{Agent, ExecutionMode, InlineCaches, MAX_HEAP_SIZE, VM_NAME, Verification, VmOptions};
-pub use table::manual;
+pub use settings::{Agent, ExecutionMode, InlineCaches, MAX_HEAP_SIZE, VM_NAME, Verification};
+pub use table::{VmOptions, manual};
 pub use tools::{TOOLS, Tool};
 
 /// A mistake on the command line. The message names its cause; the launcher prints it and exits with 1.

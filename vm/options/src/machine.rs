@@ -16,6 +16,13 @@ pub struct Machine {
     pub(crate) groups: ControlGroups,
 }
 
+pub(crate) fn has_fused_multiply_add() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("fma");
+    #[cfg(target_arch = "aarch64")]
+    true
+}
+
 impl Machine {
     pub fn detect(use_control_groups: bool) -> Self {
         let groups = if use_control_groups { ControlGroups::find() } else { ControlGroups::default() };

@@ -10,12 +10,12 @@
 //! | `-name<what>` | `-name` and a value; the longest such prefix wins |
 
 #[macro_use]
-mod honoured;
+mod declare;
 
-mod compiler;
+mod effects;
+mod honoured;
 mod inert;
 mod refused;
-mod reports;
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -23,6 +23,7 @@ use std::ops::RangeBounds;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+pub use self::honoured::VmOptions;
 use crate::parser::Parser;
 use crate::text::{Text, parse_size};
 use crate::{Error, Result};
@@ -39,11 +40,8 @@ pub(crate) enum Treatment {
     Refused,
 }
 
-const SECTIONS: [(&str, &[&[Row]]); 3] = [
-    ("Honoured", &[honoured::ROWS, compiler::ROWS, reports::ROWS]),
-    ("Accepted without effect", &[inert::ROWS]),
-    ("Refused", &[refused::ROWS]),
-];
+const SECTIONS: [(&str, &[Row]); 3] =
+    [("Honoured", honoured::ROWS), ("Accepted without effect", inert::ROWS), ("Refused", refused::ROWS)];
 
 /// An option that matched a row.
 #[derive(Clone, Copy)]
@@ -97,7 +95,7 @@ impl<'a> Argument<'a> {
 }
 
 fn spellings() -> impl Iterator<Item = (&'static Row, &'static str)> {
-    let rows = SECTIONS.iter().flat_map(|section| section.1).copied().flatten();
+    let rows = SECTIONS.iter().flat_map(|section| section.1);
     rows.flat_map(|row| row.spellings.split_ascii_whitespace().map(move |spelling| (row, spelling)))
 }
 
@@ -152,7 +150,7 @@ pub fn manual() -> String {
     let mut text = String::new();
     for (title, rows) in SECTIONS {
         let _ = write!(text, "\n## {title}\n\n| Options | Notes |\n|---|---|\n");
-        for row in rows.iter().copied().flatten() {
+        for row in rows {
             let spellings = row.spellings.split_ascii_whitespace();
             let spellings: Vec<_> = spellings
                 .map(|spelling| format!("`{}{spelling}`", if spelling.starts_with('-') { "" } else { "-XX:" }))

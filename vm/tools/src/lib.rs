@@ -20,7 +20,7 @@ pub mod diagnostics;
 mod management;
 
 pub use observe::probes;
-use peaberry_runtime::{Thread, events};
+use peaberry_runtime::{Mutator, events};
 use peaberry_vm::tables::ClassBuiltins;
 
 pub const TABLES: [&[ClassBuiltins]; 8] = [
@@ -44,7 +44,7 @@ pub fn initialise() -> Result<(), String> {
 }
 
 /// Runs once the class library has started.
-pub fn start(thread: &Thread) -> Result<(), String> {
+pub fn start(thread: &mut Mutator) -> Result<(), String> {
     diagnostics::attach::start_if_wanted();
     agents::start_all(thread)?;
     jmx_agent::start(thread)

@@ -5,8 +5,12 @@ mod x86_64;
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::isa::{
+    OwnedTargetIsa, {self},
+};
+use cranelift_codegen::settings::{
+    Configurable, {self},
+};
 use peaberry_ir::Fence;
 use target_lexicon::{Architecture, Triple};
 

@@ -2,7 +2,9 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I8, I16, I32};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{
+    InstBuilder, MemFlagsData, {self as clif},
+};
 use peaberry_ir::{Binary, Condition, Node, Unary};
 
 use super::{Lowering, machine_type};

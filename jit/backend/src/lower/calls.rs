@@ -4,12 +4,14 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, ExtFuncData, ExternalName, InstBuilder,
-    MemFlagsData, UserExternalName,
+    BlockArg, ExceptionTableData, ExceptionTableItem, ExtFuncData, ExternalName, InstBuilder, MemFlagsData,
+    UserExternalName, {self as clif},
 };
 use cranelift_codegen::isa::CallConv;
 use peaberry_ir::{Callee, Node, Op, Site, Type, Value};
-use peaberry_runtime::abi::{self, REGISTER_ARGUMENTS};
+use peaberry_runtime::abi::{
+    REGISTER_ARGUMENTS, {self},
+};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowering, TRUSTED, machine_type};
@@ -157,7 +159,7 @@ impl Lowering<'_> {
             {
                 let (missed, done) = (self.new_block(true), self.new_block(false));
                 let key = self.int(key);
-                let entry = crate::stubs::supertype_entry(&mut self.cursor, class, key);
+                let entry = super::supertype_entry(&mut self.cursor, class, key);
                 let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
                 let differs = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(interface.0));
                 self.branch_away(differs, missed);

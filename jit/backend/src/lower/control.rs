@@ -5,7 +5,9 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
+use cranelift_codegen::ir::{
+    InstBuilder, JumpTableData, {self as clif},
+};
 use peaberry_ir::{BlockId, Condition, Node, Op, Type, Value};
 use smallvec::SmallVec;
 

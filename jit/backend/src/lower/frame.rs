@@ -6,7 +6,9 @@
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind};
+use cranelift_codegen::ir::{
+    InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, {self as clif},
+};
 use peaberry_ir::{Refusal, Type, Value};
 use peaberry_runtime::code::SLOT_SIZE;
 

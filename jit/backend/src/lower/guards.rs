@@ -6,7 +6,9 @@
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
+use cranelift_codegen::ir::{
+    InstBuilder, {self as clif},
+};
 use peaberry_ir::{
     Access, Callee, Condition, Constant, Failure, Fault, FrameState, Op, Order, Place, Query, Reason, Value,
 };

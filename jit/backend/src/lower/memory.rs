@@ -1,7 +1,9 @@
 //! Loads and stores of the heap, with compression and card marks. No derived pointer outlives its node.
 
 use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64};
-use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{
+    AtomicRmwOp, InstBuilder, MemFlagsData, {self as clif},
+};
 use peaberry_ir::{ARRAY_BASE_OFFSET, Access, BasicType, Constant, Node, Op, Order, Place, Value};
 use peaberry_runtime::abi;
 

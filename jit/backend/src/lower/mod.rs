@@ -16,13 +16,16 @@ mod records;
 use control::{Edge, Header};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8X16, I16X8, I32, I32X4, I64, I64X2};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{
+    InstBuilder, MemFlagsData, {self as clif},
+};
 use frame::{Location, Slots};
 use peaberry_ir::{BasicType, BlockId, Constant, Graph, Op, Refusal, Type, Value};
 use peaberry_runtime::abi;
 pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::objects::supertype_entry;
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
 use crate::loops::Loops;

@@ -1,9 +1,11 @@
 //! The fast paths: allocation, locks, polls, subtype tests and reads of the VM's own data.
 
-use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
+use cranelift_codegen::ir::{
+    InstBuilder, {self as clif},
+};
 use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, ClassId, Constant, Node, Op, Query, Value};
 use peaberry_layout::mark;
 use peaberry_runtime::abi;
@@ -11,7 +13,6 @@ use smallvec::smallvec;
 
 use super::calls::SlowPath;
 use super::{Lowering, TRUSTED};
-use crate::stubs::supertype_entry;
 use crate::{Helper, Supertype};
 
 impl Lowering<'_> {
@@ -225,4 +226,14 @@ impl Lowering<'_> {
         self.cursor.goto_bottom(done);
         self.cursor.func.dfg.append_block_param(done, I32)
     }
+}
+
+/// The address of the entry at which a class's table of supertypes is probed for a key.
+pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: clif::Value, key: clif::Value) -> clif::Value {
+    let table = cursor.ins().uload32(TRUSTED, class, abi::CLASS_SUPERTYPES);
+    let mask = cursor.ins().load(I32, TRUSTED, class, abi::CLASS_SUPERTYPES_MASK);
+    let index = cursor.ins().band(mask, key);
+    let index = cursor.ins().uextend(I64, index);
+    let offset = cursor.ins().ishl_imm_u(index, i64::from(abi::SUPERTYPE_SIZE.ilog2()));
+    cursor.ins().iadd(table, offset)
 }

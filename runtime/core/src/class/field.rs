@@ -78,13 +78,17 @@ impl Field {
     }
 
     /// The value as an interpreter slot holds it.
+    ///
+    /// # Safety
+    /// `base` must have the field.
     #[inline]
-    pub fn load(&self, base: Obj) -> u64 {
-        base.load(self.offset(), self.basic_type, self.is(access::VOLATILE))
+    pub unsafe fn load(&self, base: Obj) -> u64 {
+        // SAFETY: by the caller's promise.
+        unsafe { base.load(self.offset(), self.basic_type, self.is(access::VOLATILE)) }
     }
 
     /// # Safety
-    /// For a reference field, `bits` must be null or the address of an object.
+    /// `base` must have the field. For a reference, `bits` must be null or the address of an object.
     #[inline]
     pub unsafe fn store(&self, base: Obj, bits: u64) {
         // SAFETY: by the caller's promise.

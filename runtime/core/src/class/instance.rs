@@ -1,5 +1,6 @@
 //! What an object's class says about it.
 
+use std::cell::Cell;
 use std::sync::atomic::{Ordering, fence};
 
 use peaberry_layout::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_BYTES, MIRROR_SIZE_OFFSET, MIRRORED_CLASS_OFFSET};
@@ -10,33 +11,86 @@ use crate::object::{Narrow, Primitive};
 use crate::space::Low;
 use crate::{Class, ClassRef, Handle, Obj, cards};
 
-impl Handle {
+impl Handle<'_> {
     #[inline]
     pub fn class(self) -> ClassRef {
-        self.obj().class()
+        self.raw().class()
+    }
+
+    /// See [`Obj::mirrored_class`].
+    #[inline]
+    pub fn mirrored_class(self) -> ClassRef {
+        self.raw().mirrored_class()
+    }
+
+    /// See [`Obj::set_element`].
+    pub fn set_element<'v>(self, index: usize, value: impl Into<Option<Handle<'v>>>) {
+        self.raw().set_element(index, value.into().map(Handle::raw));
     }
 }
 
-impl Obj {
+impl<'a> Obj<'a> {
     #[inline(always)]
     pub fn class(self) -> ClassRef {
         // SAFETY: an object keeps its class loaded.
         unsafe { Class::from_address(self.get(CLASS_OFFSET)) }
     }
 
-    /// Lends the elements of a primitive array to `access`, which must not reach a safepoint.
     #[inline]
-    pub fn with_elements<T: Primitive, R>(self, access: impl FnOnce(&mut [T]) -> R) -> R {
+    fn element_offset(self, index: usize) -> usize {
+        assert!(self.class().shape == Shape::ReferenceArray && index < self.length());
+        ELEMENTS_OFFSET + index * Narrow::BYTES
+    }
+
+    /// An element of an array of references.
+    #[inline]
+    pub fn element(self, index: usize) -> Option<Self> {
+        self.get_ref(self.element_offset(index))
+    }
+
+    /// Stores into an array of references, without the array store check.
+    #[inline]
+    pub fn set_element(self, index: usize, value: Option<Obj>) {
+        self.set_ref(self.element_offset(index), value);
+    }
+
+    /// The elements of a primitive array. They are cells, because other threads may have the array too.
+    #[inline]
+    pub fn elements<T: Primitive>(self) -> &'a [Cell<T>] {
         let class = self.class();
         assert!(class.shape == Shape::PrimitiveArray && size_of::<T>() == 1 << class.element_shift);
         // SAFETY: the array has that many elements of that size.
-        access(unsafe { std::slice::from_raw_parts_mut((self.address() + ELEMENTS_OFFSET) as *mut T, self.length()) })
+        unsafe { std::slice::from_raw_parts((self.address() + ELEMENTS_OFFSET) as *const Cell<T>, self.length()) }
+    }
+
+    /// The same as a plain slice, for functions that take no other.
+    ///
+    /// # Safety
+    /// This thread must not write to the array meanwhile, and nothing but the result may depend on it if another does.
+    #[inline]
+    pub unsafe fn lend_elements<T: Primitive>(self) -> &'a [T] {
+        let cells = self.elements::<T>();
+        // SAFETY: a cell has the layout of its contents.
+        unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) }
+    }
+
+    pub fn to_vec<T: Primitive>(self) -> Vec<T> {
+        self.elements().iter().map(Cell::get).collect()
+    }
+
+    /// Overwrites the elements of a primitive array from `start` on.
+    #[inline]
+    pub fn write_elements<T: Primitive>(self, start: usize, values: &[T]) {
+        let target = &self.elements::<T>()[start..][..values.len()];
+        // SAFETY: the cells have room for the values.
+        unsafe { std::ptr::copy(values.as_ptr(), target.as_ptr().cast::<T>().cast_mut(), values.len()) }
     }
 
     /// Copies between arrays with the same element size, as if through a temporary, without store checks.
     #[inline]
     pub fn copy_elements(self, from: usize, target: Obj, to: usize, count: usize) {
         let (class, shift) = (target.class(), self.class().element_shift);
+        assert!(class.is_array() && class.shape == self.class().shape);
         assert!(from + count <= self.length() && to + count <= target.length() && shift == class.element_shift);
         let destination = target.address() + ELEMENTS_OFFSET + (to << shift);
         let source = self.address() + ELEMENTS_OFFSET + (from << shift);
@@ -52,6 +106,11 @@ impl Obj {
         }
     }
 
+    /// Lets references be stored anywhere in the object, until the next safepoint, without the write barrier.
+    pub fn remember_all(self) {
+        cards::mark_range(self.address(), self.size());
+    }
+
     /// Copies all fields or elements into a new object of the same class and size.
     pub fn copy_body_to(self, clone: Obj) {
         assert!(self.class() == clone.class() && self.size() == clone.size());
@@ -65,7 +124,7 @@ impl Obj {
     /// The class that this `java.lang.Class` stands for.
     #[inline(always)]
     pub fn mirrored_class(self) -> ClassRef {
-        debug_assert!(self.class().shape == Shape::Mirror);
+        assert!(self.class().shape == Shape::Mirror);
         // SAFETY: a mirror keeps its class loaded.
         unsafe { Class::from_address(self.get(MIRRORED_CLASS_OFFSET)) }
     }

@@ -7,6 +7,7 @@ mod itable;
 mod method;
 mod pool;
 mod select;
+mod typed_field;
 mod vtable;
 
 use std::fmt;
@@ -24,9 +25,11 @@ pub use self::itable::{Itable, Supertype, scan_itables};
 pub use self::method::{Annotations, Dispatch, Method, MethodHandleIntrinsic, MethodKind, MethodRef, Signature};
 pub use self::pool::{FailureKey, PoolRef, Resolved, RuntimePool};
 pub use self::select::{Selection, maximally_specific};
+pub use self::typed_field::{FieldOf, FieldType, Reference};
+use crate::Mutator;
 use crate::loader::{Domain, Loader};
 use crate::module::{Module, Package};
-use crate::object::Obj;
+use crate::object::{Obj, Raw};
 use crate::root::Root;
 use crate::space::{Low, LowPtr};
 
@@ -234,8 +237,13 @@ impl Class {
     }
 
     #[inline(always)]
-    pub fn mirror(&self) -> Obj {
-        self.mirror.get().expect("a class gets its mirror before it is published")
+    pub fn mirror<'a>(&self, _: &'a Mutator) -> Obj<'a> {
+        self.raw_mirror()
+    }
+
+    #[inline]
+    pub(crate) fn raw_mirror(&self) -> Raw {
+        self.mirror.raw().expect("a class gets its mirror before it is published")
     }
 
     pub(crate) fn mirror_size(&self) -> usize {

@@ -1,9 +1,9 @@
 //! Walking compiled frames. On both architectures a frame pointer points at its caller's, with the return address above.
 
 use super::{CodeRef, ReturnSite, cache};
-use crate::JavaFrame;
 use crate::handle::Slot;
 use crate::object::Obj;
+use crate::{JavaFrame, Mutator};
 
 /// One frame of compiled code, stopped in a call.
 #[derive(Clone, Copy)]
@@ -20,10 +20,10 @@ impl CompiledFrame {
     }
 
     /// `None` also if the slot holds no reference at this site.
-    pub fn reference_in(&self, slot: u16) -> Option<Obj> {
+    pub fn reference_in<'a>(&self, thread: &'a Mutator, slot: u16) -> Option<Obj<'a>> {
         let map = &self.code.map;
         // SAFETY: the map says that this slot of the frame holds a reference.
-        let read = || unsafe { &*(map.slot_address(self.frame_pointer, slot) as *const Slot) }.get();
+        let read = || unsafe { &*(map.slot_address(self.frame_pointer, slot) as *const Slot) }.get(thread);
         map.roots_at(self.site).contains(&slot).then(read)?
     }
 

@@ -21,8 +21,8 @@ pub use self::inline_cache::InlineCache;
 pub use self::map::{CodeMap, NULL_PAGE_SIZE, Position, ReturnSite, SLOT_SIZE, SavedRegister, Scope};
 use crate::class::{Method, MethodRef};
 use crate::loader::Domain;
-use crate::object::Obj;
-use crate::root::Root;
+use crate::object::Raw;
+use crate::root::{Global, Root};
 use crate::space::{
     Low, LowBox, {self},
 };
@@ -41,7 +41,7 @@ pub struct Attachments {
     pub caches: Vec<LowBox<InlineCache>>,
     /// Of [`Strength::Owned`](crate::root::Strength::Owned). Until the code is installed, something else must keep
     /// their objects alive.
-    pub constants: Vec<Root>,
+    pub constants: Vec<Global>,
     /// The other objects that the code names. These roots belong to their classes.
     pub mirrors: Vec<Root>,
     /// Those of the classes that the code names, unless they are permanent.
@@ -62,12 +62,6 @@ impl Default for Attachments {
             domains: Vec::new(),
             bodies: Box::default(),
         }
-    }
-}
-
-impl Drop for Attachments {
-    fn drop(&mut self) {
-        self.constants.iter().copied().for_each(Root::release);
     }
 }
 
@@ -137,16 +131,16 @@ impl CompiledMethod {
         !self.has_frames.swap(true, Ordering::Relaxed)
     }
 
-    fn names_something_dead(&self, is_live: &impl Fn(Obj) -> bool) -> bool {
+    fn names_something_dead(&self, is_live: &impl Fn(Raw) -> bool) -> bool {
         let Attachments { constants, domains, .. } = &self.attachments;
         domains.iter().any(|domain| domain.is_unloading())
-            || !constants.iter().filter_map(|root| root.get()).all(is_live)
+            || !constants.iter().filter_map(|root| root.raw()).all(is_live)
     }
 }
 
 /// Frees the code that has no frames and is retired or names something dead, once `announce` has been shown it.
 /// Follows marking.
-pub(crate) fn sweep(is_live: impl Fn(Obj) -> bool, announce: impl FnOnce(&[CodeRef])) {
+pub(crate) fn sweep(is_live: impl Fn(Raw) -> bool, announce: impl FnOnce(&[CodeRef])) {
     let is_dead = |code: &mut CodeRef| {
         !code.has_frames.swap(false, Ordering::Relaxed) && (code.is_retired() || code.names_something_dead(&is_live))
     };

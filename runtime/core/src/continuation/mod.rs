@@ -24,6 +24,7 @@ use self::packed::Packed;
 use self::region::Region;
 pub use self::region::StackSizes;
 pub(crate) use self::registry::{for_each_root, for_each_young_root, sweep};
+use crate::Mutator;
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
 use crate::monitor::Monitors;
@@ -68,7 +69,7 @@ impl Continuation {
         owner: Obj,
         sizes: StackSizes,
         is_virtual_thread: bool,
-        body: fn(&Thread),
+        body: fn(&mut Mutator),
     ) -> io::Result<Arc<Self>> {
         let set = parent.set;
         let lock_word = is_virtual_thread.then(|| set.allocate_lock_word()).transpose()?;
@@ -83,6 +84,7 @@ impl Continuation {
 
     /// The unfinished continuation of a `StackChunk`.
     pub fn of(owner: Obj) -> Option<Arc<Self>> {
+        assert!(owner.class().shape == crate::class::Shape::StackChunk);
         let pointer = std::ptr::NonNull::new(owner.get::<usize>(CONTINUATION_OFFSET) as *mut Self)?.as_ptr();
         // SAFETY: the registry holds a continuation until its owner is dead or has forgotten it.
         unsafe {
@@ -95,7 +97,7 @@ impl Continuation {
     /// exception that ends it is left pending in `parent`. `on_mount` is told the continuation's thread first.
     pub fn run(
         self: &Arc<Self>,
-        parent: &Thread,
+        parent: &mut Mutator,
         owner: crate::Handle,
         on_mount: impl FnOnce(&'static Thread),
     ) -> bool {
@@ -104,7 +106,7 @@ impl Continuation {
         on_mount(thread);
         let has_finished = mount::run(parent, thread);
         if has_finished {
-            owner.set(CONTINUATION_OFFSET, 0usize);
+            owner.raw().set(CONTINUATION_OFFSET, 0usize);
             self.dispose(&mut self.state.lock());
             registry::remove(self);
         } else {

@@ -5,17 +5,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use peaberry_platform::arch;
 
 use super::region::Region;
+use crate::Mutator;
 use crate::frame::Frame;
 use crate::protocol::gate::STOP;
 use crate::thread::{Thread, Threads};
 
-impl Thread {
+impl Mutator<'_> {
     /// Suspends this continuation, and returns when it is resumed, perhaps on another OS thread. A safepoint.
-    pub fn suspend(&self) {
+    pub fn suspend(&mut self) {
         let parent = self.parent().expect("only a continuation can be suspended");
         self.switch_to(parent);
     }
+}
 
+impl Thread {
     fn switch_to(&self, next: &'static Self) {
         let allocated = self.allocated_bytes();
         next.claimed_bytes.set(self.claimed_bytes.replace(allocated));
@@ -23,10 +26,10 @@ impl Thread {
         next.tlab_end.set(self.tlab_end.take());
         next.tlab_size.set(self.tlab_size.get());
         next.hash_seed.set(self.hash_seed.get());
-        next.pending_exception.set(self.pending_exception.take());
-        next.scoped_value_cache.set(self.scoped_value_cache.take());
-        next.current.set(self.current.get());
-        next.carrier.set(self.carrier.get());
+        next.pending_exception.set(self.pending_exception.take_raw());
+        next.scoped_value_cache.set(self.scoped_value_cache.take_raw());
+        next.current.set(self.current.raw());
+        next.carrier.set(self.carrier.raw());
         let platform = &self.platform().nesting;
         let guard = platform.switching.lock();
         next.gate.limit.store(if self.stop_requested() { STOP } else { next.native_limit() }, Relaxed);
@@ -39,10 +42,10 @@ impl Thread {
 }
 
 /// Makes a thread in the region that will run `body` when it is first switched to.
-pub(super) fn prepare(set: &'static Threads, region: Region, body: fn(&Thread)) {
-    extern "C" fn start(thread: &Thread, body: *const ()) -> ! {
+pub(super) fn prepare(set: &'static Threads, region: Region, body: fn(&mut Mutator)) {
+    extern "C" fn start(thread: &mut Mutator, body: *const ()) -> ! {
         // SAFETY: `prepare` passes such a function.
-        let body = unsafe { std::mem::transmute::<*const (), fn(&Thread)>(body) };
+        let body = unsafe { std::mem::transmute::<*const (), fn(&mut Mutator)>(body) };
         body(thread);
         thread.nesting.has_finished.set(true);
         thread.suspend();

@@ -43,10 +43,10 @@ impl Packed {
         }
         let mut slots = Vec::with_capacity(64);
         thread.for_each_root(&mut |slot| {
-            let address = slot.as_ptr() as usize;
+            let address = slot.address();
             let moved = parts.iter().zip(copies).find(|(part, _)| part.contains(&address));
             let address = moved.map_or(address, |(part, copy)| copy + (address - part.start));
-            slots.extend(slot.get().map(|_| address as *const Slot));
+            slots.extend(slot.raw().map(|_| address as *const Slot));
         });
         let mut keepers: Vec<_> = Stack::of(thread).keepers().collect();
         keepers.dedup();

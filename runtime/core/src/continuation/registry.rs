@@ -105,7 +105,7 @@ pub(crate) fn for_each_young_root(visit: &mut dyn FnMut(&Slot)) {
         let (mut state, mut holds_young) = (continuation.state.lock(), false);
         continuation.for_each_slot(&state, &mut |slot| {
             visit(slot);
-            holds_young |= slot.get().is_some_and(Obj::is_young);
+            holds_young |= slot.raw().is_some_and(Obj::is_young);
         });
         state.may_hold_young = holds_young;
         holds_young

@@ -22,7 +22,7 @@ use crate::heap::roots::Roots;
 use crate::loader::{
     Domain, Loader, {self},
 };
-use crate::object::{Narrow, Obj};
+use crate::object::{Narrow, Raw};
 use crate::root::{
     Strength, {self},
 };
@@ -35,7 +35,7 @@ pub(super) fn collect(roots: &Roots, old: &mut Old, soft: Clearing) {
     let mut marker = Marker { live, soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
     marker.mark_roots(roots);
     references::process(&mut marker, roots.pending);
-    root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.get().and_then(|object| marker.survivor(object))));
+    root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.raw().and_then(|object| marker.survivor(object))));
     continuation::sweep();
     crate::code::sweep(
         |object| marker.live.contains(object),
@@ -57,13 +57,13 @@ impl LiveWords {
     }
 
     #[inline(always)]
-    fn contains(&self, object: Obj) -> bool {
+    fn contains(&self, object: Raw) -> bool {
         let word = self.word(object.address());
         self.bits[word / BLOCK_WORDS] >> (word % BLOCK_WORDS) & 1 != 0
     }
 
     #[inline(always)]
-    fn insert(&mut self, object: Obj, bytes: usize) {
+    fn insert(&mut self, object: Raw, bytes: usize) {
         let (mut word, mut words) = (self.word(object.address()), bytes / ALIGNMENT);
         while words > 0 {
             let count = words.min(BLOCK_WORDS - word % BLOCK_WORDS);
@@ -74,7 +74,7 @@ impl LiveWords {
 
     /// The first live object at or after `address`, which is not inside an object.
     #[inline(always)]
-    fn next(&self, address: usize) -> Option<Obj> {
+    fn next(&self, address: usize) -> Option<Raw> {
         let word = self.word(address);
         let mut block = word / BLOCK_WORDS;
         let mut bits = self.bits[block] & (u64::MAX << (word % BLOCK_WORDS));
@@ -82,25 +82,25 @@ impl LiveWords {
             block += 1;
             bits = *self.bits.get(block)?;
         }
-        Some(Obj::at(self.start + (block * BLOCK_WORDS + bits.trailing_zeros() as usize) * ALIGNMENT))
+        Some(Raw::at(self.start + (block * BLOCK_WORDS + bits.trailing_zeros() as usize) * ALIGNMENT))
     }
 }
 
 struct Marker {
     live: LiveWords,
     soft: Clearing,
-    pending: Vec<Obj>,
+    pending: Vec<Raw>,
     domains: Vec<&'static Domain>,
-    discovered: Vec<Obj>,
+    discovered: Vec<Raw>,
 }
 
 impl Marker {
     fn mark_roots(&mut self, roots: &Roots) {
         loader::unmark_domains(|permanent| self.domains.push(permanent));
-        for thread in roots.world.threads.iter().flat_map(|thread| thread.with_mounted()) {
+        for thread in roots.threads.iter().flat_map(|thread| thread.with_mounted()) {
             Stack::of(thread).keepers().for_each(|keeper| self.mark_keeper(keeper));
         }
-        let mut visit = |slot: &Slot| self.mark(slot.get());
+        let mut visit = |slot: &Slot| self.mark(slot.raw());
         roots.for_each_transient(&mut visit);
         root::pool(Strength::Strong).lock().for_each(visit);
         self.drain();
@@ -111,20 +111,20 @@ impl Marker {
             Keeper::Domain(domain) => self.mark_domain(domain),
             Keeper::Code(code) if code.mark() => {
                 code.attachments.domains.iter().for_each(|domain| self.mark_domain(domain));
-                code.attachments.constants.iter().for_each(|root| self.mark(root.get()));
+                code.attachments.constants.iter().for_each(|root| self.mark(root.raw()));
             }
             Keeper::Code(_) => {}
         }
     }
 
     #[inline(never)]
-    fn mark_continuation(&mut self, chunk: Obj) {
-        let keepers = Continuation::of(chunk).map(|continuation| continuation.mark(&mut |slot| self.mark(slot.get())));
+    fn mark_continuation(&mut self, chunk: Raw) {
+        let keepers = Continuation::of(chunk).map(|continuation| continuation.mark(&mut |slot| self.mark(slot.raw())));
         keepers.into_iter().flatten().for_each(|keeper| self.mark_keeper(keeper));
     }
 
     #[inline(always)]
-    fn mark(&mut self, object: Option<Obj>) {
+    fn mark(&mut self, object: Option<Raw>) {
         if let Some(object) = object.filter(|&object| !self.live.contains(object)) {
             self.pending.push(object);
         }
@@ -138,7 +138,7 @@ impl Marker {
     }
 
     #[inline(always)]
-    fn scan(&mut self, object: Obj) {
+    fn scan(&mut self, object: Raw) {
         let class = object.class();
         self.live.insert(object, object.size_as(class));
         self.mark_domain(class.domain);
@@ -165,11 +165,11 @@ impl Marker {
 }
 
 impl Tracer for Marker {
-    fn survivor(&self, object: Obj) -> Option<Obj> {
+    fn survivor(&self, object: Raw) -> Option<Raw> {
         self.live.contains(object).then_some(object)
     }
 
-    fn keep(&mut self, object: Obj) -> Obj {
+    fn keep(&mut self, object: Raw) -> Raw {
         self.mark(Some(object));
         object
     }
@@ -182,12 +182,12 @@ impl Tracer for Marker {
                 }
             }
             let Some(domain) = self.domains.pop() else { return };
-            domain.for_each_root(|root| self.mark(root.get()));
+            domain.for_each_root(|root| self.mark(root.raw()));
             domain.for_each_dependency(|other| self.mark_domain(other));
         }
     }
 
-    fn discovered(&mut self) -> &mut Vec<Obj> {
+    fn discovered(&mut self) -> &mut Vec<Raw> {
         &mut self.discovered
     }
 }
@@ -197,15 +197,15 @@ fn slide(roots: &Roots, old: &mut Old, live: &LiveWords) {
     let words_before: Vec<u32> = live.bits.iter().scan(0, total).collect();
     let dense_blocks = live.bits.iter().take_while(|&&bits| bits == u64::MAX).count();
     let dense_end = live.start + dense_blocks * BLOCK_WORDS * ALIGNMENT;
-    let moves = |object: &Obj| object.address() >= dense_end;
-    let forward = |object: Obj| {
+    let moves = |object: &Raw| object.address() >= dense_end;
+    let forward = |object: Raw| {
         let word = live.word(object.address());
         let in_block = (live.bits[word / BLOCK_WORDS] & !(u64::MAX << (word % BLOCK_WORDS))).count_ones();
-        Obj::at(live.start + (words_before[word / BLOCK_WORDS] + in_block) as usize * ALIGNMENT)
+        Raw::at(live.start + (words_before[word / BLOCK_WORDS] + in_block) as usize * ALIGNMENT)
     };
 
     let mut update = |slot: &Slot| {
-        if let Some(object) = slot.get().filter(moves) {
+        if let Some(object) = slot.raw().filter(moves) {
             slot.set(Some(forward(object)));
         }
     };

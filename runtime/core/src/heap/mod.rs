@@ -35,9 +35,8 @@ use crate::heap::roots::Roots;
 use crate::monitor::Monitors;
 use crate::object::Obj;
 use crate::root::Strength;
-use crate::thread::Thread;
 use crate::thread::safepoint::World;
-use crate::{cards, events, metaspace, root};
+use crate::{Mutator, cards, events, metaspace, root};
 
 /// Larger objects go straight to the old generation.
 const LARGE_OBJECT: usize = 4 << 20;
@@ -135,12 +134,12 @@ impl Heap {
     }
 
     /// Collects now. A safepoint.
-    pub fn collect(&self, thread: &Thread, cause: Cause) {
+    pub fn collect(&self, thread: &mut Mutator, cause: Cause) {
         thread.stop_the_world(|world| self.state.lock().collect(world, &self.pending_references, cause));
     }
 
     /// Collects, unless another thread has since there had been `collections`. False if the heap is full.
-    fn collect_unless_done(&self, thread: &Thread, collections: u64, cause: Cause) -> bool {
+    fn collect_unless_done(&self, thread: &mut Mutator, collections: u64, cause: Cause) -> bool {
         thread.stop_the_world(|world| {
             let mut state = self.state.lock();
             state.statistics.collections() != collections || state.collect(world, &self.pending_references, cause)
@@ -148,11 +147,15 @@ impl Heap {
     }
 
     /// Collects fully, then lends every object to `body` while the world is still stopped and the heap locked.
-    pub fn inspect<R>(&self, thread: &Thread, body: impl FnOnce(&World, &mut dyn Iterator<Item = Obj>) -> R) -> R {
+    pub fn inspect<'s, R>(
+        &self,
+        thread: &mut Mutator<'s>,
+        body: impl for<'w> FnOnce(&'w World<'_, 's>, &mut dyn Iterator<Item = Obj<'w>>) -> R,
+    ) -> R {
         thread.stop_the_world(|world| {
             let mut state = self.state.lock();
             state.collect(world, &self.pending_references, Cause::Requested);
-            body(world, &mut state.old.objects())
+            body(world, &mut state.old.objects().map(|object| -> Obj { object }))
         })
     }
 }
@@ -199,7 +202,7 @@ impl State {
 
     /// Returns whether the allocation that caused the collection may go ahead.
     fn collect(&mut self, world: &World, pending: &Pending, cause: Cause) -> bool {
-        let roots = &Roots { world, monitors: self.monitors, pending };
+        let roots = &Roots { threads: world.threads, monitors: self.monitors, pending };
         let (start, before) = (Instant::now(), self.usage());
         self.monitors.deflate_idle();
         for thread in world.threads.iter().map(|thread| thread.innermost()) {

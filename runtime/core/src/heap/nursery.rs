@@ -20,7 +20,7 @@ use crate::cards;
 use crate::class::{Class, ReferenceKind, Shape};
 use crate::handle::Slot;
 use crate::heap::roots::Roots;
-use crate::object::{Narrow, Obj};
+use crate::object::{Narrow, Obj, Raw};
 use crate::root::{
     Strength, {self},
 };
@@ -155,7 +155,7 @@ impl Nursery {
         }
         copier.drain();
         references::process(&mut copier, roots.pending);
-        root::pool(Strength::Weak).lock().for_each_young(|slot| slot.set(slot.get().and_then(|o| copier.survivor(o))));
+        root::pool(Strength::Weak).lock().for_each_young(|slot| slot.set(slot.raw().and_then(|o| copier.survivor(o))));
         self.survivors = to..copier.top;
         self.top = self.eden_start;
     }
@@ -172,8 +172,8 @@ struct Copier<'a> {
     end: usize,
     old: &'a mut Old,
     /// Copies whose references are still to be updated. Last in, first out keeps related objects together.
-    pending: Vec<Obj>,
-    discovered: Vec<Obj>,
+    pending: Vec<Raw>,
+    discovered: Vec<Raw>,
 }
 
 impl Copier<'_> {
@@ -183,17 +183,17 @@ impl Copier<'_> {
     }
 
     #[inline(always)]
-    fn evacuate(&mut self, object: Obj) -> Obj {
+    fn evacuate(&mut self, object: Raw) -> Raw {
         let class_word: u32 = object.get(CLASS_OFFSET);
         if class_word == FORWARDED {
-            return Obj::at((object.get::<u32>(MARK_OFFSET) as usize) << Narrow::SHIFT);
+            return Raw::at((object.get::<u32>(MARK_OFFSET) as usize) << Narrow::SHIFT);
         }
         // SAFETY: the header of an object that is not forwarded holds its class.
         let class = unsafe { Class::from_address(class_word) };
         let size = object.size_as(class);
         let copy = if self.eden.contains(&object.address()) && self.top + size <= self.end {
             self.top += size;
-            Obj::at(self.top - size)
+            Raw::at(self.top - size)
         } else {
             self.old.allocate(size)
         };
@@ -207,16 +207,16 @@ impl Copier<'_> {
     }
 
     fn update_root(&mut self, slot: &Slot) {
-        if let Some(object) = slot.get().filter(|&object| self.collects(Obj::to_bits(Some(object)))) {
+        if let Some(object) = slot.raw().filter(|&object| self.collects(Obj::to_bits(Some(object)))) {
             slot.set(Some(self.evacuate(object)));
         }
     }
 
     #[inline(always)]
-    fn update_field(&mut self, holder: Obj, offset: usize) {
+    fn update_field(&mut self, holder: Raw, offset: usize) {
         let address = Obj::to_bits(holder.get_ref(offset));
         if self.collects(address) {
-            let copy = self.evacuate(Obj::at(address as usize));
+            let copy = self.evacuate(Raw::at(address as usize));
             holder.set(offset, Narrow::new(Some(copy)).0);
             if holder.address() < self.young_start && copy.address() >= self.young_start {
                 cards::mark(holder.address() + offset);
@@ -231,7 +231,7 @@ impl Copier<'_> {
         while let Some((from, to)) = cards::take_dirty_run(next, old_top) {
             let mut address = self.old.object_covering(from).address();
             while address < to {
-                let object = Obj::at(address);
+                let object = Raw::at(address);
                 let (first, last) = (from.saturating_sub(address), to - address);
                 if object.class().shape == Shape::ReferenceArray {
                     let end = ELEMENTS_OFFSET + object.length() * Narrow::BYTES;
@@ -253,14 +253,14 @@ impl Copier<'_> {
 }
 
 impl Tracer for Copier<'_> {
-    fn survivor(&self, object: Obj) -> Option<Obj> {
+    fn survivor(&self, object: Raw) -> Option<Raw> {
         if !self.collects(Obj::to_bits(Some(object))) {
             return Some(object);
         }
         if object.get::<u32>(CLASS_OFFSET) == FORWARDED { object.get_ref(MARK_OFFSET) } else { None }
     }
 
-    fn keep(&mut self, object: Obj) -> Obj {
+    fn keep(&mut self, object: Raw) -> Raw {
         self.evacuate(object)
     }
 
@@ -289,7 +289,7 @@ impl Tracer for Copier<'_> {
         }
     }
 
-    fn discovered(&mut self) -> &mut Vec<Obj> {
+    fn discovered(&mut self) -> &mut Vec<Raw> {
         &mut self.discovered
     }
 }

@@ -6,7 +6,7 @@ use peaberry_platform::memory;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation};
 
 use crate::cards;
-use crate::object::{Narrow, Obj};
+use crate::object::{Narrow, Raw};
 
 pub(super) struct Old {
     pub space: Reservation,
@@ -56,7 +56,7 @@ impl Old {
         (self.covering.start() as *mut Narrow).wrapping_add((card_address - self.space.start()) >> cards::SHIFT)
     }
 
-    pub fn object_covering(&self, card_address: usize) -> Obj {
+    pub fn object_covering(&self, card_address: usize) -> Raw {
         assert!(card_address < self.top);
         // SAFETY: the entries of all cards below the top are committed.
         unsafe { self.covering_entry(card_address).read() }.widen().expect("an object covers the card")
@@ -64,8 +64,8 @@ impl Old {
 
     /// Takes `bytes` from the top, for which [`Self::make_room`] has made room. There always is for all of the nursery.
     #[inline(always)]
-    pub fn allocate(&mut self, bytes: usize) -> Obj {
-        let object = Obj::at(self.top);
+    pub fn allocate(&mut self, bytes: usize) -> Raw {
+        let object = Raw::at(self.top);
         let mut card = self.top.next_multiple_of(cards::BYTES);
         self.top += bytes;
         while card < self.top {
@@ -79,7 +79,7 @@ impl Old {
 
     /// As `allocate`, and also says how many of the bytes need zeroing. Large arrays often need none, and then take
     /// no memory until they are written.
-    pub fn allocate_fresh(&mut self, bytes: usize) -> (Obj, usize) {
+    pub fn allocate_fresh(&mut self, bytes: usize) -> (Raw, usize) {
         let object = self.allocate(bytes);
         (object, self.untouched.saturating_sub(object.address()).min(bytes))
     }
@@ -101,9 +101,9 @@ impl Old {
         }
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = Obj> + use<> {
+    pub fn objects(&self) -> impl Iterator<Item = Raw> + use<> {
         let (start, top) = (self.space.start(), self.top);
-        let at = move |address| (address < top).then(|| Obj::at(address));
+        let at = move |address| (address < top).then(|| Raw::at(address));
         std::iter::successors(at(start), move |object| at(object.address() + object.size()))
     }
 }

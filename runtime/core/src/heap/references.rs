@@ -3,21 +3,21 @@
 use parking_lot::{Condvar, Mutex};
 use peaberry_layout::{DISCOVERED_OFFSET, NEXT_OFFSET, REFERENT_OFFSET};
 
+use crate::Mutator;
 use crate::class::ReferenceKind;
-use crate::object::Obj;
+use crate::object::{Obj, Raw};
 use crate::root::{Root, Strength};
-use crate::thread::Thread;
 
 /// A collection that has traced what is strongly reachable.
 pub(super) trait Tracer {
     /// Where the object is now, if it has been reached.
-    fn survivor(&self, object: Obj) -> Option<Obj>;
+    fn survivor(&self, object: Raw) -> Option<Raw>;
     /// Reaches an object that had not been, and returns where it is now.
-    fn keep(&mut self, object: Obj) -> Obj;
+    fn keep(&mut self, object: Raw) -> Raw;
     /// Reaches all that the kept objects refer to.
     fn drain(&mut self);
     /// The references whose referents were not followed.
-    fn discovered(&mut self) -> &mut Vec<Obj>;
+    fn discovered(&mut self) -> &mut Vec<Raw>;
 }
 
 /// References for the JDK's handler thread to enqueue, linked through their `discovered` fields.
@@ -38,20 +38,20 @@ impl Pending {
         *self.exist.lock()
     }
 
-    pub fn take(&self) -> Option<Obj> {
+    pub fn take<'a>(&self, _: &'a Mutator) -> Option<Obj<'a>> {
         *self.exist.lock() = false;
-        let list = self.first.get();
+        let list = self.first.raw();
         self.first.set(None);
         list
     }
 
-    pub fn await_some(&self, thread: &Thread) {
+    pub fn await_some(&self, thread: &mut Mutator) {
         thread.blocked(|| self.added.wait_while(&mut self.exist.lock(), |exist| !*exist));
     }
 }
 
 /// Whether the reference is active and its referent has not been reached so far.
-pub(super) fn is_undecided(tracer: &impl Tracer, reference: Obj) -> bool {
+pub(super) fn is_undecided(tracer: &impl Tracer, reference: Raw) -> bool {
     // A final reference keeps its referent when it becomes inactive; `next` says that it has.
     reference.get_ref(NEXT_OFFSET).is_none()
         && reference.get_ref(REFERENT_OFFSET).is_some_and(|referent| tracer.survivor(referent).is_none())
@@ -79,20 +79,20 @@ pub(super) fn process(tracer: &mut impl Tracer, pending: &Pending) {
         doomed.push(reference);
     }
     if !doomed.is_empty() {
-        let link = |next, &reference: &Obj| {
+        let link = |next, &reference: &Raw| {
             reference.set_ref(DISCOVERED_OFFSET, next);
             Some(reference)
         };
-        pending.first.set(doomed.iter().fold(pending.first.get(), link));
+        pending.first.set(doomed.iter().fold(pending.first.raw(), link));
         *pending.exist.lock() = true;
         pending.added.notify_all();
     }
 }
 
 /// Takes the discovered references of some kinds, and returns those whose referents have not been reached.
-fn decide(tracer: &mut impl Tracer, wanted: impl Fn(ReferenceKind) -> bool) -> Vec<Obj> {
-    let is_wanted = |reference: &mut Obj| reference.class().reference_kind.is_some_and(&wanted);
-    let mut references: Vec<Obj> = tracer.discovered().extract_if(.., is_wanted).collect();
+fn decide(tracer: &mut impl Tracer, wanted: impl Fn(ReferenceKind) -> bool) -> Vec<Raw> {
+    let is_wanted = |reference: &mut Raw| reference.class().reference_kind.is_some_and(&wanted);
+    let mut references: Vec<Raw> = tracer.discovered().extract_if(.., is_wanted).collect();
     references.retain(|reference| {
         let survivor = reference.get_ref(REFERENT_OFFSET).and_then(|referent| tracer.survivor(referent));
         if survivor.is_some() {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::class::{ClassRef, Field};
-use crate::object::Obj;
+use crate::object::Raw;
 
 pub(super) struct SoftPolicy {
     /// `SoftReference.clock`, which `get` copies to `timestamp`. Neither exists before the class has been loaded.
@@ -32,7 +32,7 @@ impl SoftPolicy {
     /// Follows each collection.
     pub fn advance_clock(&self) {
         if let Some((clock, _)) = self.fields {
-            let (statics, now) = (clock.holder().mirror(), self.started.elapsed().as_millis() as i64);
+            let (statics, now) = (clock.holder().raw_mirror(), self.started.elapsed().as_millis() as i64);
             // It always moves, so that a reference counts as unused after any collection.
             statics.set(clock.offset(), now.max(statics.get::<i64>(clock.offset()) + 1));
         }
@@ -41,7 +41,7 @@ impl SoftPolicy {
     pub fn clearing(&self, free_bytes: usize) -> Clearing {
         self.fields.map_or(Clearing::None, |(clock, timestamp)| {
             let patience = self.milliseconds_per_megabyte.saturating_mul(free_bytes as u64 >> 20);
-            let now: i64 = clock.holder().mirror().get(clock.offset());
+            let now: i64 = clock.holder().raw_mirror().get(clock.offset());
             Clearing::Before(timestamp.offset(), now.saturating_sub_unsigned(patience))
         })
     }
@@ -49,7 +49,7 @@ impl SoftPolicy {
 
 impl Clearing {
     #[inline]
-    pub fn includes(self, soft_reference: Obj) -> bool {
+    pub fn includes(self, soft_reference: Raw) -> bool {
         match self {
             Self::None => false,
             Self::Before(offset, time) => soft_reference.get::<i64>(offset) < time,

@@ -6,7 +6,7 @@ use super::State;
 use crate::cards;
 use crate::handle::Slot;
 use crate::heap::roots::Roots;
-use crate::object::Obj;
+use crate::object::Raw;
 use crate::root::{
     Strength, {self},
 };
@@ -15,10 +15,10 @@ use crate::root::{
 /// reference from the old generation to the nursery lies on a dirty card.
 pub(super) fn check(roots: &Roots, heap: &State) {
     let survivors = heap.nursery.survivors.clone();
-    let at = |address| (address < survivors.end).then(|| Obj::at(address));
+    let at = |address| (address < survivors.end).then(|| Raw::at(address));
     let young = std::iter::successors(at(survivors.start), |object| at(object.address() + object.size()));
-    let objects: Vec<Obj> = heap.old.objects().chain(young).collect();
-    let is_object = |object: Obj| {
+    let objects: Vec<Raw> = heap.old.objects().chain(young).collect();
+    let is_object = |object: Raw| {
         // Eden cannot be walked, because buffers leave gaps in it.
         if heap.nursery.eden().contains(&object.address()) {
             object.get::<u32>(CLASS_OFFSET) > 1 && object.class().is_subtype_of(object.class())
@@ -27,7 +27,7 @@ pub(super) fn check(roots: &Roots, heap: &State) {
         }
     };
     let mut check_root = |slot: &Slot| {
-        assert!(slot.get().is_none_or(is_object), "the root at {slot:p} holds {:x?}", slot.get());
+        assert!(slot.raw().is_none_or(is_object), "the root at {:#x} holds {:x?}", slot.address(), slot.raw());
     };
     roots.for_each_transient(&mut check_root);
     for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {

@@ -7,7 +7,7 @@ use peaberry_layout::mark::{LISTED, REENTRIES, TAG_BITS, TAG_MASK, UNLOCKED};
 
 use super::Monitors;
 use crate::thread::listed;
-use crate::{Obj, Thread};
+use crate::{Mutator, Obj};
 
 /// How they are chosen.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub enum Hashing {
 }
 
 impl Hashing {
-    fn fresh(&self, thread: &Thread) -> u32 {
+    fn fresh(&self, thread: &Mutator) -> u32 {
         match self {
             Self::Constant => 1,
             Self::Sequential(issued) => issued.fetch_add(1, Relaxed) % (u32::MAX >> TAG_BITS) + 1,
@@ -38,7 +38,7 @@ impl Hashing {
 
 impl Monitors {
     /// Positive, and never changes. Not a safepoint.
-    pub fn identity_hash(&self, thread: &Thread, object: Obj) -> i32 {
+    pub fn identity_hash(&self, thread: &Mutator, object: Obj) -> i32 {
         let fresh = || self.hashing.fresh(thread);
         loop {
             let mark = object.mark().load(Acquire);

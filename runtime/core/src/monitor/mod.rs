@@ -12,18 +12,21 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use parking_lot::Mutex;
-use parking_lot::lock_api::RawMutex as _;
 use peaberry_layout::mark::{INFLATED, LISTED, REENTRIES, TAG_BITS, TAG_MASK, THIN};
 
 pub use self::hash::Hashing;
 pub use self::unmounted::VirtualThreads;
 use self::unmounted::{Entrants, Unblocked};
 use self::wait::Waiter;
+use crate::code::Attachments;
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
-use crate::protocol::lock::{self, Entry, Inflated, UNCLAIMED};
+use crate::object::Raw;
+use crate::protocol::lock::{
+    Entry, Inflated, UNCLAIMED, {self},
+};
 use crate::thread::{World, listed};
-use crate::{Obj, Thread, events};
+use crate::{Handle, Mutator, Obj, Thread, events};
 
 /// So many monitors may be inflated without a collection, or twice as many as were in use at the last.
 const IDLE_MONITORS: usize = 1 << 16;
@@ -54,7 +57,6 @@ struct Table {
     busy: usize,
 }
 
-#[derive(Default)]
 struct Monitor {
     state: Inflated,
     /// Threads that are entering or waiting, and so rely on this monitor across a safepoint.
@@ -70,8 +72,13 @@ unsafe impl Sync for Monitor {}
 unsafe impl Send for Monitor {}
 
 impl Monitor {
+    fn blank() -> Self {
+        let (state, users, wait_set, entrants) = Default::default();
+        Self { state, users, wait_set, entrants, object: Slot::null() }
+    }
+
     /// Takes the monitor over if it was inflated from a lock that the thread has listed.
-    fn claim_if_listed(&self, thread: &Thread, object: Obj) -> &Self {
+    fn claim_if_listed(&self, thread: &Mutator, object: Obj) -> &Self {
         if self.state.owner.load(Relaxed) == UNCLAIMED
             && let Some(entries) = listed::take(thread, object)
         {
@@ -94,7 +101,7 @@ impl Monitors {
 
     fn at(&self, index: u32) -> &Monitor {
         let chunk = (index / 64 + 1).ilog2();
-        let fill = || std::iter::repeat_with(Monitor::default).take(64 << chunk).collect();
+        let fill = || std::iter::repeat_with(Monitor::blank).take(64 << chunk).collect();
         &self.chunks[chunk as usize].get_or_init(fill)[(index + 64 - (64 << chunk)) as usize]
     }
 
@@ -122,12 +129,12 @@ impl Monitors {
             .push(index);
     }
 
-    fn owned_by(&self, thread: &Thread, object: Obj) -> Result<&Monitor, NotOwner> {
+    fn owned_by(&self, thread: &Mutator, object: Obj) -> Result<&Monitor, NotOwner> {
         if self.holds(thread, object) { Ok(self.of(object).claim_if_listed(thread, object)) } else { Err(NotOwner) }
     }
 
     /// Keeps a program that never collects from piling up monitors. A safepoint; `used` must have a user.
-    fn deflate_others_if_many(&self, thread: &Thread, used: &Monitor) {
+    fn deflate_others_if_many(&self, thread: &mut Mutator, used: &Monitor) {
         let are_many =
             || matches!(&*self.table.lock(), table if table.inflated.len() > IDLE_MONITORS.max(2 * table.busy));
         if (std::ptr::from_ref(used).addr() / size_of::<Monitor>()).is_multiple_of(256) && are_many() {
@@ -136,10 +143,10 @@ impl Monitors {
     }
 
     /// Blocks until the thread owns the monitor.
-    fn acquire(&self, thread: &Thread, monitor: &Monitor) {
+    fn acquire(&self, thread: &mut Mutator, monitor: &Monitor) {
         if !monitor.state.lock.try_lock() {
             monitor.users.fetch_add(1, Relaxed);
-            thread.awaited.set(monitor.object.get());
+            thread.awaited.set(monitor.object.raw());
             self.deflate_others_if_many(thread, monitor);
             if let Some(virtual_threads) = self.scheduler_of(thread) {
                 monitor.lock_unmounted(thread, virtual_threads, None);
@@ -163,11 +170,11 @@ impl Monitors {
 
     /// Enters the monitor if that takes no waiting. Not a safepoint.
     #[inline]
-    pub fn try_enter(&self, thread: &Thread, object: Obj) -> bool {
+    pub fn try_enter(&self, thread: &Mutator, object: Obj) -> bool {
         lock::enter_unmarked(object.mark(), thread.lock_word.get()) || self.try_enter_marked(thread, object)
     }
 
-    fn try_enter_marked(&self, thread: &Thread, object: Obj) -> bool {
+    fn try_enter_marked(&self, thread: &Mutator, object: Obj) -> bool {
         let me = thread.lock_word.get();
         match lock::enter(object.mark(), me, SPINS, || listed::reenter(thread, object)) {
             Entry::Done => {}
@@ -179,14 +186,25 @@ impl Monitors {
 
     /// Enters the monitor. A safepoint if another thread owns it.
     #[inline]
-    pub fn enter(&self, thread: &Thread, object: Obj) {
+    pub fn enter(&self, thread: &mut Mutator, object: Handle) {
+        // SAFETY: that is where the object is.
+        unsafe { self.enter_at(thread, object.raw().address() as u64) }
+    }
+
+    /// The same without a handle: a monitor keeps its object for as long as a thread awaits it.
+    ///
+    /// # Safety
+    /// `bits` must be the current address of an object.
+    #[inline]
+    pub unsafe fn enter_at(&self, thread: &mut Mutator, bits: u64) {
+        let object = Raw::at(bits as usize);
         if !self.try_enter(thread, object) {
             self.acquire(thread, self.of(object));
         }
     }
 
     /// Not a safepoint.
-    pub fn exit(&self, thread: &Thread, object: Obj) -> Result<(), NotOwner> {
+    pub fn exit(&self, thread: &Mutator, object: Obj) -> Result<(), NotOwner> {
         let Err(mark) = lock::exit_thin(object.mark(), thread.lock_word.get()) else { return Ok(()) };
         if mark & TAG_MASK == LISTED && listed::leave(thread, object, || lock::exit_listed(object.mark(), mark)) {
             return Ok(());
@@ -200,13 +218,12 @@ impl Monitors {
     }
 
     /// Leaves the monitors that C code has entered on a thread that is ending.
-    pub fn exit_recorded(&self, thread: &Thread) {
-        if thread.recorded_monitors().is_empty() {
+    pub fn exit_recorded(&self, thread: &Mutator) {
+        if !thread.has_recorded_monitors() {
             return;
         }
         for root in thread.unfinished().monitors.take() {
-            root.get().into_iter().for_each(|object| _ = self.exit(thread, object));
-            root.release();
+            root.raw().into_iter().for_each(|object| _ = self.exit(thread, object));
         }
     }
 
@@ -240,13 +257,14 @@ impl Monitors {
     /// Whether the thread has entered a monitor in one of its own frames. That frame refers to the object or, if the
     /// object is a constant, its compiled code does. C code and unusual bytecode leave a record instead.
     pub fn are_held_in_frames(&self, thread: &Thread) -> bool {
-        let (stack, mut found) = (Stack::of(thread), !thread.recorded_monitors().is_empty());
+        let (stack, mut found) = (Stack::of(thread), thread.has_recorded_monitors());
         let is_owned = |object: Option<Obj>| object.is_some_and(|object| self.holds(thread, object));
-        stack.for_each_root(&mut |slot| found |= is_owned(slot.get()));
+        stack.for_each_root(&mut |slot| found |= is_owned(slot.raw()));
         found
             || stack.keepers().any(|keeper| match keeper {
                 Keeper::Code(code) => {
-                    code.attachments.constants.iter().chain(&code.attachments.mirrors).any(|root| is_owned(root.get()))
+                    let Attachments { constants, mirrors, .. } = &code.attachments;
+                    constants.iter().any(|root| is_owned(root.raw())) || mirrors.iter().any(|root| is_owned(root.raw()))
                 }
                 Keeper::Domain(_) => false,
             })
@@ -258,7 +276,7 @@ impl Monitors {
         inflated.retain(|&index| {
             let monitor = self.at(index);
             let busy = monitor.state.lock.is_locked() || monitor.users.load(Relaxed) != 0;
-            if let (false, Some(object)) = (busy, monitor.object.get()) {
+            if let (false, Some(object)) = (busy, monitor.object.raw()) {
                 object.mark().store(monitor.state.hash.load(Relaxed) << TAG_BITS, Relaxed);
                 free.push(index);
             }

@@ -8,22 +8,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
 
-use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Condvar, Mutex};
 use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
 use super::{Monitor, NotOwner, Waiter};
-use crate::Handle;
 use crate::monitor::Monitors;
 use crate::object::Obj;
-use crate::root::{Root, Strength};
-use crate::thread::Thread;
+use crate::root::{Global, Strength};
+use crate::{Handle, Mutator};
 
 /// What monitors need of `java.lang.VirtualThread`.
 pub trait VirtualThreads: Sync {
-    fn can_unmount(&self, thread: &Thread) -> bool;
+    fn can_unmount(&self, thread: &Mutator) -> bool;
     /// Unmounts until the thread is unblocked, or for no reason.
-    fn block(&self, thread: &Thread);
+    fn block(&self, thread: &mut Mutator);
     /// Tells a waiting thread that it now waits only for the monitor. Not a safepoint.
     fn notify(&self, virtual_thread: Obj);
 }
@@ -36,22 +34,16 @@ pub(super) struct Unblocked {
 }
 
 pub(super) struct Unmounted {
-    thread: Root,
+    thread: Global,
     /// Whether it is in the monitor's wait set, and in its queue of entrants. Each is guarded by that list's lock.
     is_waiting: AtomicBool,
     is_entering: AtomicBool,
 }
 
 impl Unmounted {
-    fn new(thread: &Thread) -> Arc<Self> {
-        let thread = Root::new(Strength::Strong, thread.current.get());
+    fn new(thread: &Mutator) -> Arc<Self> {
+        let thread = Global::new(Strength::Strong, thread.current.raw());
         Arc::new(Self { thread, is_waiting: AtomicBool::new(false), is_entering: AtomicBool::new(false) })
-    }
-}
-
-impl Drop for Unmounted {
-    fn drop(&mut self) {
-        self.thread.release();
     }
 }
 
@@ -105,7 +97,12 @@ impl Entrants {
 }
 
 impl Monitor {
-    pub(super) fn lock_unmounted(&self, thread: &Thread, threads: &dyn VirtualThreads, me: Option<Arc<Unmounted>>) {
+    pub(super) fn lock_unmounted(
+        &self,
+        thread: &mut Mutator,
+        threads: &dyn VirtualThreads,
+        me: Option<Arc<Unmounted>>,
+    ) {
         let mut has_waited = me.is_some();
         let me = me.unwrap_or_else(|| Unmounted::new(thread));
         while !self.state.lock.try_lock() {
@@ -127,14 +124,14 @@ impl Monitors {
     }
 
     /// The scheduler, if `thread` is a virtual thread that can leave its carrier now.
-    pub(super) fn scheduler_of(&self, thread: &Thread) -> Option<&'static dyn VirtualThreads> {
+    pub(super) fn scheduler_of(&self, thread: &Mutator) -> Option<&'static dyn VirtualThreads> {
         thread.parent().and(self.virtual_threads.get().copied()).filter(|threads| threads.can_unmount(thread))
     }
 
     /// The caller owns the monitor and has taken `waiter` out of the wait set.
     pub(super) fn notify_unmounted(&self, monitor: &Monitor, waiter: &Arc<Unmounted>) {
         waiter.is_waiting.store(false, Relaxed);
-        if let (Some(threads), Some(object)) = (self.virtual_threads.get(), waiter.thread.get()) {
+        if let (Some(threads), Some(object)) = (self.virtual_threads.get(), waiter.thread.raw()) {
             threads.notify(object);
         }
         monitor.entrants.join(waiter, false);
@@ -144,15 +141,15 @@ impl Monitors {
     /// of the time. Returns whether the thread was notified.
     pub fn wait_unmounted(
         &self,
-        thread: &Thread,
+        thread: &mut Mutator,
         object: Handle,
-        unmount: impl FnOnce(&Thread),
+        unmount: impl FnOnce(&mut Mutator),
     ) -> Result<bool, NotOwner> {
-        let (monitor, me) = (self.owned_by(thread, object.obj())?, Unmounted::new(thread));
+        let (monitor, me) = (self.owned_by(thread, object.obj(thread))?, Unmounted::new(thread));
         monitor.users.fetch_add(1, Relaxed);
         me.is_waiting.store(true, Relaxed);
         monitor.wait_set.lock().push_back(Waiter::Unmounted(me.clone()));
-        thread.awaited.set(Some(object.obj()));
+        thread.awaited.set(Some(object.obj(thread)));
         let reentries = self.release(monitor);
         unmount(thread);
         let mut wait_set = monitor.wait_set.lock();
@@ -171,7 +168,7 @@ impl Monitors {
     }
 
     /// Waits until there are virtual threads to unblock, and gives them.
-    pub fn await_unblocked(&self, thread: &Thread) -> Vec<Handle> {
+    pub fn await_unblocked<'s>(&self, thread: &mut Mutator<'s>) -> Vec<Handle<'s>> {
         let Unblocked { threads, added } = &self.unblocked;
         thread.blocked(|| added.wait_while(&mut threads.lock(), |threads| threads.is_empty()));
         let threads = std::mem::take(&mut *threads.lock());

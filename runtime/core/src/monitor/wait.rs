@@ -8,7 +8,7 @@ use peaberry_layout::mark::{INFLATED, TAG_MASK};
 
 use super::unmounted::Unmounted;
 use super::{Monitors, NotOwner};
-use crate::{Handle, Obj, Thread, events};
+use crate::{Handle, Mutator, Obj, Thread, events};
 
 pub(super) enum Waiter {
     /// The platform thread that it occupies.
@@ -20,16 +20,16 @@ impl Monitors {
     /// `Object.wait`: returns whether the thread was notified, rather than `interrupted` or timed out.
     pub fn wait(
         &self,
-        thread: &Thread,
+        thread: &mut Mutator,
         object: Handle,
         deadline: Option<Instant>,
-        interrupted: impl Fn(&Thread) -> bool,
+        interrupted: impl Fn(&Mutator) -> bool,
     ) -> Result<bool, NotOwner> {
-        let (monitor, platform) = (self.owned_by(thread, object.obj())?, thread.platform());
+        let (monitor, platform) = (self.owned_by(thread, object.obj(thread))?, thread.platform());
         let is_me = |waiter: &Waiter| matches!(waiter, Waiter::Mounted(other) if std::ptr::eq(*other, platform));
         monitor.users.fetch_add(1, Relaxed);
         monitor.wait_set.lock().push_back(Waiter::Mounted(platform));
-        thread.awaited.set(Some(object.obj()));
+        thread.awaited.set(Some(object.obj(thread)));
         let reentries = self.release(monitor);
         self.deflate_others_if_many(thread, monitor);
         let notified = loop {
@@ -50,7 +50,7 @@ impl Monitors {
     }
 
     /// `Object.notify` and `Object.notifyAll`.
-    pub fn notify(&self, thread: &Thread, object: Obj, all: bool) -> Result<(), NotOwner> {
+    pub fn notify(&self, thread: &Mutator, object: Obj, all: bool) -> Result<(), NotOwner> {
         // Waiting inflates, so a thin or listed lock has no waiters.
         if object.mark().load(Relaxed) & TAG_MASK == INFLATED || !self.holds(thread, object) {
             let monitor = self.owned_by(thread, object)?;

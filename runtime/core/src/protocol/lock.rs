@@ -4,7 +4,6 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use parking_lot::lock_api::RawMutex as _;
 use peaberry_layout::mark::{INFLATED, LISTED, ONE_REENTRY, REENTRIES, TAG_BITS, TAG_MASK, THIN, UNLOCKED};
 
 use super::sync::{AtomicU32, RawMutex, spin_loop};
@@ -67,19 +66,13 @@ pub fn exit_listed(word: &AtomicU32, mark: u32) -> bool {
 }
 
 /// What the mark word has no room for once it is inflated.
+#[derive(Default)]
 pub struct Inflated {
     pub lock: RawMutex,
     pub owner: AtomicU32,
     /// The owner's to change.
     pub reentries: AtomicU32,
     pub hash: AtomicU32,
-}
-
-impl Default for Inflated {
-    fn default() -> Self {
-        let (owner, reentries, hash) = Default::default();
-        Self { lock: RawMutex::INIT, owner, reentries, hash }
-    }
 }
 
 impl Inflated {

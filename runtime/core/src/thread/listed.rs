@@ -2,7 +2,7 @@
 //!
 //! The word only says that the object is locked. The owner keeps it in a list, with the number of its entries.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use crate::handle::Slot;
 use crate::object::Obj;
@@ -27,7 +27,7 @@ impl ListedLocks {
 #[inline]
 fn find<R>(thread: &Thread, object: Obj, body: impl FnOnce(&mut Vec<(Slot, u32)>, usize) -> R) -> Option<R> {
     let mut list = thread.listed_locks.0.borrow_mut();
-    match list.iter().rposition(|entry| entry.0.get() == Some(object)) {
+    match list.iter().rposition(|entry| entry.0.raw() == Some(object.raw())) {
         Some(index) => Some(body(&mut list, index)),
         None => find(locks_as(thread)?, object, body),
     }
@@ -44,7 +44,9 @@ pub(crate) fn suits(thread: &Thread) -> bool {
 
 #[inline]
 pub(crate) fn add(thread: &Thread, object: Obj, entries: u32) {
-    thread.listed_locks.0.borrow_mut().push((Cell::new(Some(object)), entries));
+    let slot = Slot::null();
+    slot.set(Some(object));
+    thread.listed_locks.0.borrow_mut().push((slot, entries));
 }
 
 pub(crate) fn has(thread: &Thread, object: Obj) -> bool {

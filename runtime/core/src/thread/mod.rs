@@ -11,17 +11,19 @@ use peaberry_classfile::Mutf8Buf;
 use peaberry_platform::float;
 use peaberry_platform::parker::Parker;
 
+use crate::Mutator;
 use crate::frame::{Frame, Stack};
 use crate::handle::{Handle, HandleStack, Slot};
 use crate::loader::Loader;
 use crate::object::Obj;
 use crate::protocol::gate::{Gate, STOP};
-use crate::root::Root;
+use crate::root::Global;
 use crate::thread::listed::ListedLocks;
 use crate::thread::nesting::Nesting;
 use crate::thread::stall::StallMeter;
 
 pub(crate) mod listed;
+mod mutator;
 mod nesting;
 pub mod safepoint;
 pub mod stall;
@@ -37,8 +39,8 @@ pub type Throws<T> = Result<T, Thrown>;
 
 impl Thrown {
     /// Catches the pending exception.
-    pub fn catch(self, thread: &Thread) -> Handle {
-        thread.handle(thread.pending_exception.take().expect("an exception is pending"))
+    pub fn catch<'s>(self, thread: &Mutator<'s>) -> Handle<'s> {
+        thread.handle(thread.pending_exception.take(thread).expect("an exception is pending"))
     }
 }
 
@@ -127,20 +129,13 @@ pub struct Unfinished {
     /// method need not pop its frames, so entries that start beyond the current frame are stale.
     pub local_frames: RefCell<Vec<(usize, usize)>>,
     /// The object of each `MonitorEnter` that has had no `MonitorExit`.
-    pub monitors: RefCell<Vec<Root>>,
+    pub monitors: RefCell<Vec<Global>>,
     /// The monitors entered by frames whose code may not leave them, each with the address of its frame.
-    pub frame_monitors: RefCell<Vec<(usize, Root)>>,
+    pub frame_monitors: RefCell<Vec<(usize, Global)>>,
     /// Whether the security manager is deciding on access to a package.
     pub is_checking_access: Cell<bool>,
     /// For `-Xcheck:jni`: the function whose exception C code has yet to look for.
     pub unchecked_call: Cell<Option<&'static str>>,
-}
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        let in_frames = self.frame_monitors.get_mut().iter().map(|entry| &entry.1);
-        self.monitors.get_mut().iter().chain(in_frames).for_each(|root| root.release());
-    }
 }
 
 // SAFETY: the cells are used by the thread itself, or by another thread while the world is stopped.
@@ -167,10 +162,10 @@ impl Thread {
             tlab_top: Cell::new(0),
             tlab_end: Cell::new(0),
             exit_fp: Cell::new(0),
-            pending_exception: Cell::new(None),
-            current: Cell::new(None),
-            carrier: Cell::new(None),
-            scoped_value_cache: Cell::new(None),
+            pending_exception: Slot::null(),
+            current: Slot::null(),
+            carrier: Slot::null(),
+            scoped_value_cache: Slot::null(),
             lock_word: Cell::new(0),
             hash_seed: Cell::new(0),
             result: Cell::new(0),
@@ -196,7 +191,7 @@ impl Thread {
             claimed_bytes: Cell::new(0),
             parker: Parker::default(),
             sleeper: Parker::default(),
-            awaited: Cell::new(None),
+            awaited: Slot::null(),
             blockings: StallMeter::default(),
             waits: StallMeter::default(),
             os_id: AtomicU32::new(0),
@@ -206,9 +201,13 @@ impl Thread {
     }
 
     /// Frees the stack of a thread that is not attached, and offers its memory for reuse.
-    pub fn retire(&'static self) {
+    ///
+    /// # Safety
+    /// It must not be attached afterwards, and nothing that it has made may be used.
+    pub unsafe fn retire(&'static self) {
         self.own_slots().into_iter().for_each(|slot| slot.set(None));
-        self.handles.truncate(0);
+        // SAFETY: by the caller's promise.
+        unsafe { self.handles.truncate(0) };
         self.local_frame.set(0);
         self.unfinished.get().into_iter().for_each(|unfinished| unfinished.local_frames.borrow_mut().clear());
         self.drop_tlab();
@@ -246,48 +245,22 @@ impl Thread {
         self.unfinished.get_or_init(Box::default)
     }
 
-    /// Runs `body`, which calls C code, with the stack and the floating-point mode that C code expects. The JDK's own
-    /// libraries get Java's mode. Only while running.
-    #[inline(always)]
-    pub fn in_c(&self, is_jdks_own: bool, mut body: impl FnMut()) {
-        let mode = &self.platform().c_float_mode;
-        self.on_os_stack(|| {
-            if is_jdks_own {
-                body();
-                float::Mode::JAVA.enter();
-            } else {
-                mode.get().enter_from_java();
-                body();
-                mode.set(float::Mode::JAVA.enter());
-            }
-        });
+    pub(crate) fn has_recorded_monitors(&self) -> bool {
+        let is_empty = |all: &Unfinished| all.monitors.borrow().is_empty() && all.frame_monitors.borrow().is_empty();
+        self.unfinished.get().is_some_and(|unfinished| !is_empty(unfinished))
     }
 
     /// The objects whose monitors are listed in [`Unfinished`].
-    pub fn recorded_monitors(&self) -> Vec<Obj> {
+    pub fn recorded_monitors<'a>(&self, asking: &'a Mutator) -> Vec<Obj<'a>> {
         let Some(unfinished) = self.unfinished.get() else { return Vec::new() };
         let (by_c, by_frames) = (unfinished.monitors.borrow(), unfinished.frame_monitors.borrow());
-        by_c.iter().chain(by_frames.iter().map(|entry| &entry.1)).filter_map(|root| root.get()).collect()
+        by_c.iter().chain(by_frames.iter().map(|entry| &entry.1)).filter_map(|root| root.get(asking)).collect()
     }
 
     /// This thread, with the lifetime that all threads have.
     pub fn as_static(&self) -> &'static Self {
         // SAFETY: `new` leaks threads, and that of a continuation outlives its frames.
         unsafe { &*std::ptr::from_ref(self) }
-    }
-
-    #[inline]
-    pub fn handle(&self, object: Obj) -> Handle {
-        self.handles.push(object)
-    }
-
-    /// Runs `body`, then ends the handles that it made.
-    #[inline]
-    pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
-        let depth = self.handles.depth();
-        let result = body();
-        self.handles.truncate(depth);
-        result
     }
 
     /// Whether the native stack has reached the reserve that is kept for the VM and for native libraries.
@@ -347,25 +320,6 @@ impl Thread {
         self.handles.for_each(&mut *visit);
         self.listed_locks.for_each_root(visit);
         Stack::of(self).for_each_root(visit);
-    }
-}
-
-impl Handle {
-    #[inline]
-    pub fn get_ref(self, thread: &Thread, offset: usize) -> Option<Handle> {
-        self.obj().get_ref(offset).map(|object| thread.handle(object))
-    }
-
-    #[inline]
-    pub fn element(self, thread: &Thread, index: usize) -> Option<Handle> {
-        self.obj().element(index).map(|object| thread.handle(object))
-    }
-}
-
-impl Root {
-    #[inline]
-    pub fn handle(self, thread: &Thread) -> Option<Handle> {
-        self.get().map(|object| thread.handle(object))
     }
 }
 

@@ -9,8 +9,8 @@ use peaberry_layout::mark::{OWNER_SHIFT, THIN};
 use peaberry_platform::process;
 use peaberry_platform::process::keeping_errno;
 
-use crate::Thread;
 use crate::thread::{AtomicBool, AtomicUsize};
+use crate::{Mutator, Thread};
 
 /// How long the end of the process waits for a thread that does not stop, such as one in a JNI critical region.
 const PATIENCE_AT_END: Duration = Duration::from_secs(1);
@@ -29,9 +29,18 @@ pub struct Threads {
 }
 
 /// Proof that no other thread is running.
-pub struct World<'a> {
+pub struct World<'a, 's> {
+    mutator: &'a Mutator<'s>,
     /// The platform threads; see [`Thread::with_mounted`].
     pub threads: &'a [&'static Thread],
+}
+
+impl<'s> std::ops::Deref for World<'_, 's> {
+    type Target = Mutator<'s>;
+
+    fn deref(&self) -> &Mutator<'s> {
+        self.mutator
+    }
 }
 
 impl Threads {
@@ -111,25 +120,30 @@ impl Threads {
 
 impl Thread {
     /// Joins its set as the calling OS thread, and starts running.
-    pub fn attach(&'static self, native_limit: usize) {
+    pub fn attach(&'static self, native_limit: usize) -> &'static mut Mutator<'static> {
         self.native_limit.store(native_limit, Relaxed);
         self.gate.open(native_limit);
         self.os_id.store(process::thread_id(), Relaxed);
         let mut attached = self.set.attached.write();
+        assert!(!self.is_attached.swap(true, Relaxed), "a thread has one token");
         attached.push(self);
-        self.is_attached.store(true, Relaxed);
         drop(attached);
-        self.enter_running();
+        // SAFETY: this is its first token, and its outermost scope lasts until it detaches.
+        unsafe { self.enter_running() }
     }
 
     /// Leaves its set for good.
-    pub fn detach(&'static self) {
-        self.enter_safe();
+    ///
+    /// # Safety
+    /// It must be the caller's own thread. Neither its token nor any of its handles may be used afterwards.
+    pub unsafe fn detach(&'static self) {
+        self.leave_running();
         let mut attached = self.set.attached.write();
         attached.retain(|&other| !std::ptr::eq(other, self));
         self.is_attached.store(false, Relaxed);
         drop(attached);
-        self.retire();
+        // SAFETY: by the caller's promise.
+        unsafe { self.retire() };
     }
 
     #[inline(always)]
@@ -141,51 +155,75 @@ impl Thread {
         self.gate.running.load(Relaxed)
     }
 
-    /// The first half of [`Thread::blocked`], for transitions that cannot be a closure.
+    /// The first half of [`Mutator::blocked`], for transitions that cannot be a closure.
+    ///
+    /// # Safety
+    /// It must be the caller's own thread, which must not touch the heap until it runs again.
     #[inline]
-    pub fn enter_safe(&self) {
+    pub unsafe fn enter_safe(&self) {
+        self.leave_running();
+    }
+
+    #[inline]
+    fn leave_running(&self) {
         if self.gate.enter_safe() {
             self.set.announce_arrival();
         }
     }
 
-    /// The second half of [`Thread::blocked`].
+    /// The second half. A safepoint.
+    ///
+    /// # Safety
+    /// As for [`Mutator::of`].
     #[inline]
-    pub fn enter_running(&self) {
+    pub unsafe fn enter_running<'t, 's>(&self) -> &'t mut Mutator<'s> {
         if !self.gate.try_running() {
             self.wait_for_requester();
         }
+        // SAFETY: by the caller's promise.
+        unsafe { Mutator::of(self) }
     }
 
     #[cold]
     fn wait_for_requester(&self) {
         self.gate.wait(|| self.set.announce_arrival(), || keeping_errno(|| self.set.attached.read()));
     }
+}
 
+impl<'s> Mutator<'s> {
     /// A safepoint.
     #[inline]
-    pub fn poll(&self) {
+    pub fn poll(&mut self) {
         if self.stop_requested() {
             self.wait_for_requester();
         }
     }
 
-    /// Runs `body`, which must not touch the heap, and lets the world stop meanwhile. A safepoint.
+    /// Runs `body` and lets the world stop meanwhile. A safepoint. What can be sent holds no reference or handle.
     #[inline]
-    pub fn blocked<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.enter_safe();
+    pub fn blocked<R>(&mut self, body: impl FnOnce() -> R + Send) -> R {
+        // SAFETY: `body` has no way to the heap.
+        unsafe { self.blocked_unchecked(body) }
+    }
+
+    /// # Safety
+    /// `body` must not touch the heap, unless it makes the thread run again for that.
+    #[inline]
+    pub unsafe fn blocked_unchecked<R>(&mut self, body: impl FnOnce() -> R) -> R {
+        self.leave_running();
         let result = body();
-        self.enter_running();
+        // SAFETY: this thread's token is borrowed, so no raw reference is left.
+        unsafe { self.enter_running() };
         result
     }
 
     /// Runs `body` while every other thread is safe. A safepoint; not reentrant.
-    pub fn stop_the_world<R>(&self, body: impl FnOnce(&World) -> R) -> R {
+    pub fn stop_the_world<R>(&mut self, body: impl FnOnce(&World<'_, 's>) -> R) -> R {
         let (set, own) = (self.set, self.platform());
         let threads = self.blocked(|| set.attached.write());
         let others = threads.iter().copied().filter(|&other| !std::ptr::eq(other, own));
         set.stop(others.clone(), None);
-        let result = body(&World { threads: &threads });
+        let result = body(&World { mutator: self, threads: &threads });
         set.resume(others);
         result
     }
@@ -193,16 +231,16 @@ impl Thread {
     /// Runs `body` while the platform thread that `choose` names is safe and the others run on. `None` if it names none
     /// that is attached. No thread joins or leaves meanwhile. A safepoint; not reentrant.
     pub fn handshake<R>(
-        &self,
-        choose: impl FnOnce() -> Option<&'static Thread>,
-        body: impl FnOnce(&'static Thread) -> R,
+        &mut self,
+        choose: impl FnOnce(&Self) -> Option<&'static Thread>,
+        body: impl FnOnce(&Self, &'static Thread) -> R,
     ) -> Option<R> {
         let (set, own) = (self.set, self.platform());
         let _threads = self.blocked(|| set.attached.write());
-        let chosen = choose().filter(|chosen| chosen.is_attached.load(Relaxed))?;
+        let chosen = choose(self).filter(|chosen| chosen.is_attached.load(Relaxed))?;
         let other = Some(chosen).filter(|&chosen| !std::ptr::eq(chosen, own)).into_iter();
         set.stop(other.clone(), None);
-        let result = body(chosen);
+        let result = body(self, chosen);
         set.resume(other);
         Some(result)
     }

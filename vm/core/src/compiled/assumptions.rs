@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use peaberry_ir::Assumption;
 use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{ClassRef, MethodRef, Thread};
+use peaberry_runtime::{ClassRef, MethodRef, Mutator};
 use rustc_hash::FxHashSet;
 
 use super::environment::{class_of, method_of};
@@ -64,7 +64,7 @@ fn contradicted_by(class: ClassRef) -> Vec<CodeRef> {
 }
 
 /// A class has joined the hierarchy, and has no instance yet. May be a safepoint.
-pub fn on_class_loaded(thread: &Thread, class: ClassRef) {
+pub fn on_class_loaded(thread: &mut Mutator, class: ClassRef) {
     if is_instantiable(class) && !contradicted_by(class).is_empty() {
         thread.stop_the_world(|_| {
             for code in contradicted_by(class) {

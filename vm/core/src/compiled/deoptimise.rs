@@ -3,7 +3,7 @@
 use peaberry_backend::{ObjectRecord, Source};
 use peaberry_classfile::access;
 use peaberry_runtime::code::CodeRef;
-use peaberry_runtime::{BodyRef, ClassRef, Handle, Obj, Root, Thread, Throws};
+use peaberry_runtime::{BodyRef, ClassRef, Handle, Mutator, Obj, Root, Throws};
 use rustc_hash::FxHashMap;
 
 use super::environment::class_of;
@@ -21,29 +21,29 @@ pub struct Snapshot {
 
 /// A value that survives safepoints.
 #[derive(Clone, Copy)]
-enum Held {
+enum Held<'s> {
     Bits(u64),
-    Object(Handle),
+    Object(Handle<'s>),
     /// The identity of an object that is yet to be made.
     Virtual(u16),
 }
 
-struct HeldFrame {
+struct HeldFrame<'s> {
     body: BodyRef,
     bci: u16,
     locals: usize,
-    slots: Vec<Held>,
+    slots: Vec<Held<'s>>,
 }
 
-struct HeldObject {
+struct HeldObject<'s> {
     record: ObjectRecord,
-    original: Held,
-    fields: Vec<Held>,
+    original: Held<'s>,
+    fields: Vec<Held<'s>>,
 }
 
 impl Snapshot {
     /// The value of anything but a removed object.
-    pub fn bits(&self, source: Source) -> u64 {
+    pub fn bits(&self, thread: &Mutator, source: Source) -> u64 {
         let constant = |nth: u16| Details::of(self.code).traps.constants[usize::from(nth)];
         match source {
             Source::Zero | Source::Virtual(_) => 0,
@@ -51,35 +51,36 @@ impl Snapshot {
             Source::Wide(slot) | Source::Reference(slot) => self.slots[usize::from(slot)],
             Source::Constant(nth) => constant(nth),
             // SAFETY: the code does not outlive the roots that it names.
-            Source::Root(nth) => Obj::to_bits(unsafe { Root::from_address(constant(nth) as usize) }.get()),
+            Source::Root(nth) => Obj::to_bits(unsafe { Root::from_address(constant(nth) as usize) }.get(thread)),
         }
     }
 
-    fn hold(&self, thread: &Thread, source: Source) -> Held {
+    fn hold<'s>(&self, thread: &Mutator<'s>, source: Source) -> Held<'s> {
         match source {
             Source::Virtual(identity) => Held::Virtual(identity),
             // SAFETY: the record says that this is a reference, and there has been no safepoint since the trap.
-            Source::Reference(_) | Source::Root(_) => unsafe { Obj::from_bits(self.bits(source)) }
-                .map_or(Held::Bits(0), |object| Held::Object(thread.handle(object))),
-            _ => Held::Bits(self.bits(source)),
+            Source::Reference(_) | Source::Root(_) => {
+                unsafe { thread.handle_of_bits(self.bits(thread, source)) }.map_or(Held::Bits(0), Held::Object)
+            }
+            _ => Held::Bits(self.bits(thread, source)),
         }
     }
 }
 
 /// The removed objects that have been made, by identity.
 #[derive(Default)]
-struct Made(FxHashMap<u16, Handle>);
+struct Made<'s>(FxHashMap<u16, Handle<'s>>);
 
-impl Made {
-    fn bits(&self, value: Held) -> u64 {
+impl<'s> Made<'s> {
+    fn bits(&self, thread: &Mutator, value: Held) -> u64 {
         match value {
             Held::Bits(bits) => bits,
-            Held::Object(object) => object.obj().address() as u64,
-            Held::Virtual(identity) => Obj::to_bits(self.0.get(&identity).map(|object| object.obj())),
+            Held::Object(object) => object.obj(thread).address() as u64,
+            Held::Virtual(identity) => Obj::to_bits(self.0.get(&identity).map(|object| object.obj(thread))),
         }
     }
 
-    fn make(&mut self, thread: &Thread, all: &[HeldObject]) -> Throws<()> {
+    fn make(&mut self, thread: &mut Mutator<'s>, all: &[HeldObject<'s>]) -> Throws<()> {
         // Those that exist come first: they may be locked, and must be found even if the heap is full.
         for HeldObject { record, original, .. } in all {
             if let Held::Object(original) = *original {
@@ -92,13 +93,13 @@ impl Made {
                 Some(length) => objects::allocate_array(thread, class_of(record.class), length as i32)?,
                 None => objects::allocate(thread, class_of(record.class))?,
             };
-            self.0.insert(record.identity, thread.handle(object));
+            self.0.insert(record.identity, object);
         }
         for HeldObject { record, fields, .. } in missing() {
-            let object = self.0[&record.identity].obj();
+            let object = self.0[&record.identity];
             for (&(offset, kind, _), &value) in record.fields.iter().zip(fields) {
                 // SAFETY: the value has the field's type.
-                unsafe { object.store(offset as usize, kind, false, self.bits(value)) };
+                unsafe { object.obj(thread).store(offset as usize, kind, false, self.bits(thread, value)) };
             }
             // No other thread has seen the object, so this does not wait.
             (0..record.locks).for_each(|_| vm().monitors.enter(thread, object));
@@ -110,17 +111,22 @@ impl Made {
 }
 
 /// Interprets the rest of the method from a frame record, delivering `exception` unless it is null.
-pub fn resume(thread: &Thread, snapshot: Snapshot, frame: u32, exception: Source) -> Throws<u64> {
-    let (images, how) = thread.scope(|| rebuild(thread, snapshot, frame, exception))?;
+pub fn resume(thread: &mut Mutator, snapshot: Snapshot, frame: u32, exception: Source) -> Throws<u64> {
+    let (images, how) = thread.scope(|thread| rebuild(thread, snapshot, frame, exception))?;
     // SAFETY: the images are the compiler's record of those frames, and there has been no safepoint since they were made.
     unsafe { interpreter::resume(thread, &images, how) }
 }
 
-fn rebuild(thread: &Thread, snapshot: Snapshot, frame: u32, exception: Source) -> Throws<(Vec<FrameImage>, Resume)> {
+fn rebuild(
+    thread: &mut Mutator,
+    snapshot: Snapshot,
+    frame: u32,
+    exception: Source,
+) -> Throws<(Vec<FrameImage>, Resume)> {
     let (code, hold) = (snapshot.code, |source| snapshot.hold(thread, source));
     let traps = &Details::of(code).traps;
     // The code has lost its frame, so it keeps no class loaded any more.
-    let pin = |class: ClassRef| _ = thread.handle(class.mirror());
+    let pin = |class: ClassRef| _ = thread.mirror_of(class);
     let frames = traps.chain(frame).map(|record| HeldFrame {
         body: code.body(record.position.scope),
         bci: record.position.bci as u16,
@@ -137,7 +143,7 @@ fn rebuild(thread: &Thread, snapshot: Snapshot, frame: u32, exception: Source) -
     let (exception, mut made) = (hold(exception), Made::default());
 
     let outcome = made.make(thread, &removed);
-    let images: Vec<_> = frames.iter().rev().map(|frame| frame.image(&made)).collect();
+    let images: Vec<_> = frames.iter().rev().map(|frame| frame.image(thread, &made)).collect();
     if outcome.is_err() {
         // Without their objects the frames cannot run, not even their handlers: the error goes to the caller.
         // SAFETY: the images are the compiler's record of those frames, with null for what could not be made.
@@ -145,13 +151,13 @@ fn rebuild(thread: &Thread, snapshot: Snapshot, frame: u32, exception: Source) -
     }
     outcome?;
     // SAFETY: an exception is null or an object.
-    thread.pending_exception.set(unsafe { Obj::from_bits(made.bits(exception)) });
-    Ok((images, if thread.pending_exception.get().is_some() { Resume::Throwing } else { Resume::Before }))
+    thread.pending_exception.set(unsafe { Obj::from_bits(thread, made.bits(thread, exception)) });
+    Ok((images, if thread.pending_exception.is_set() { Resume::Throwing } else { Resume::Before }))
 }
 
-impl HeldFrame {
-    fn image(&self, made: &Made) -> FrameImage {
-        let mut locals: Vec<u64> = self.slots.iter().map(|&slot| made.bits(slot)).collect();
+impl HeldFrame<'_> {
+    fn image(&self, thread: &Mutator, made: &Made) -> FrameImage {
+        let mut locals: Vec<u64> = self.slots.iter().map(|&slot| made.bits(thread, slot)).collect();
         let stack = locals.split_off(self.locals);
         let lock = if self.body.method.is(access::SYNCHRONIZED) { locals.pop().unwrap_or(0) } else { 0 };
         FrameImage { body: self.body, bci: self.bci, locals, stack, lock }

@@ -7,7 +7,8 @@ use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
 use peaberry_ir::{ClassId, Fault};
 use peaberry_platform::copy;
 use peaberry_runtime::code::InlineCache;
-use peaberry_runtime::{MethodRef, Obj, Thread, Thrown, cards};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thrown, Throws, cards};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
@@ -64,7 +65,7 @@ fn function(helper: Helper) -> usize {
 }
 
 /// Raises the exception for a failed check. Its operands are as [`Fault`] lists them.
-pub fn raise(thread: &Thread, fault: Fault, a: u32, b: u32) -> Thrown {
+pub fn raise(thread: &mut Mutator, fault: Fault, a: u32, b: u32) -> Thrown {
     match fault {
         Fault::NullPointer => exception::null_pointer(thread),
         Fault::IndexOutOfBounds => exception::index_out_of_bounds(thread, a as i32, b as usize),
@@ -75,53 +76,59 @@ pub fn raise(thread: &Thread, fault: Fault, a: u32, b: u32) -> Thrown {
     }
 }
 
-extern "C" fn throw(thread: &Thread, exception: Obj) {
+extern "C" fn throw(thread: &Mutator, exception: Obj) {
     thread.pending_exception.set(Some(exception));
 }
 
-extern "C" fn incompatible_receiver(thread: &Thread, cache: &InlineCache, class: u32) {
+extern "C" fn incompatible_receiver(thread: &mut Mutator, cache: &InlineCache, class: u32) {
     let class = class_of(ClassId(class));
     let lacking = cache.site.interface.filter(|named| !class.is_subtype_of(named));
     let _ = linking::receiver_error(thread, class, lacking.unwrap_or(cache.site.resolved.holder()));
 }
 
-extern "C" fn initialise(thread: &Thread, class: u32) {
-    let _ = thread.scope(|| linking::initialise(thread, class_of(ClassId(class))));
+extern "C" fn initialise(thread: &mut Mutator, class: u32) {
+    let _ = thread.scope(|thread| linking::initialise(thread, class_of(ClassId(class))));
 }
 
-extern "C" fn new_exception(thread: &Thread, fault: u32, a: u32, b: u32) -> Option<Obj> {
+extern "C" fn new_exception(thread: &mut Mutator, fault: u32, a: u32, b: u32) -> u64 {
     let _ = raise(thread, fault_from_code(fault).expect("compiled code passes a fault"), a, b);
-    thread.pending_exception.take()
+    Obj::to_bits(thread.pending_exception.take(thread))
 }
 
-extern "C" fn new_instance(thread: &Thread, class: u32) -> Option<Obj> {
-    let object = objects::allocate(thread, class_of(ClassId(class))).ok()?;
-    // The code marks no card for its first stores.
-    if !object.is_young() {
-        cards::mark_range(object.address(), object.size());
-    }
-    Some(object)
+/// The address of what `make` gives, or zero if it throws.
+fn made(thread: &mut Mutator, make: impl for<'s> FnOnce(&mut Mutator<'s>) -> Throws<Handle<'s>>) -> u64 {
+    thread.scope(|thread| Obj::to_bits(make(thread).ok().obj(thread)))
 }
 
-extern "C" fn new_array(thread: &Thread, class: u32, length: i32) -> Option<Obj> {
-    objects::allocate_array(thread, class_of(ClassId(class)), length).ok()
+extern "C" fn new_instance(thread: &mut Mutator, class: u32) -> u64 {
+    made(thread, |thread| {
+        let object = objects::allocate(thread, class_of(ClassId(class)))?;
+        // The code marks no card for its first stores.
+        object.obj(thread).remember_all();
+        Ok(object)
+    })
 }
 
-extern "C" fn new_multi_array(thread: &Thread, class: u32, dimensions: u32) -> Option<Obj> {
+extern "C" fn new_array(thread: &mut Mutator, class: u32, length: i32) -> u64 {
+    made(thread, |thread| objects::allocate_array(thread, class_of(ClassId(class)), length))
+}
+
+extern "C" fn new_multi_array(thread: &mut Mutator, class: u32, dimensions: u32) -> u64 {
     let lengths: SmallVec<[i32; 4]> =
         thread.args[..dimensions as usize].iter().map(|length| length.get() as i32).collect();
-    objects::allocate_nested(thread, class_of(ClassId(class)), &lengths).ok()
+    made(thread, |thread| objects::allocate_nested(thread, class_of(ClassId(class)), &lengths))
 }
 
-extern "C" fn monitor_enter(thread: &Thread, object: Obj) {
-    vm().monitors.enter(thread, object);
+unsafe extern "C" fn monitor_enter(thread: &mut Mutator, object: u64) {
+    // SAFETY: compiled code passes an object.
+    unsafe { vm().monitors.enter_at(thread, object) };
 }
 
-extern "C" fn monitor_exit(thread: &Thread, object: Obj) {
+extern "C" fn monitor_exit(thread: &mut Mutator, object: Obj) {
     let _ = vm().monitors.exit(thread, object).map_err(|_| exception::not_owner(thread));
 }
 
-extern "C" fn poll(thread: &Thread) {
+extern "C" fn poll(thread: &mut Mutator) {
     thread.poll();
 }
 
@@ -131,8 +138,10 @@ extern "C" fn cache_miss(cache: &InlineCache, class: u32) -> Option<MethodRef> {
 
 unsafe extern "C" fn copy_references(to: *mut u8, from: *const u8, bytes: usize) {
     // SAFETY: compiled code has checked both ranges.
-    unsafe { copy::elements(to, from, bytes) };
-    cards::mark_range(to as usize, bytes);
+    unsafe {
+        copy::elements(to, from, bytes);
+        cards::copied(to as usize, bytes);
+    }
 }
 
 macro_rules! arithmetic {

@@ -40,7 +40,13 @@ fn event(code: CodeRef, step: CompilerStep, detail: Arguments) {
         listener.compiler_stepped(&CompilerEvent { step, compilation, bodies, osr_bci, detail })
     });
     if vm().options.print_compilation {
-        let step = format!("{step:?}").to_lowercase();
+        let step = match step {
+            CompilerStep::Compiled => "compiled",
+            CompilerStep::Refused => "refused",
+            CompilerStep::Entered => "osr-entry",
+            CompilerStep::Deoptimised => "deoptimised",
+            CompilerStep::Discarded => "discarded",
+        };
         print(format_args!("{compilation:>5} {step:<11} {}{detail}", Subject(bodies[0], osr_bci)));
     }
 }

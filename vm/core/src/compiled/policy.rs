@@ -10,7 +10,7 @@ use peaberry_runtime::body::{Body, Entrance};
 use peaberry_runtime::code::{
     CodeRef, CompiledMethod, {self},
 };
-use peaberry_runtime::{BodyRef, MethodRef, Thread, Throws};
+use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
 use super::task::{Details, Task};
 use super::tuning::*;
@@ -72,7 +72,7 @@ pub(super) fn postpone(code: &Body) {
 
 /// A method's call countdown has run out, as it has before the first call. Its frame is on top. If the method has
 /// compiled code afterwards, that takes the call. May be a safepoint.
-pub fn on_call(thread: &Thread, code: BodyRef) {
+pub fn on_call(thread: &mut Mutator, code: BodyRef) {
     let period = if vm().options.mode == ExecutionMode::Compiled { 1 } else { CALL_PERIOD };
     code.profile.invocations.add(period);
     code.profile.call_countdown.store(period as i32 - 1, Relaxed);
@@ -83,7 +83,7 @@ pub fn on_call(thread: &Thread, code: BodyRef) {
 
 /// The loop countdown of the top frame has run out at a branch back to `bci`. Gives the method's outcome if compiled
 /// code has taken the frame over with [`Activation::pop`]. May be a safepoint.
-pub fn on_loop(thread: &Thread, frame: Activation, bci: u16) -> Option<Throws<u64>> {
+pub fn on_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Option<Throws<u64>> {
     let code = frame.body();
     code.profile.back_edges.add(LOOP_PERIOD);
     code.profile.loop_countdown.store(LOOP_PERIOD as i32 - 1, Relaxed);
@@ -129,7 +129,7 @@ pub(super) fn take_countdown(method: MethodRef) -> Option<Task> {
 }
 
 /// A safepoint under `-Xbatch`.
-pub(super) fn request(thread: &Thread, task: Task) {
+pub(super) fn request(thread: &mut Mutator, task: Task) {
     static TURNED_AWAY: AtomicU32 = AtomicU32::new(0);
     if vm().options.batch_compilation {
         queue::submit(task);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_backend::Compiler;
-use peaberry_runtime::{Thread, code};
+use peaberry_runtime::{Mutator, Thread, code};
 
 use super::policy::{
     heat, {self},
@@ -64,7 +64,7 @@ pub fn submit(task: Task) {
 }
 
 /// The thread must have a frame of the task's method. A safepoint.
-pub fn wait_for(thread: &Thread, task: Task) {
+pub fn wait_for(thread: &mut Mutator, task: Task) {
     thread.blocked(|| {
         FINISHED.wait_while(&mut QUEUE.lock(), |_| task.body.profile.has(task.flag()));
     });
@@ -77,7 +77,8 @@ pub fn forget_unloading() {
 fn spawn() -> std::io::Result<()> {
     let thread = Thread::new(vm().threads, 1 << 12)?;
     let builder = std::thread::Builder::new().name("Compiler".into()).stack_size(STACK_BYTES);
-    builder.spawn(move || serve(thread)).map(drop).inspect_err(|_| thread.retire())
+    // SAFETY: if the OS thread does not start, it never runs.
+    builder.spawn(move || serve(thread.attach(0))).map(drop).inspect_err(|_| unsafe { thread.retire() })
 }
 
 /// Leaves the whole program to the interpreter.
@@ -94,8 +95,7 @@ fn finish(task: Task) {
 }
 
 /// The thread is safe except while it looks at the heap, or at classes that nothing keeps loaded.
-fn serve(thread: &'static Thread) {
-    thread.attach(0);
+fn serve(thread: &mut Mutator) {
     let target = thread.blocked(helpers::prepare);
     let mut compiler = None;
     loop {
@@ -108,8 +108,8 @@ fn serve(thread: &'static Thread) {
             }
         };
         let Some(task) = QUEUE.lock().take_hottest() else { continue };
-        let time = thread.scope(|| {
-            thread.handle(task.body.method.holder().mirror());
+        let time = thread.scope(|thread| {
+            thread.mirror_of(task.body.method.holder());
             let time = task.run(thread, compiler.get_or_insert_with(|| Compiler::new(target.clone())));
             let _queue = QUEUE.lock();
             finish(task);

@@ -13,7 +13,7 @@ use peaberry_runtime::code::{
 };
 use peaberry_runtime::collection::Cause;
 use peaberry_runtime::space::{Low, LowBox};
-use peaberry_runtime::{BodyRef, Obj, Root, Thread};
+use peaberry_runtime::{BodyRef, Mutator, Obj, Root};
 
 use super::environment::Compilation;
 use super::policy::{
@@ -59,13 +59,18 @@ impl Task {
     }
 
     /// The thread is running and keeps the method loaded. A safepoint. Gives the processor time taken.
-    pub fn run(self, thread: &Thread, compiler: &mut Compiler) -> Duration {
+    pub fn run(self, thread: &mut Mutator, compiler: &mut Compiler) -> Duration {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let (id, start) = (NEXT_ID.fetch_add(1, Relaxed), processor_time());
         make_room(thread);
-        let compilation = Compilation::new(thread, self.body);
-        let installed = (thread.blocked(|| self.compile(&compilation, compiler)))
-            .and_then(|(code, assumptions)| Ok((self.install(id, code, compilation)?, assumptions)));
+        // SAFETY: the compilation is used only while the thread is safe, and makes it run to touch the heap.
+        let (compilation, compiled) = unsafe {
+            let compilation = Compilation::new(thread.as_static(), self.body);
+            let compiled = thread.blocked_unchecked(|| self.compile(&compilation, compiler));
+            (compilation, compiled)
+        };
+        let installed =
+            compiled.and_then(|(code, assumptions)| Ok((self.install(id, code, compilation)?, assumptions)));
         let time = processor_time() - start;
         NANOSECONDS.fetch_add(time.as_nanos() as u64, Relaxed);
         match installed {
@@ -151,7 +156,7 @@ impl Task {
 }
 
 /// Collects once each time that the code cache fills up. What then does not fit is refused.
-fn make_room(thread: &Thread) {
+fn make_room(thread: &mut Mutator) {
     static WAS_FULL: AtomicBool = AtomicBool::new(false);
     let is_full = code::used_bytes() > code::capacity() / 16 * 15;
     if !WAS_FULL.swap(is_full, Relaxed) && is_full {
@@ -159,25 +164,25 @@ fn make_room(thread: &Thread) {
     }
 }
 
-fn object_at(frame: &CompiledFrame, source: Source) -> Option<Obj> {
+fn object_at<'t>(thread: &'t Mutator, frame: &CompiledFrame, source: Source) -> Option<Obj<'t>> {
     let constant = |nth: u16| Details::of(frame.code).traps.constants[usize::from(nth)];
     match source {
-        Source::Reference(slot) => frame.reference_in(slot),
+        Source::Reference(slot) => frame.reference_in(thread, slot),
         // SAFETY: the code does not outlive the roots that it names.
-        Source::Root(nth) => unsafe { Root::from_address(constant(nth) as usize) }.get(),
+        Source::Root(nth) => unsafe { Root::from_address(constant(nth) as usize) }.get(thread),
         _ => None,
     }
 }
 
 /// The objects that a stopped frame still has for a local variable at its deoptimisation points, and where those are.
-pub fn local_objects(frame: &CompiledFrame, local: usize) -> Vec<(Position, Obj)> {
+pub fn local_objects<'t>(thread: &'t Mutator, frame: &CompiledFrame, local: usize) -> Vec<(Position, Obj<'t>)> {
     let traps = &Details::of(frame.code).traps;
     let states = traps.frames.iter().filter(|state| local < state.locals as usize);
-    states.filter_map(|state| Some((state.position, object_at(frame, traps.slots(state)[local])?))).collect()
+    states.filter_map(|state| Some((state.position, object_at(thread, frame, traps.slots(state)[local])?))).collect()
 }
 
 /// The same for the operands of its monitor instructions.
-pub fn monitor_operands(frame: &CompiledFrame) -> Vec<(Position, Obj)> {
-    let (traps, object) = (&Details::of(frame.code).traps, |source| object_at(frame, source));
+pub fn monitor_operands<'t>(thread: &'t Mutator, frame: &CompiledFrame) -> Vec<(Position, Obj<'t>)> {
+    let (traps, object) = (&Details::of(frame.code).traps, |source| object_at(thread, frame, source));
     traps.monitors.iter().filter_map(|&(position, source)| Some((position, object(source)?))).collect()
 }

@@ -7,7 +7,7 @@ use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
 use peaberry_runtime::code::{CodeRef, CompiledFrames};
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::{Handle, Method, MethodRef, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{Handle, Method, MethodRef, Mutator, Thread, Thrown, Throws};
 use smallvec::SmallVec;
 
 use super::task::Task;
@@ -22,7 +22,7 @@ use crate::interpreter::{
 /// # Safety
 /// `slots` must be its arguments. They lie on the interpreter's stack, which is free from their end on.
 #[inline]
-pub unsafe fn call(thread: &Thread, method: MethodRef, slots: *mut u64) -> Throws<u64> {
+pub unsafe fn call(thread: &mut Mutator, method: MethodRef, slots: *mut u64) -> Throws<u64> {
     if slots.wrapping_add(usize::from(method.argument_slots) + FRAME_SLOTS) as usize > thread.frame_limit.get() {
         // SAFETY: by the caller's promise.
         return unsafe { interpreter::overflow_at(thread, method, slots) };
@@ -36,7 +36,7 @@ pub unsafe fn call(thread: &Thread, method: MethodRef, slots: *mut u64) -> Throw
 
 /// Runs the rest of the top frame's method in code that was compiled for the loop at which it stands. There must
 /// be room for a marker above the frame.
-pub(super) fn replace(thread: &Thread, frame: Activation, code: CodeRef) -> Throws<u64> {
+pub(super) fn replace(thread: &mut Mutator, frame: Activation, code: CodeRef) -> Throws<u64> {
     log::entered(code);
     let (method, registers) = (frame.method(), frame.registers());
     // SAFETY: a frame starts with its locals.
@@ -50,14 +50,14 @@ pub(super) fn replace(thread: &Thread, frame: Activation, code: CodeRef) -> Thro
 /// # Safety
 /// The thread's arguments must be those of the code, and the interpreter's stack have room for a marker at `free`.
 #[inline]
-unsafe fn enter(thread: &Thread, method: MethodRef, code: usize, free: *mut u64) -> Throws<u64> {
+unsafe fn enter(thread: &mut Mutator, method: MethodRef, code: usize, free: *mut u64) -> Throws<u64> {
     let (caller, exit_fp) = (thread.top_frame.get(), thread.exit_fp.get());
     let marker = free.cast::<Frame>();
     // SAFETY: the marker fits on the stack, and the stub has this signature.
     let result = unsafe {
         marker.write(Frame::of_compiled_run(caller, exit_fp));
         thread.top_frame.set(marker);
-        std::mem::transmute::<usize, extern "C" fn(&Thread, &Method, usize) -> u64>(helpers::stubs().entry)(
+        std::mem::transmute::<usize, extern "C" fn(&mut Mutator, &Method, usize) -> u64>(helpers::stubs().entry)(
             thread, method, code,
         )
     };
@@ -67,16 +67,18 @@ unsafe fn enter(thread: &Thread, method: MethodRef, code: usize, free: *mut u64)
         thread.pending_exception.set(None);
         return Err(exception::bus_error(thread));
     }
-    if thread.pending_exception.get().is_some() { Err(Thrown) } else { Ok(result) }
+    if thread.pending_exception.is_set() { Err(Thrown) } else { Ok(result) }
 }
 
 /// Compiled code has called a method that has no code, or whose code has met the stack limit or run out its countdown.
-pub(super) extern "C" fn interpret(thread: &Thread, method: MethodRef) -> u64 {
+pub(super) extern "C" fn interpret(thread: &mut Mutator, method: MethodRef) -> u64 {
     let task = policy::take_countdown(method);
     if thread.stop_requested() || task.is_some() {
         stop(thread, method, task);
     }
-    let fill = |slots: &mut [u64]| method.for_each_argument(|nth, slot| slots[slot] = thread.args[nth].get());
+    let fill = |thread: &Mutator, slots: &mut [u64]| {
+        method.for_each_argument(|nth, slot| slots[slot] = thread.args[nth].get())
+    };
     // SAFETY: the arguments are the method's own, and the top frame is the marker of this run of compiled frames.
     let outcome = unsafe {
         match method.kind {
@@ -90,18 +92,18 @@ pub(super) extern "C" fn interpret(thread: &Thread, method: MethodRef) -> u64 {
 
 /// A safepoint for a call whose arguments are in the thread.
 #[cold]
-fn stop(thread: &Thread, method: MethodRef, task: Option<Task>) {
-    thread.scope(|| {
-        let references = thread.args.iter().zip(method.argument_types()).filter(|each| each.1 == BasicType::Reference);
+fn stop(thread: &mut Mutator, method: MethodRef, task: Option<Task>) {
+    thread.scope(|thread| {
+        let references =
+            thread.as_static().args.iter().zip(method.argument_types()).filter(|each| each.1 == BasicType::Reference);
         // SAFETY: the argument is a reference, passed since the last safepoint.
-        let rooted =
-            references.filter_map(|(word, _)| Some((word, thread.handle(unsafe { Obj::from_bits(word.get()) }?))));
+        let rooted = references.filter_map(|(word, _)| Some((word, unsafe { thread.handle_of_bits(word.get()) }?)));
         let rooted: SmallVec<[(_, Handle); 8]> = rooted.collect();
         // Nothing else may keep the class of a static method loaded.
-        thread.handle(method.holder().mirror());
+        thread.mirror_of(method.holder());
         thread.poll();
         task.into_iter().for_each(|task| policy::request(thread, task));
-        rooted.into_iter().for_each(|(word, handle)| word.set(handle.obj().address() as u64));
+        rooted.into_iter().for_each(|(word, handle)| word.set(handle.obj(thread).address() as u64));
     });
 }
 

@@ -9,10 +9,10 @@ use peaberry_backend::{Action, Helper, Trap};
 use peaberry_ir::{Fault, Reason};
 use peaberry_platform::arch::Context;
 use peaberry_platform::{arch, signals};
-use peaberry_runtime::Thread;
 use peaberry_runtime::code::{
     CodeRef, ReturnSite, SLOT_SIZE, {self},
 };
+use peaberry_runtime::{Mutator, Thread};
 
 use super::deoptimise::{
     Snapshot, {self},
@@ -82,7 +82,7 @@ unsafe fn divert(registers: &mut Context, code: CodeRef, trap: &'static Trap) {
 }
 
 /// Throws, or gives the result of a deoptimised method.
-pub extern "C" fn finish(thread: &Thread) -> u64 {
+pub extern "C" fn finish(thread: &mut Mutator) -> u64 {
     // SAFETY: only `divert` leads here, and it has left this box.
     let Trapped { trap, snapshot } = *unsafe { Box::from_raw(thread.result.get() as *mut Trapped) };
     let (code, bci) = (snapshot.code, trap.position.bci as u16);
@@ -95,7 +95,7 @@ pub extern "C" fn finish(thread: &Thread) -> u64 {
                 _ => Reason::Check,
             };
             policy::on_trap(code, body, bci, reason);
-            let [a, b] = operands.map(|operand| snapshot.bits(operand) as u32);
+            let [a, b] = operands.map(|operand| snapshot.bits(thread, operand) as u32);
             let _ = helpers::raise(thread, fault, a, b);
             0
         }

@@ -3,7 +3,8 @@
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::body::Word;
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::{BodyRef, MethodRef, Obj, Thread};
+use peaberry_runtime::object::Primitive;
+use peaberry_runtime::{BodyRef, MethodRef, Mutator, Obj, Thread};
 
 /// Whether `slots` from `start` on lie within the limit of the interpreter's stack.
 #[inline(always)]
@@ -138,7 +139,13 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn get<T: SlotValue>(self, register: usize) -> T {
+    pub fn object<'t>(self, thread: &'t Mutator, register: usize) -> Option<Obj<'t>> {
+        // SAFETY: by the promise to `of`.
+        unsafe { Obj::from_bits(thread, self.get(register)) }
+    }
+
+    #[inline(always)]
+    pub fn get<T: Primitive>(self, register: usize) -> T {
         // SAFETY: by the promise to `of`. A narrow value is in the low half, which comes first.
         unsafe { self.slot(register).cast::<T>().read() }
     }
@@ -173,5 +180,5 @@ slot_values! {
     u64 => |value| value;
     f32 => |value| value.to_bits().into();
     f64 => |value| value.to_bits();
-    Option<Obj> => |value| Obj::to_bits(value);
+    Option<Obj<'_>> => |value| Obj::to_bits(value);
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
-use peaberry_runtime::{MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::{MethodRef, Mutator, Obj, Throws};
 
 use super::activation::{Activation, has_room};
 use super::overflow_at;
@@ -19,7 +19,7 @@ pub(super) enum Entered {
 /// # Safety
 /// `slots` must be the method's arguments, and the last slots in use on the interpreter's stack.
 #[inline(never)]
-pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u64) -> Throws<Entered> {
+pub(super) unsafe fn enter(thread: &mut Mutator, mut method: MethodRef, slots: *mut u64) -> Throws<Entered> {
     let given = method.argument_slots as usize;
     // SAFETY: by the caller's promise. The target of an intrinsic takes the same arguments, or the first of them.
     unsafe {
@@ -38,12 +38,14 @@ pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u
                 }
                 MethodKind::Native => return call_native(thread, method, slots).map(Entered::Returned),
                 MethodKind::MethodHandle(intrinsic) => {
-                    let arguments = std::slice::from_raw_parts_mut(slots, method.argument_slots.into());
+                    let arguments = std::slice::from_raw_parts(slots, method.argument_slots.into());
                     method = invoke::target(thread, intrinsic, arguments)?;
                 }
                 MethodKind::Abstract | MethodKind::NotPublic | MethodKind::ConflictingDefaults => {
-                    let receiver = Obj::from_bits(*slots).ok_or_else(|| exception::null_pointer(thread))?;
-                    return Err(linking::selection_error(thread, receiver.class(), method));
+                    let receiver = Obj::from_bits(thread, *slots)
+                        .map(Obj::class)
+                        .ok_or_else(|| exception::null_pointer(thread))?;
+                    return Err(linking::selection_error(thread, receiver, method));
                 }
             }
         }
@@ -52,7 +54,7 @@ pub(super) unsafe fn enter(thread: &Thread, mut method: MethodRef, slots: *mut u
 
 /// `None` if the tiering policy has just given the method compiled code.
 #[inline(always)]
-unsafe fn push_interpreted(thread: &Thread, method: MethodRef, slots: *mut u64) -> Throws<Option<Entered>> {
+unsafe fn push_interpreted(thread: &mut Mutator, method: MethodRef, slots: *mut u64) -> Throws<Option<Entered>> {
     let code =
         vm().translate(method).map_err(|limit| raise!(thread, LinkageError, "cannot run '{method}': {limit}"))?;
     if !has_room(thread, slots, code.frame_slots as usize) {
@@ -92,7 +94,7 @@ unsafe fn clear_of(given: usize, method: MethodRef, slots: *mut u64) -> *mut u64
 }
 
 #[inline(always)]
-pub(super) unsafe fn call_native(thread: &Thread, method: MethodRef, slots: *mut u64) -> Throws<u64> {
+pub(super) unsafe fn call_native(thread: &mut Mutator, method: MethodRef, slots: *mut u64) -> Throws<u64> {
     let (caller, place) = (Activation::top(thread), slots.wrapping_add(method.argument_slots.into()));
     if !has_room(thread, place, FRAME_SLOTS) {
         // SAFETY: the slots are the method's arguments.

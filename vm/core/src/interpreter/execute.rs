@@ -9,8 +9,9 @@ use peaberry_classfile::BasicType;
 use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::body::{LinkedCall, Op, Word};
 use peaberry_runtime::call_site::{CallSite, Origin, Tier, TypeCheckSite};
+use peaberry_runtime::handle::Slot;
 use peaberry_runtime::object::Narrow;
-use peaberry_runtime::{Class, Field, Method, MethodRef, Obj, Root, Thread, Thrown, Throws};
+use peaberry_runtime::{Class, Field, Method, MethodRef, Mutator, Obj, Root, Thrown, Throws};
 
 use super::activation::{Activation, Registers, has_room};
 use super::enter::{Entered, enter};
@@ -20,7 +21,8 @@ use super::unresolved::{
 };
 use super::unwind::unwind;
 use crate::dispatch::{self};
-use crate::{compiled, exception, objects, primitives, vm};
+use crate::value::Value;
+use crate::{Exception, compiled, exception, objects, primitives, vm};
 
 /// Runs from `pc` in the top frame until control reaches the marker below it.
 ///
@@ -28,7 +30,7 @@ use crate::{compiled, exception, objects, primitives, vm};
 /// The frame must be in a state that its code can be in at `pc`.
 #[expect(unsafe_op_in_unsafe_fn, reason = "every arm relies on the one promise: the code is verified and linked")]
 #[inline(never)]
-pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const Word) -> Throws<u64> {
+pub(super) unsafe fn run(thread: &mut Mutator, mut frame: Activation, mut pc: *const Word) -> Throws<u64> {
     let mut r = Registers::of(frame);
     'next: loop {
         let word = &*pc;
@@ -64,7 +66,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
             }
             macro_rules! non_null {
                 ($register:expr) => {
-                    match r.get::<Option<Obj>>($register) {
+                    match r.object(thread, $register) {
                         Some(object) => object,
                         None => break 'thrown stopped!(exception::null_pointer(thread)),
                     }
@@ -134,13 +136,13 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
             macro_rules! load {
                 ($place:expr, $type:ty as $widened:ty) => {{
                     let (object, offset) = $place;
-                    produce!(<$widened>::from(object.get::<$type>(offset)))
+                    produce!(<$widened>::from(object.read::<$type>(offset)))
                 }};
             }
             macro_rules! store {
                 ($place:expr, $type:ty) => {{
                     let (object, offset) = $place;
-                    object.set(offset, r.get::<u64>(word.a()) as $type);
+                    object.write(offset, r.get::<u64>(word.a()) as $type);
                     next!(1)
                 }};
             }
@@ -151,7 +153,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
             }
             macro_rules! mirror {
                 () => {
-                    linked!(Option<Obj>).unwrap_unchecked()
+                    linked!(Slot).get(thread).unwrap_unchecked()
                 };
             }
             macro_rules! return_to {
@@ -210,7 +212,9 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 }
                 Op::Const => produce!(i64::from(word.constant())),
                 Op::ConstWide => produce!((*pc.add(1)).data().load(Relaxed), 2),
-                Op::ConstRoot => produce!(Root::from_address((*pc.add(1)).data().load(Relaxed) as usize).get(), 2),
+                Op::ConstRoot => {
+                    produce!(Root::from_address((*pc.add(1)).data().load(Relaxed) as usize).get(thread), 2)
+                }
 
                 Op::IAdd => compute!(|b: i32, c: i32| b.wrapping_add(c)),
                 Op::ISub => compute!(|b: i32, c: i32| b.wrapping_sub(c)),
@@ -323,19 +327,19 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::Load64 => load!(element!(u64), u64 as u64),
                 Op::LoadReference => {
                     let (array, offset) = element!(Narrow);
-                    produce!(array.get_ref(offset))
+                    produce!(array.read_ref(offset))
                 }
                 Op::StoreByte => {
                     let (array, offset) = element!(u8);
                     let is_boolean = array.class() == primitives::array_of(BasicType::Boolean);
-                    array.set(offset, int(word.a()) as u8 & if is_boolean { 1 } else { 0xFF });
+                    array.write(offset, int(word.a()) as u8 & if is_boolean { 1 } else { 0xFF });
                     next!(1)
                 }
                 Op::Store16 => store!(element!(u16), u16),
                 Op::Store32 => store!(element!(u32), u32),
                 Op::Store64 => store!(element!(u64), u64),
                 Op::StoreReference => {
-                    let ((array, offset), value) = (element!(Narrow), r.get::<Option<Obj>>(word.a()));
+                    let ((array, offset), value) = (element!(Narrow), r.object(thread, word.a()));
                     match value.map(Obj::class) {
                         Some(class) => {
                             let component = array.class().component.unwrap_unchecked();
@@ -343,7 +347,7 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                         }
                         None => note_null(word),
                     }
-                    array.set_ref(offset, value);
+                    array.write_ref(offset, value);
                     next!(1)
                 }
                 Op::ArrayLength => produce!(non_null!(word.b()).length() as u32),
@@ -353,10 +357,10 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::GetShort => load!(field!(), i16 as i32),
                 Op::Get32 => load!(field!(), u32 as u32),
                 Op::Get64 => load!(field!(), u64 as u64),
-                Op::GetReference => produce!(non_null!(word.b()).get_ref(word.c())),
+                Op::GetReference => produce!(non_null!(word.b()).read_ref(word.c())),
                 Op::GetVolatile => produce!(non_null!(word.b()).load(word.c(), volatile_type(word), true)),
                 Op::PutBoolean => {
-                    non_null!(word.b()).set(word.c(), int(word.a()) as u8 & 1);
+                    non_null!(word.b()).write(word.c(), int(word.a()) as u8 & 1);
                     next!(1)
                 }
                 Op::Put8 => store!(field!(), u8),
@@ -364,37 +368,37 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::Put32 => store!(field!(), u32),
                 Op::Put64 => store!(field!(), u64),
                 Op::PutReference => {
-                    non_null!(word.b()).set_ref(word.c(), r.get(word.a()));
+                    non_null!(word.b()).write_ref(word.c(), r.object(thread, word.a()));
                     next!(1)
                 }
                 Op::PutVolatile => {
                     non_null!(word.b()).store(word.c(), volatile_type(word), true, r.get(word.a()));
                     next!(1)
                 }
-                Op::GetStatic32 => produce!(mirror!().get::<u32>(word.c()), 2),
-                Op::GetStatic64 => produce!(mirror!().get::<u64>(word.c()), 2),
-                Op::GetStaticReference => produce!(mirror!().get_ref(word.c()), 2),
-                Op::GetStatic => produce!(linked!(Field).load(linked!(Field).holder().mirror()), 2),
+                Op::GetStatic32 => produce!(mirror!().read::<u32>(word.c()), 2),
+                Op::GetStatic64 => produce!(mirror!().read::<u64>(word.c()), 2),
+                Op::GetStaticReference => produce!(mirror!().read_ref(word.c()), 2),
+                Op::GetStatic => produce!(linked!(Field).load(linked!(Field).holder().mirror(thread)), 2),
                 Op::PutStatic => {
-                    linked!(Field).store(linked!(Field).holder().mirror(), r.get(word.a()));
+                    linked!(Field).store(linked!(Field).holder().mirror(thread), r.get(word.a()));
                     next!(2)
                 }
 
                 Op::New => match thread.try_allocate_instance(linked!(Class)) {
-                    None => produce!(Some(attempt!(stopped!(allocate(thread, linked!(Class))))), 2),
+                    None => produce!(attempt!(stopped!(allocate(thread, linked!(Class)))), 2),
                     object => produce!(object, 2),
                 },
                 Op::NewArray => {
                     let (class, length) = (linked!(Class), int(word.b()));
                     // As an unsigned number, a negative length fits no buffer.
                     match thread.try_allocate_array(class, length as u32 as usize) {
-                        None => produce!(Some(attempt!(stopped!(allocate_array(thread, class, length)))), 2),
+                        None => produce!(attempt!(stopped!(allocate_array(thread, class, length))), 2),
                         array => produce!(array, 2),
                     }
                 }
                 Op::CheckCast => {
                     let site = linked!(TypeCheckSite);
-                    if let Some(class) = observe(site, r.get(word.b())) {
+                    if let Some(class) = observe(site, r.object(thread, word.b())) {
                         require!(class.is_subtype_of(site.class), exception::class_cast(thread, class, site.class));
                     }
                     next!(2)
@@ -402,7 +406,10 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                 Op::InstanceOf => {
                     let site = linked!(TypeCheckSite);
                     produce!(
-                        i32::from(observe(site, r.get(word.b())).is_some_and(|class| class.is_subtype_of(site.class))),
+                        i32::from(
+                            observe(site, r.object(thread, word.b()))
+                                .is_some_and(|class| class.is_subtype_of(site.class))
+                        ),
                         2
                     )
                 }
@@ -441,14 +448,13 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                         non_null!(word.b());
                     }
                     if let Some(appendix) = linked.appendix {
-                        r.set(word.c(), appendix.get());
+                        r.set(word.c(), appendix.get(thread));
                     }
                     call!(linked.method)
                 }
                 Op::Construct => {
-                    let object = non_null!(word.b());
-                    if object.class().has_finalizer {
-                        attempt!(stopped!(objects::register_finalizer(thread, object)));
+                    if non_null!(word.b()).class().has_finalizer {
+                        attempt!(stopped!(register_finalizer(thread, r.get(word.b()))));
                     }
                     next!(2)
                 }
@@ -469,17 +475,17 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     stopped!(exception::rethrow(thread, thrown))
                 }
                 Op::MonitorEnter => {
-                    let object = non_null!(word.b());
+                    let object = non_null!(word.b()).address();
                     frame.stop_at(pc);
-                    vm().monitors.enter(thread, object);
+                    vm().monitors.enter_at(thread, object as u64);
                     next!(1)
                 }
                 Op::MethodEnter => {
                     let method = frame.method();
-                    let object = if method.is_static() { method.holder().mirror() } else { non_null!(0) };
+                    let object = if method.is_static() { method.holder().mirror(thread) } else { non_null!(0) };
                     r.set(word.a(), Some(object));
                     frame.stop_at(pc);
-                    vm().monitors.enter(thread, object);
+                    vm().monitors.enter_at(thread, r.get(word.a()));
                     next!(1)
                 }
                 Op::MonitorExit => {
@@ -487,13 +493,14 @@ pub(super) unsafe fn run(thread: &Thread, mut frame: Activation, mut pc: *const 
                     next!(1)
                 }
                 Op::RecordedEnter => {
-                    let object = non_null!(word.b());
-                    stopped!(unbalanced::enter(thread, frame, object));
+                    let object = non_null!(word.b()).address();
+                    stopped!(unbalanced::enter(thread, frame, object as u64));
                     next!(1)
                 }
                 Op::RecordedExit => {
-                    let object = non_null!(word.b());
-                    attempt!(stopped!(unbalanced::exit(thread, frame, object)));
+                    if let Err(message) = unbalanced::exit(thread, frame, non_null!(word.b())) {
+                        break 'thrown stopped!(Exception::IllegalMonitorStateException.raise(thread, message));
+                    }
                     next!(1)
                 }
                 Op::CheckMonitors => {
@@ -545,23 +552,34 @@ fn observe(site: &TypeCheckSite, object: Option<Obj>) -> Option<&'static Class> 
 /// # Safety
 /// As for [`compiled::call`].
 #[inline(never)]
-unsafe fn call_compiled(thread: &Thread, method: MethodRef, arguments: *mut u64) -> Throws<u64> {
+unsafe fn call_compiled(thread: &mut Mutator, method: MethodRef, arguments: *mut u64) -> Throws<u64> {
     // SAFETY: by the caller's promise.
     unsafe { compiled::call(thread, method, arguments) }
 }
 
 #[inline(never)]
-fn allocate(thread: &Thread, class: &'static Class) -> Throws<Obj> {
-    objects::allocate(thread, class)
+fn allocate(thread: &mut Mutator, class: &'static Class) -> Throws<u64> {
+    thread.scope(|thread| objects::allocate(thread, class).map(|object| Value::from(object).bits(thread)))
+}
+
+/// # Safety
+/// `bits` must be the current address of an object.
+#[cold]
+#[inline(never)]
+unsafe fn register_finalizer(thread: &mut Mutator, bits: u64) -> Throws<()> {
+    // SAFETY: by the caller's promise.
+    thread.scope(|thread| {
+        unsafe { thread.handle_of_bits(bits) }.map_or(Ok(()), |it| objects::register_finalizer(thread, it))
+    })
 }
 
 #[inline(never)]
-fn allocate_array(thread: &Thread, class: &'static Class, length: i32) -> Throws<Obj> {
-    objects::allocate_array(thread, class, length)
+fn allocate_array(thread: &mut Mutator, class: &'static Class, length: i32) -> Throws<u64> {
+    thread.scope(|thread| objects::allocate_array(thread, class, length).map(|array| Value::from(array).bits(thread)))
 }
 
 #[inline(never)]
-fn miss(thread: &Thread, frame: Activation, site: &CallSite, receiver: &'static Class) -> Throws<MethodRef> {
+fn miss(thread: &mut Mutator, frame: Activation, site: &CallSite, receiver: &'static Class) -> Throws<MethodRef> {
     if let Some(target) = site.polymorphic_hit(receiver) {
         return Ok(target);
     }
@@ -571,7 +589,7 @@ fn miss(thread: &Thread, frame: Activation, site: &CallSite, receiver: &'static 
 
 /// Gives the method's outcome if compiled code has taken the frame over.
 #[inline(never)]
-fn interrupt_loop(thread: &Thread, frame: Activation, bci: u16) -> Option<Throws<u64>> {
+fn interrupt_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Option<Throws<u64>> {
     thread.poll();
     if frame.body().profile.loop_countdown.load(Relaxed) > 0 { None } else { compiled::on_loop(thread, frame, bci) }
 }

@@ -3,7 +3,7 @@
 
 use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{MethodRef, Thread, Throws};
+use peaberry_runtime::{MethodRef, Mutator, Throws};
 
 use crate::exception;
 
@@ -18,9 +18,13 @@ const SEARCH_DEPTH: usize = 32;
 /// As for [`super::invoke`].
 #[cold]
 #[inline(never)]
-pub unsafe fn overflow(thread: &Thread, method: MethodRef, fill: impl FnOnce(&mut [u64])) -> Throws<u64> {
+pub unsafe fn overflow(
+    thread: &mut Mutator,
+    method: MethodRef,
+    fill: impl FnOnce(&Mutator, &mut [u64]),
+) -> Throws<u64> {
     let mut arguments = vec![0; method.argument_slots.into()];
-    fill(&mut arguments);
+    fill(thread, &mut arguments);
     // SAFETY: by the caller's promise.
     unsafe { call_in_reserve(thread, method, &arguments) }
 }
@@ -29,16 +33,16 @@ pub unsafe fn overflow(thread: &Thread, method: MethodRef, fill: impl FnOnce(&mu
 /// `slots` must be the method's arguments.
 #[cold]
 #[inline(never)]
-pub unsafe fn overflow_at(thread: &Thread, method: MethodRef, slots: *const u64) -> Throws<u64> {
+pub unsafe fn overflow_at(thread: &mut Mutator, method: MethodRef, slots: *const u64) -> Throws<u64> {
     // SAFETY: by the caller's promise.
-    unsafe { overflow(thread, method, |copy| slots.copy_to(copy.as_mut_ptr(), copy.len())) }
+    unsafe { overflow(thread, method, |_, copy| slots.copy_to(copy.as_mut_ptr(), copy.len())) }
 }
 
-unsafe fn call_in_reserve(thread: &Thread, method: MethodRef, arguments: &[u64]) -> Throws<u64> {
+unsafe fn call_in_reserve(thread: &mut Mutator, method: MethodRef, arguments: &[u64]) -> Throws<u64> {
     if thread.take_fault() {
         return Err(exception::bus_error(thread));
     }
-    let mut callers = Stack::of(thread).java_frames().take(SEARCH_DEPTH);
+    let mut callers = Stack::of(thread.as_static()).java_frames().take(SEARCH_DEPTH);
     if thread.is_in_reserve.get() || !callers.any(|frame| frame.method.has(Annotations::RESERVED_STACK_ACCESS)) {
         return Err(exception::stack_overflow(thread));
     }
@@ -47,7 +51,7 @@ unsafe fn call_in_reserve(thread: &Thread, method: MethodRef, arguments: &[u64])
     thread.set_native_limit(native_limit.saturating_sub(RESERVE));
     thread.frame_limit.set(frame_limit + RESERVE);
     // SAFETY: these are the method's arguments, and there has been no safepoint since they were read.
-    let outcome = unsafe { super::invoke(thread, method, |slots| slots.copy_from_slice(arguments)) };
+    let outcome = unsafe { super::invoke(thread, method, |_, slots| slots.copy_from_slice(arguments)) };
     thread.frame_limit.set(frame_limit);
     thread.set_native_limit(native_limit);
     thread.is_in_reserve.set(false);

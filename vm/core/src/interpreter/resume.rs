@@ -3,7 +3,7 @@
 use peaberry_classfile::access;
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::body::{Body, Place, Resumption};
-use peaberry_runtime::{BodyRef, JavaFrame, Obj, Thread, Throws};
+use peaberry_runtime::{BodyRef, JavaFrame, Mutator, Obj, Throws};
 
 use super::{Activation, above_marker, execute, unwind};
 use crate::blocks::block_locals;
@@ -26,11 +26,11 @@ impl FrameImage {
     ///
     /// # Safety
     /// As for [`resume`], except that any reference may be null.
-    pub unsafe fn abandon(&self, thread: &Thread) {
+    pub unsafe fn abandon(&self, thread: &Mutator) {
         let blocks = block_locals(JavaFrame::new(self.body, self.bci));
         for &bits in blocks.into_iter().filter_map(|local| self.locals.get(usize::from(local))).chain([&self.lock]) {
             // SAFETY: a handler of this instruction loads the local as a reference, and a lock is one too.
-            if let Some(lock) = unsafe { Obj::from_bits(bits) } {
+            if let Some(lock) = unsafe { Obj::from_bits(thread, bits) } {
                 let _ = vm().monitors.exit(thread, lock);
             }
         }
@@ -51,7 +51,7 @@ pub enum Resume {
 ///
 /// # Safety
 /// The images must be states that their methods can be in, with no safepoint since their references were read.
-pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Throws<u64> {
+pub unsafe fn resume(thread: &mut Mutator, frames: &[FrameImage], how: Resume) -> Throws<u64> {
     let slots: usize = frames.iter().map(|image| image.body.frame_slots as usize).sum();
     if Activation::top(thread).end().wrapping_add(FRAME_SLOTS + slots) as usize
         > thread.frame_limit.get() + FRAME_SLACK / 2
@@ -61,7 +61,7 @@ pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Thr
         return Err(exception::stack_overflow(thread));
     }
     // SAFETY: by the caller's promise, and the room was checked.
-    above_marker(thread, |mut slots| unsafe {
+    above_marker(thread, |thread, mut slots| unsafe {
         for (depth, image) in frames.iter().enumerate() {
             let (code, is_in_call) = (image.body, depth + 1 < frames.len());
             let place = match is_in_call {
@@ -84,7 +84,7 @@ pub unsafe fn resume(thread: &Thread, frames: &[FrameImage], how: Resume) -> Thr
     })
 }
 
-unsafe fn push(thread: &Thread, slots: *mut u64, code: &Body, image: &FrameImage, at: &Resumption, stack: &[u64]) {
+unsafe fn push(thread: &Mutator, slots: *mut u64, code: &Body, image: &FrameImage, at: &Resumption, stack: &[u64]) {
     // SAFETY: the caller has checked the room.
     let registers = unsafe { std::slice::from_raw_parts_mut(slots, code.frame_slots as usize) };
     registers.fill(0);

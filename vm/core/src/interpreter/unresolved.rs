@@ -10,7 +10,7 @@ use peaberry_runtime::body::{LinkedCall, Op, Site, Word};
 use peaberry_runtime::call_site::TypeCheckSite;
 use peaberry_runtime::class::{FailureKey, PoolRef};
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Obj, Thread, Throws, events};
+use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Mutator, Obj, Throws, events};
 use smallvec::SmallVec;
 
 use super::{Activation, Registers};
@@ -31,8 +31,8 @@ pub(super) enum Step {
     Call(MethodRef),
 }
 
-struct Unresolved<'a> {
-    thread: &'a Thread,
+struct Unresolved<'a, 's> {
+    thread: &'a mut Mutator<'s>,
     pool: PoolRef,
     code: BodyRef,
     registers: Registers,
@@ -43,36 +43,44 @@ struct Unresolved<'a> {
 /// Resolves the instruction at which the top frame has stopped.
 #[cold]
 #[inline(never)]
-pub(super) fn resolve(thread: &Thread, frame: Activation) -> Throws<Step> {
+pub(super) fn resolve(thread: &mut Mutator, frame: Activation) -> Throws<Step> {
     let (code, pc) = (frame.body(), frame.pc());
     // SAFETY: the registers are used as the instruction's quick form would.
     let registers = unsafe { Registers::of(frame) };
     let word = code.word(code.position(pc));
-    thread.scope(|| Unresolved { thread, pool: code.pool, code, registers, pc, word }.resolve())
+    thread.scope(|thread| Unresolved { thread, pool: code.pool, code, registers, pc, word }.resolve())
 }
 
-impl Unresolved<'_> {
-    fn resolve(&self) -> Throws<Step> {
-        let (thread, bci) = (self.thread, self.code.bci_at(self.pc));
-        let class = |index| linking::pool_class(thread, self.pool, index);
-        let field =
-            |index, is_static, is_put| linking::field_for_instruction(thread, self.code, index, is_static, is_put);
+impl Unresolved<'_, '_> {
+    fn resolve(&mut self) -> Throws<Step> {
+        let bci = self.code.bci_at(self.pc);
         match decode(self.code.bytecode().bytecode, bci).expect("the code is verified").0 {
             Instruction::Ldc(index) | Instruction::Ldc2(index) => self.constant(index),
-            Instruction::GetField(index) => self.instance_field(field(index, false, false)?, false),
-            Instruction::PutField(index) => self.instance_field(field(index, false, true)?, true),
-            Instruction::GetStatic(index) => self.static_field(field(index, true, false)?, false),
-            Instruction::PutStatic(index) => self.static_field(field(index, true, true)?, true),
+            Instruction::GetField(index) => self.instance_field(index, false),
+            Instruction::PutField(index) => self.instance_field(index, true),
+            Instruction::GetStatic(index) => self.static_field(index, false),
+            Instruction::PutStatic(index) => self.static_field(index, true),
             Instruction::Invoke(InvokeKind::Dynamic, index) => self.dynamic_call(index, bci),
             Instruction::Invoke(kind, index) => self.call(kind, index),
-            Instruction::New(index) => self.instance(class(index)?),
+            Instruction::New(index) => self.class(index).and_then(|class| self.instance(class)),
             Instruction::NewArray(element) => self.array(primitives::array_of(element)),
-            Instruction::ANewArray(index) => self.array(loading::array_of(thread, class(index)?)?),
-            Instruction::MultiANewArray(index, dimensions) => self.nested_array(class(index)?, dimensions.into()),
-            Instruction::CheckCast(index) => self.type_check(Op::CheckCast, class(index)?),
-            Instruction::InstanceOf(index) => self.type_check(Op::InstanceOf, class(index)?),
+            Instruction::ANewArray(index) => {
+                let class = self.class(index).and_then(|component| loading::array_of(self.thread, component))?;
+                self.array(class)
+            }
+            Instruction::MultiANewArray(index, dimensions) => {
+                self.class(index).and_then(|class| self.nested_array(class, dimensions.into()))
+            }
+            Instruction::CheckCast(index) => self.class(index).and_then(|class| self.type_check(Op::CheckCast, class)),
+            Instruction::InstanceOf(index) => {
+                self.class(index).and_then(|class| self.type_check(Op::InstanceOf, class))
+            }
             other => unreachable!("{other:?} names no constant"),
         }
+    }
+
+    fn class(&mut self, index: u16) -> Throws<ClassRef> {
+        linking::pool_class(self.thread, self.pool, index)
     }
 
     fn rewrite(&self, op: Op) -> Throws<Step> {
@@ -91,7 +99,7 @@ impl Unresolved<'_> {
         Ok(step)
     }
 
-    fn constant(&self, index: u16) -> Throws<Step> {
+    fn constant(&mut self, index: u16) -> Throws<Step> {
         let constant = self.pool.constants().get(index);
         let root = match constant {
             Some(Constant::Class(_)) => linking::pool_class(self.thread, self.pool, index)?.mirror,
@@ -99,17 +107,21 @@ impl Unresolved<'_> {
         };
         match constant {
             Some(Constant::Dynamic { descriptor, .. }) if BasicType::of(descriptor) != BasicType::Reference => {
-                let (_, bits) = root.get().and_then(objects::unboxed).expect("a primitive constant is boxed");
+                let (_, bits) =
+                    root.get(self.thread).and_then(objects::unboxed).expect("a primitive constant is boxed");
                 self.rewrite_with(Op::ConstWide, 0, bits)
             }
             _ => self.rewrite_with(Op::ConstRoot, 0, root.address() as u64),
         }
     }
 
-    fn instance_field(&self, field: &Field, is_put: bool) -> Throws<Step> {
+    fn instance_field(&mut self, index: u16, is_put: bool) -> Throws<Step> {
+        let field = linking::field_for_instruction(self.thread, self.code, index, false, is_put)?;
         let Ok(offset) = u16::try_from(field.offset()) else {
-            let object: Option<Obj> = self.registers.get(self.word.b());
-            self.access(field, object.ok_or_else(|| exception::null_pointer(self.thread))?, is_put);
+            let Some(object) = self.registers.object(self.thread, self.word.b()) else {
+                return Err(exception::null_pointer(self.thread));
+            };
+            self.access(field, object, is_put);
             return self.carried_out(Step::Done(1));
         };
         let (get, put) = match field.basic_type {
@@ -130,18 +142,21 @@ impl Unresolved<'_> {
     }
 
     fn access(&self, field: &Field, base: Obj, is_put: bool) {
-        match is_put {
-            // SAFETY: the code is verified.
-            true => unsafe { field.store(base, self.registers.get(self.word.a())) },
-            false => self.registers.set(self.word.a(), field.load(base)),
+        // SAFETY: the code is verified.
+        unsafe {
+            match is_put {
+                true => field.store(base, self.registers.get(self.word.a())),
+                false => self.registers.set(self.word.a(), field.load(base)),
+            }
         }
     }
 
-    fn static_field(&self, field: &Field, is_put: bool) -> Throws<Step> {
+    fn static_field(&mut self, index: u16, is_put: bool) -> Throws<Step> {
+        let field = linking::field_for_instruction(self.thread, self.code, index, true, is_put)?;
         let class = field.holder();
         linking::initialise(self.thread, class)?;
         if !class.is_initialised() {
-            self.access(field, class.mirror(), is_put);
+            self.access(field, class.mirror(self.thread), is_put);
             return self.carried_out(Step::Done(2));
         }
         let quick = match field.basic_type {
@@ -157,7 +172,7 @@ impl Unresolved<'_> {
         }
     }
 
-    fn instance(&self, class: ClassRef) -> Throws<Step> {
+    fn instance(&mut self, class: ClassRef) -> Throws<Step> {
         if !objects::is_instantiable(class) {
             throw!(self.thread, InstantiationError, "{class}");
         }
@@ -165,7 +180,7 @@ impl Unresolved<'_> {
         if class.is_initialised() {
             return self.rewrite_with(Op::New, 0, class.address().into());
         }
-        self.registers.set(self.word.a(), Some(objects::allocate(self.thread, class)?));
+        self.registers.set(self.word.a(), Some(objects::allocate(self.thread, class)?.obj(self.thread)));
         self.carried_out(Step::Done(2))
     }
 
@@ -173,10 +188,11 @@ impl Unresolved<'_> {
         self.rewrite_with(Op::NewArray, 0, class.address().into())
     }
 
-    fn nested_array(&self, class: ClassRef, dimensions: usize) -> Throws<Step> {
+    fn nested_array(&mut self, class: ClassRef, dimensions: usize) -> Throws<Step> {
         let lengths: SmallVec<[i32; 4]> =
             (0..dimensions).map(|depth| self.registers.get(self.word.b() + depth)).collect();
-        self.registers.set(self.word.a(), Some(objects::allocate_nested(self.thread, class, &lengths)?));
+        self.registers
+            .set(self.word.a(), Some(objects::allocate_nested(self.thread, class, &lengths)?.obj(self.thread)));
         self.carried_out(Step::Done(2))
     }
 
@@ -187,8 +203,8 @@ impl Unresolved<'_> {
         self.rewrite(op)
     }
 
-    fn call(&self, kind: InvokeKind, index: u16) -> Throws<Step> {
-        let (thread, caller) = (self.thread, self.pool.holder());
+    fn call(&mut self, kind: InvokeKind, index: u16) -> Throws<Step> {
+        let (thread, caller) = (&mut *self.thread, self.pool.holder());
         let (named, resolved) = linking::method_for_instruction(thread, self.pool, kind, index)?;
         let binding = linking::bind(caller, kind, named, resolved).map_err(|failure| failure.raise(thread))?;
         if linking::is_signature_polymorphic(resolved) {
@@ -216,17 +232,15 @@ impl Unresolved<'_> {
     }
 
     /// Racing threads may each run the bootstrap method, but all take the outcome of the first to finish.
-    fn dynamic_call(&self, index: u16, bci: u16) -> Throws<Step> {
-        let key = FailureKey::CallSite(self.code.method.index() as u16, bci);
-        let link = || invoke::link_call_site(self.thread, self.pool, index);
-        let publish = |call: LinkedCall| {
-            events::announce(|listener| listener.call_site_linked(self.thread, self.pool, index, call.method));
-            self.pool.unless_failed(key, || {
-                self.code.link(self.pc, Site::Linked(call));
-            });
+    fn dynamic_call(&mut self, index: u16, bci: u16) -> Throws<Step> {
+        let Self { pool, code, pc, .. } = *self;
+        let key = FailureKey::CallSite(code.method.index() as u16, bci);
+        let link = |thread: &mut Mutator| invoke::link_call_site(thread, pool, index);
+        let publish = |thread: &Mutator, call: LinkedCall| {
+            events::announce(|listener| listener.call_site_linked(thread, pool, index, call.method));
+            pool.unless_failed(key, || _ = code.link(pc, Site::Linked(call)));
         };
-        let published = || self.code.site(self.code.position(self.pc)).map(drop);
-        linking::resolve_once(self.thread, self.pool, key, link, publish, published)?;
+        linking::resolve_once(self.thread, pool, key, link, publish, || code.site(code.position(pc)).map(drop))?;
         self.rewrite(Op::InvokeLinked)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_classfile::access;
 use peaberry_runtime::body::{CatchClause, Word};
-use peaberry_runtime::{Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{Mutator, Thrown, Throws};
 
 use super::{Activation, Registers, unbalanced};
 use crate::{exception, linking, vm};
@@ -12,7 +12,7 @@ use crate::{exception, linking, vm};
 /// Pops frames until one catches the pending exception, and gives its handler. Fails on reaching a marker.
 #[cold]
 #[inline(never)]
-pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
+pub(super) fn unwind(thread: &mut Mutator) -> Throws<(Activation, *const Word)> {
     loop {
         let frame = Activation::top(thread);
         if frame.is_marker() {
@@ -29,7 +29,7 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
                 thread.poll();
             }
             clause.was_entered.store(true, Relaxed);
-            registers.set(code.stack_base(), thread.pending_exception.take());
+            registers.set(code.stack_base(), thread.pending_exception.take(thread));
             return Ok((frame, code.word(clause.position as usize)));
         }
         if code.records_monitors && unbalanced::abandon(thread, frame) {
@@ -37,7 +37,7 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
             let Thrown = raise!(thread, IllegalMonitorStateException);
         }
         if frame.method().is(access::SYNCHRONIZED) {
-            let lock: Option<Obj> = registers.get(code.local_slots as usize - 1);
+            let lock = registers.object(thread, code.local_slots as usize - 1);
             if lock.is_none_or(|lock| vm().monitors.exit(thread, lock).is_err()) {
                 frame.clear_operands();
                 let Thrown = exception::not_owner(thread);
@@ -48,19 +48,19 @@ pub(super) fn unwind(thread: &Thread) -> Throws<(Activation, *const Word)> {
 }
 
 /// A failure to resolve the clause's class takes the place of the pending exception.
-fn catches(thread: &Thread, frame: Activation, clause: &CatchClause) -> bool {
+fn catches(thread: &mut Mutator, frame: Activation, clause: &CatchClause) -> bool {
     let (pool, index) = (frame.body().pool, clause.handler.catch_type);
     if index == 0 {
         return true;
     }
     let class = pool.class(index).or_else(|| {
         frame.clear_operands();
-        thread.scope(|| {
+        thread.scope(|thread| {
             let pending = Thrown.catch(thread);
             let class = linking::pool_class(thread, pool, index).ok()?;
-            thread.pending_exception.set(Some(pending.obj()));
+            thread.pending_exception.set(Some(pending.obj(thread)));
             Some(class)
         })
     });
-    class.zip(thread.pending_exception.get()).is_some_and(|(class, pending)| pending.class().is_subtype_of(class))
+    class.zip(thread.pending_exception.get(thread)).is_some_and(|(class, pending)| pending.class().is_subtype_of(class))
 }

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, MethodDescriptor, Mutf8, access};
-use peaberry_runtime::class::{MethodHandleIntrinsic, MethodKind, Signature};
-use peaberry_runtime::{ClassRef, Method, MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::class::{Dispatch, MethodHandleIntrinsic, MethodKind, Reference, Signature};
+use peaberry_runtime::{ClassRef, Method, MethodRef, Mutator, Obj, Throws};
 use rustc_hash::FxHashMap;
 
 use super::member;
 use crate::exception;
-use crate::known::{KnownClass, KnownField, METHOD_HANDLE, Reference};
+use crate::known::{KnownClass, KnownField, METHOD_HANDLE};
 
 pub static FORM: KnownField<Reference> = METHOD_HANDLE.field("form");
 static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
@@ -65,22 +65,27 @@ fn erase(descriptor: MethodDescriptor) -> Vec<u8> {
 /// # Safety
 /// `arguments` must be those of a call of such an intrinsic. They are not roots, so only throwing may be a safepoint.
 #[inline]
-pub unsafe fn target(thread: &Thread, intrinsic: MethodHandleIntrinsic, arguments: &mut [u64]) -> Throws<MethodRef> {
+pub unsafe fn target(thread: &mut Mutator, intrinsic: MethodHandleIntrinsic, arguments: &[u64]) -> Throws<MethodRef> {
     // SAFETY: only the JDK's lambda forms can call an intrinsic, and they pass references in these slots.
-    let object =
-        |slot: usize| unsafe { Obj::from_bits(arguments[slot]) }.ok_or_else(|| exception::null_pointer(thread));
-    if intrinsic == MethodHandleIntrinsic::InvokeBasic {
-        return entry(thread, object(0)?);
-    }
-    let name = object(arguments.len() - 1)?;
-    let method = resolved(thread, Some(name))?;
-    let dispatch = match intrinsic {
-        MethodHandleIntrinsic::LinkToVirtual => member::virtual_dispatch(name),
-        MethodHandleIntrinsic::LinkToInterface => method.dispatch(),
-        MethodHandleIntrinsic::LinkToSpecial => return object(0).map(|_| method),
+    let [first, last] =
+        [0, arguments.len() - 1].map(|slot| move |thread| unsafe { Obj::from_bits(thread, arguments[slot]) });
+    let found = match intrinsic {
+        MethodHandleIntrinsic::InvokeBasic => first(thread).map(|handle| (entry(handle), Dispatch::Direct)),
+        MethodHandleIntrinsic::LinkToVirtual => {
+            last(thread).map(|name| (member::target_of(name), member::virtual_dispatch(name)))
+        }
+        _ => last(thread).map(|name| (member::target_of(name), Dispatch::Direct)),
+    };
+    let receiver = (intrinsic != MethodHandleIntrinsic::LinkToStatic).then(|| first(thread).map(Obj::class));
+    let (Some((method, dispatch)), None | Some(Some(_))) = (found, receiver) else {
+        return Err(exception::null_pointer(thread));
+    };
+    let method = method.ok_or_else(|| raise!(thread, InternalError, "unresolved method handle"))?;
+    let (receiver, dispatch) = match (receiver.flatten(), intrinsic) {
+        (Some(receiver), MethodHandleIntrinsic::LinkToVirtual) => (receiver, dispatch),
+        (Some(receiver), MethodHandleIntrinsic::LinkToInterface) => (receiver, method.dispatch()),
         _ => return Ok(method),
     };
-    let receiver = object(0)?.class();
     receiver
         .select(method, dispatch)
         .ok_or_else(|| exception::interface_not_implemented(thread, receiver, method.holder()))
@@ -88,11 +93,6 @@ pub unsafe fn target(thread: &Thread, intrinsic: MethodHandleIntrinsic, argument
 
 /// The method that runs a method handle. It takes the handle, then the handle's arguments.
 #[inline]
-pub fn entry(thread: &Thread, handle: Obj) -> Throws<MethodRef> {
-    resolved(thread, FORM.get(handle).and_then(|form| FORM_ENTRY.get(form)))
-}
-
-#[inline]
-fn resolved(thread: &Thread, name: Option<Obj>) -> Throws<MethodRef> {
-    name.and_then(member::target_of).ok_or_else(|| raise!(thread, InternalError, "unresolved method handle"))
+pub fn entry(handle: Obj) -> Option<MethodRef> {
+    member::target_of(FORM_ENTRY.get(FORM.get(handle)?)?)
 }

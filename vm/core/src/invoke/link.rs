@@ -3,7 +3,7 @@
 use peaberry_classfile::{BasicType, Constant, MethodDescriptor, Mutf8, ReferenceKind};
 use peaberry_runtime::body::LinkedCall;
 use peaberry_runtime::class::{PoolRef, Signature};
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Mutator, Throws};
 use smallvec::{SmallVec, smallvec};
 
 use super::resolve::SymbolicReference;
@@ -46,7 +46,7 @@ static LINK_CALL_SITE: [KnownMethod; 2] =
     bootstrap_upcall!("linkCallSite", "[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
 static LINK_CONSTANT: [KnownMethod; 2] = bootstrap_upcall!("linkDynamicConstant", ")Ljava/lang/Object;");
 
-fn call_up(thread: &Thread, method: &KnownMethod, arguments: &[Value]) -> Throws<Option<Handle>> {
+fn call_up<'s>(thread: &mut Mutator<'s>, method: &KnownMethod, arguments: &[Value]) -> Throws<Option<Handle<'s>>> {
     // These initialise each other, so threads that began with different ones could deadlock.
     METHOD_HANDLE.initialised(thread)?;
     member::MEMBER_NAME.initialised(thread)?;
@@ -54,8 +54,8 @@ fn call_up(thread: &Thread, method: &KnownMethod, arguments: &[Value]) -> Throws
 }
 
 /// Links the `invokedynamic` of pool entry `index`. The caller remembers the outcome.
-pub fn link_call_site(thread: &Thread, pool: PoolRef, index: u16) -> Throws<LinkedCall> {
-    thread.scope(|| {
+pub fn link_call_site(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<LinkedCall> {
+    thread.scope(|thread| {
         let appendix = objects::new_array(thread, OBJECT.get(), 1)?;
         let invoker = bootstrap(thread, pool, index, Some(appendix))?;
         linked_call(thread, pool.holder(), invoker, appendix)
@@ -65,7 +65,7 @@ pub fn link_call_site(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Link
 /// Links a call of the signature-polymorphic method `declared`, made with `descriptor`. For `invokeBasic` and the
 /// `linkTo` methods the result is a synthetic method without an appendix.
 pub fn link_polymorphic(
-    thread: &Thread,
+    thread: &mut Mutator,
     caller: ClassRef,
     declared: MethodRef,
     descriptor: &Mutf8,
@@ -73,7 +73,7 @@ pub fn link_polymorphic(
     if let Some(method) = intrinsic::find(declared.holder(), declared.name(), descriptor) {
         return Ok(LinkedCall { method, appendix: None });
     }
-    thread.scope(|| {
+    thread.scope(|thread| {
         let appendix = objects::new_array(thread, OBJECT.get(), 1)?;
         let arguments = [
             caller.into(),
@@ -83,21 +83,27 @@ pub fn link_polymorphic(
             type_object(thread, caller, descriptor)?.into(),
             appendix.into(),
         ];
-        linked_call(thread, caller, call_up(thread, &LINK_METHOD, &arguments)?, appendix)
+        let invoker = call_up(thread, &LINK_METHOD, &arguments)?;
+        linked_call(thread, caller, invoker, appendix)
     })
 }
 
-fn linked_call(thread: &Thread, caller: ClassRef, invoker: Option<Handle>, appendix: Handle) -> Throws<LinkedCall> {
-    let Some(method) = invoker.and_then(|name| member::target_of(name.obj())) else {
+fn linked_call(
+    thread: &mut Mutator,
+    caller: ClassRef,
+    invoker: Option<Handle>,
+    appendix: Handle,
+) -> Throws<LinkedCall> {
+    let Some(method) = invoker.and_then(|name| member::target_of(name.obj(thread))) else {
         throw!(thread, LinkageError, "bad value from MethodHandleNatives");
     };
     caller.domain.depend_on(method.holder().domain);
     linking::initialise(thread, method.holder())?;
-    Ok(LinkedCall { method, appendix: appendix.obj().element(0).map(|object| caller.domain.root(Some(object))) })
+    Ok(LinkedCall { method, appendix: appendix.obj(thread).element(0).map(|object| caller.domain.root(Some(object))) })
 }
 
 /// Resolves a `MethodType`, `MethodHandle` or `Dynamic` entry; a primitive comes boxed. The caller remembers the outcome.
-pub fn resolve_constant(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Option<Handle>> {
+pub fn resolve_constant<'s>(thread: &mut Mutator<'s>, pool: PoolRef, index: u16) -> Throws<Option<Handle<'s>>> {
     match pool.constants().get(index) {
         Some(Constant::MethodType(descriptor)) => type_object(thread, pool.holder(), descriptor),
         Some(Constant::MethodHandle { kind, reference }) => method_handle(thread, pool, index, kind, reference),
@@ -106,27 +112,28 @@ pub fn resolve_constant(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Op
 }
 
 /// The `MethodType` of a method descriptor, or the `Class` of a field descriptor.
-fn type_object(thread: &Thread, accessor: ClassRef, descriptor: &Mutf8) -> Throws<Option<Handle>> {
-    let class = |descriptor| {
+fn type_object<'s>(thread: &mut Mutator<'s>, accessor: ClassRef, descriptor: &Mutf8) -> Throws<Option<Handle<'s>>> {
+    let mut class = |descriptor| {
         let class = loading::load_type(thread, accessor, descriptor)?;
         linking::access::check_class(thread, accessor, class).map(|()| class)
     };
     if !descriptor.starts_with(b"(") {
-        return Ok(Some(thread.handle(class(descriptor)?.mirror())));
+        return class(descriptor).map(|class| Some(thread.mirror_of(class)));
     }
     let descriptor = MethodDescriptor::new(descriptor);
-    let parameters = descriptor.parameters().map(class).collect::<Throws<SmallVec<[_; 8]>>>()?;
+    let parameters = descriptor.parameters().map(&mut class).collect::<Throws<SmallVec<[_; 8]>>>()?;
     let result = class(descriptor.return_descriptor())?;
-    call_up(thread, &FIND_TYPE, &[result.into(), objects::class_array(thread, &parameters)?.into()])
+    let parameters = objects::class_array(thread, &parameters)?;
+    call_up(thread, &FIND_TYPE, &[result.into(), parameters.into()])
 }
 
-fn method_handle(
-    thread: &Thread,
+fn method_handle<'s>(
+    thread: &mut Mutator<'s>,
     pool: PoolRef,
     index: u16,
     kind: ReferenceKind,
     reference: u16,
-) -> Throws<Option<Handle>> {
+) -> Throws<Option<Handle<'s>>> {
     let member = pool.constants().member(reference).expect("the format check found a member here");
     let class = linking::pool_class(thread, pool, member.class_index)?;
     if !kind.is_field() && member.is_interface != class.is_interface() {
@@ -160,7 +167,12 @@ fn fmt_method(name: &Mutf8, descriptor: &Mutf8) -> String {
 }
 
 /// Runs the bootstrap method of a `Dynamic` entry or, given a box for the appendix, of an `InvokeDynamic` entry.
-fn bootstrap(thread: &Thread, pool: PoolRef, index: u16, appendix: Option<Handle>) -> Throws<Option<Handle>> {
+fn bootstrap<'s>(
+    thread: &mut Mutator<'s>,
+    pool: PoolRef,
+    index: u16,
+    appendix: Option<Handle>,
+) -> Throws<Option<Handle<'s>>> {
     // A constant may be among its own arguments.
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
@@ -174,7 +186,7 @@ fn bootstrap(thread: &Thread, pool: PoolRef, index: u16, appendix: Option<Handle
     };
     let specifier = file.attributes.bootstrap_methods(&file.pool).nth(bootstrap.into());
     let specifier = specifier.expect("the format check found this bootstrap method");
-    let run = || {
+    let mut run = || {
         let upcalls = if appendix.is_some() { &LINK_CALL_SITE } else { &LINK_CONSTANT };
         let (upcall, mut arguments): (_, SmallVec<[Value; 8]>) = match vm().jdk.release.linkers_take_pool_index {
             true => (&upcalls[0], smallvec![caller.into(), i32::from(index).into()]),
@@ -195,24 +207,24 @@ fn bootstrap(thread: &Thread, pool: PoolRef, index: u16, appendix: Option<Handle
 }
 
 /// Null for none, the argument itself if that cannot be mistaken, or else an array.
-fn static_arguments(thread: &Thread, pool: PoolRef, indices: &[u16]) -> Throws<Option<Handle>> {
+fn static_arguments<'s>(thread: &mut Mutator<'s>, pool: PoolRef, indices: &[u16]) -> Throws<Option<Handle<'s>>> {
     if indices.is_empty() {
         return Ok(None);
     }
-    let all = objects::collect_array(thread, OBJECT.get(), indices, |&index| loadable(thread, pool, index))?;
+    let all = objects::collect_nullable(thread, OBJECT.get(), indices, |thread, &index| loadable(thread, pool, index))?;
     let only = all.element(thread, 0).filter(|only| indices.len() == 1 && !only.class().is_array());
     Ok(only.or(Some(all)))
 }
 
 /// The value of a loadable entry, boxed if it is a number.
-fn loadable(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Option<Handle>> {
+fn loadable<'s>(thread: &mut Mutator<'s>, pool: PoolRef, index: u16) -> Throws<Option<Handle<'s>>> {
     let (basic_type, bits) = match pool.constants().get(index) {
         Some(Constant::Integer(value)) => (BasicType::Int, value as u64),
         Some(Constant::Long(value)) => (BasicType::Long, value as u64),
         Some(Constant::Float(value)) => (BasicType::Float, value.to_bits().into()),
         Some(Constant::Double(value)) => (BasicType::Double, value.to_bits()),
         Some(Constant::Class(_)) => {
-            return Ok(Some(thread.handle(linking::pool_class(thread, pool, index)?.mirror())));
+            return linking::pool_class(thread, pool, index).map(|class| Some(thread.mirror_of(class)));
         }
         _ => return Ok(linking::pool_object(thread, pool, index)?.handle(thread)),
     };

@@ -1,12 +1,12 @@
 //! `MemberName`: what a method handle knows of the method or field that it stands for.
 
 use peaberry_classfile::{ReferenceKind, access};
-use peaberry_runtime::class::{Annotations, Dispatch};
+use peaberry_runtime::class::{Annotations, Dispatch, Reference};
+use peaberry_runtime::handle::Object;
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{ClassRef, Field, Handle, Method, MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::{ClassRef, Field, Handle, Method, MethodRef, Mutator, Obj, Throws};
 
-use crate::known::{KnownClass, KnownField, Object, Reference};
-use crate::objects;
+use crate::known::{KnownClass, KnownField};
 
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 pub static HOLDER: KnownField<Reference> = MEMBER_NAME.field("clazz");
@@ -36,13 +36,13 @@ pub fn reference_kind(name: impl Object) -> Option<ReferenceKind> {
 }
 
 /// A new `ResolvedMethodName`.
-pub fn resolved_method_name(thread: &Thread, method: MethodRef) -> Throws<Handle> {
-    let resolved = objects::allocate(thread, RESOLVED_METHOD_NAME.initialised(thread)?)?;
+pub fn resolved_method_name<'s>(thread: &mut Mutator<'s>, method: MethodRef) -> Throws<Handle<'s>> {
+    let resolved = RESOLVED_METHOD_NAME.instantiate(thread)?;
     TARGET.set(resolved, method.address());
     for holder in TARGET_HOLDERS.iter().filter(|holder| holder.exists()) {
-        holder.set(resolved, Some(method.holder().mirror()));
+        holder.set(resolved, Some(method.holder().mirror(thread)));
     }
-    Ok(thread.handle(resolved))
+    Ok(resolved)
 }
 
 /// The method of a `ResolvedMethodName`.
@@ -65,12 +65,18 @@ pub fn virtual_dispatch(name: Obj) -> Dispatch {
 }
 
 /// Makes `name` stand for a method, called as its own class would call it.
-pub fn init_method(thread: &Thread, name: Handle, method: MethodRef) -> Throws<()> {
+pub fn init_method(thread: &mut Mutator, name: Handle, method: MethodRef) -> Throws<()> {
     init_call(thread, name, method.holder(), method, method.dispatch())
 }
 
 /// Makes `name` stand for a call of `method` that names the class `named`.
-pub fn init_call(thread: &Thread, name: Handle, named: ClassRef, method: MethodRef, dispatch: Dispatch) -> Throws<()> {
+pub fn init_call(
+    thread: &mut Mutator,
+    name: Handle,
+    named: ClassRef,
+    method: MethodRef,
+    dispatch: Dispatch,
+) -> Throws<()> {
     let (kind, holder, index) = match dispatch {
         Dispatch::Direct if method.is_static() => (ReferenceKind::InvokeStatic, method.holder(), NO_INDEX),
         Dispatch::Direct => (ReferenceKind::InvokeSpecial, method.holder(), NO_INDEX),
@@ -87,11 +93,11 @@ pub fn init_call(thread: &Thread, name: Handle, named: ClassRef, method: MethodR
     FLAGS.set(name, i32::from(method.member.access) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
     METHOD.set(name, Some(resolved));
     INDEX.set(name, index);
-    HOLDER.set(name, Some(holder.mirror()));
+    HOLDER.set(name, Some(holder.mirror(thread)));
     Ok(())
 }
 
-pub fn init_field(name: Handle, field: &Field, is_setter: bool) {
+pub fn init_field(thread: &Mutator, name: Handle, field: &Field, is_setter: bool) {
     let kind = match (field.is_static(), is_setter) {
         (false, false) => ReferenceKind::GetField,
         (false, true) => ReferenceKind::PutField,
@@ -102,7 +108,7 @@ pub fn init_field(name: Handle, field: &Field, is_setter: bool) {
     let trust = if field.is_unchangeable() { TRUSTED_FINAL } else { 0 };
     FLAGS.set(name, i32::from(field.member.access) | IS_FIELD | trust | (kind as i32) << KIND_SHIFT);
     INDEX.set(name, field.offset() as i64);
-    HOLDER.set(name, Some(holder.mirror()));
+    HOLDER.set(name, Some(holder.mirror(thread)));
 }
 
 /// The field that a `MemberName` has been resolved to.

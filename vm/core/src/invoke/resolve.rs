@@ -2,7 +2,7 @@
 
 use peaberry_classfile::{ReferenceKind, access};
 use peaberry_runtime::class::{Dispatch, Signature, maximally_specific};
-use peaberry_runtime::{ClassRef, Field, MethodRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Field, MethodRef, Mutator, Throws};
 
 use super::intrinsic;
 use crate::known::OBJECT;
@@ -40,7 +40,7 @@ impl SymbolicReference<'_> {
     }
 
     /// Access to a field is left to the class library to check.
-    pub fn resolve(self, thread: &Thread, accessor: Option<ClassRef>) -> Throws<Member> {
+    pub fn resolve(self, thread: &mut Mutator, accessor: Option<ClassRef>) -> Throws<Member> {
         let Self { kind, signature, .. } = self;
         let class = if self.class.is_array() { OBJECT.get() } else { self.class };
         linking::link(thread, class)?;

@@ -3,7 +3,7 @@
 use peaberry_classfile::{InvokeKind, access, descriptor};
 use peaberry_runtime::call_site::CallSite;
 use peaberry_runtime::class::{Dispatch, PoolRef, Selection, Signature};
-use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Thread, Throws};
+use peaberry_runtime::{BodyRef, ClassRef, Field, MethodRef, Mutator, Throws};
 
 use super::members::as_named;
 use super::{pool_class, pool_field, pool_method};
@@ -20,7 +20,7 @@ pub enum Binding {
 }
 
 pub fn field_for_instruction(
-    thread: &Thread,
+    thread: &mut Mutator,
     body: BodyRef,
     index: u16,
     is_static: bool,
@@ -50,7 +50,7 @@ pub fn field_for_instruction(
 
 /// The class that an invoke instruction names, and the method that it resolves to.
 pub fn method_for_instruction(
-    thread: &Thread,
+    thread: &mut Mutator,
     pool: PoolRef,
     kind: InvokeKind,
     index: u16,

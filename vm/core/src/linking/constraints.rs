@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use peaberry_classfile::{MethodDescriptor, Mutf8, Mutf8Buf, descriptor};
 use peaberry_runtime::class::{Dispatch, Method, MethodKind};
-use peaberry_runtime::{ClassRef, Field, Loader, MethodRef};
+use peaberry_runtime::{ClassRef, Field, Loader, MethodRef, Mutator};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::members::as_named;
@@ -52,7 +52,7 @@ fn violation(message: String) -> Failure {
 }
 
 /// Makes `loader` an initiating loader of `class`, and returns the class that it then has by that name.
-pub fn record(loader: &'static Loader, class: ClassRef) -> Result<ClassRef, Failure> {
+pub fn record(thread: &Mutator, loader: &'static Loader, class: ClassRef) -> Result<ClassRef, Failure> {
     if is_reserved(class.name) {
         return Ok(loader.record(class));
     }
@@ -63,11 +63,11 @@ pub fn record(loader: &'static Loader, class: ClassRef) -> Result<ClassRef, Fail
         None => Ok(loader.record(class)),
         Some(other) => Err(violation(format!(
             ": loader {} wants to load {} {class}. A different {} with the same name was previously loaded by {}. ({})",
-            describe::loader(loader),
+            describe::loader(thread, loader),
             describe::kind(class),
             describe::kind(other),
-            describe::loader(other.loader()),
-            place_with_parent(other)
+            describe::loader(thread, other.loader()),
+            place_with_parent(thread, other)
         ))),
     }
 }
@@ -111,11 +111,11 @@ pub fn check_signature<'a>(types: &'a Mutf8, first: &'static Loader, second: &'s
     method.parameters().chain([method.return_descriptor()]).find_map(differs)
 }
 
-fn places(first: ClassRef, second: ClassRef) -> String {
-    format!("({}; {})", place_with_parent(first), place_with_parent(second))
+fn places(thread: &Mutator, first: ClassRef, second: ClassRef) -> String {
+    format!("({}; {})", place_with_parent(thread, first), place_with_parent(thread, second))
 }
 
-pub(super) fn check_field(accessor: ClassRef, field: &Field) -> Result<(), Failure> {
+pub(super) fn check_field(thread: &Mutator, accessor: ClassRef, field: &Field) -> Result<(), Failure> {
     let holder = field.holder();
     let Some(name) = check_signature(field.descriptor(), accessor.loader(), holder.loader()) else { return Ok(()) };
     let name = descriptor::external_name(name);
@@ -123,14 +123,19 @@ pub(super) fn check_field(accessor: ClassRef, field: &Field) -> Result<(), Failu
         ": when resolving field \"{}\" of type {name}, the class loader {} of the current class, {accessor}, and the \
          class loader {} for the field's defining {}, {holder}, have different Class objects for type {name} {}",
         field.name(),
-        describe::loader(accessor.loader()),
-        describe::loader(holder.loader()),
+        describe::loader(thread, accessor.loader()),
+        describe::loader(thread, holder.loader()),
         describe::kind(holder),
-        places(accessor, holder)
+        places(thread, accessor, holder)
     )))
 }
 
-pub(super) fn check_method(accessor: ClassRef, named: ClassRef, method: MethodRef) -> Result<(), Failure> {
+pub(super) fn check_method(
+    thread: &Mutator,
+    accessor: ClassRef,
+    named: ClassRef,
+    method: MethodRef,
+) -> Result<(), Failure> {
     let holder = method.holder();
     let Some(name) = check_signature(method.member.descriptor, accessor.loader(), holder.loader()) else {
         return Ok(());
@@ -140,11 +145,11 @@ pub(super) fn check_method(accessor: ClassRef, named: ClassRef, method: MethodRe
          method's defining class, {}, have different Class objects for the type {name} used in the signature {}",
         if named.is_interface() { "interface " } else { "" },
         as_named(named, method.signature()),
-        describe::loader(accessor.loader()),
+        describe::loader(thread, accessor.loader()),
         accessor.name,
-        describe::loader(holder.loader()),
+        describe::loader(thread, holder.loader()),
         holder.name,
-        places(accessor, holder)
+        places(thread, accessor, holder)
     )))
 }
 
@@ -158,11 +163,11 @@ fn disagreement(first: &Method, second: &Method) -> Option<String> {
 }
 
 /// JVMS 5.4.2.
-pub(super) fn check_overrides(class: ClassRef) -> Result<(), Failure> {
+pub(super) fn check_overrides(thread: &Mutator, class: ClassRef) -> Result<(), Failure> {
     let Some(superclass) = class.superclass.filter(|_| !class.loader().is_boot() && !class.is_interface()) else {
         return Ok(());
     };
-    let loader = |class: ClassRef| describe::loader(class.loader());
+    let loader = |class: ClassRef| describe::loader(thread, class.loader());
     for (own, inherited) in
         class.vtable().iter().zip(superclass.vtable()).filter_map(|(own, up)| own.get().zip(up.get()))
     {
@@ -173,7 +178,7 @@ pub(super) fn check_overrides(class: ClassRef) -> Result<(), Failure> {
                  method's type {selected}, and the class loader {} for its super type {parent} {reason} {}",
                 loader(selected),
                 loader(parent),
-                places(selected, parent)
+                places(thread, selected, parent)
             )));
         }
     }
@@ -189,7 +194,7 @@ pub(super) fn check_overrides(class: ClassRef) -> Result<(), Failure> {
                 loader(interface),
                 loader(selected),
                 describe::kind(selected),
-                places(interface, selected)
+                places(thread, interface, selected)
             )));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::{Condvar, Mutex};
 use peaberry_classfile::Constant;
 use peaberry_runtime::class::{FailureKey, Signature, State};
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Thrown, Throws, events};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Thrown, Throws, events};
 
 use super::{link, pool_object};
 use crate::exception::{self};
@@ -21,21 +21,21 @@ static SET_STACK_TRACE: KnownMethod = THROWABLE.method("setStackTrace", "([Ljava
 
 /// Returns once the class is initialised, or at once if this thread is initialising it.
 #[inline]
-pub fn initialise(thread: &Thread, class: ClassRef) -> Throws<()> {
+pub fn initialise(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     if class.is_initialised() || is_initialising(thread, class) {
         Ok(())
     } else {
-        thread.scope(|| take_turn(thread, class))
+        thread.scope(|thread| take_turn(thread, class))
     }
 }
 
 #[inline]
-fn is_initialising(thread: &Thread, class: ClassRef) -> bool {
+fn is_initialising(thread: &Mutator, class: ClassRef) -> bool {
     class.initialiser.load(Relaxed) == thread.lock_word.get()
 }
 
 #[inline(never)]
-fn take_turn(thread: &Thread, class: ClassRef) -> Throws<()> {
+fn take_turn(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     link(thread, class)?;
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
@@ -67,7 +67,7 @@ fn take_turn(thread: &Thread, class: ClassRef) -> Throws<()> {
     outcome
 }
 
-fn run(thread: &Thread, class: ClassRef) -> Throws<()> {
+fn run(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     set_constant_values(thread, class)?;
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
         initialise(thread, superclass)?;
@@ -83,7 +83,7 @@ fn run(thread: &Thread, class: ClassRef) -> Throws<()> {
     events::listeners().try_for_each(|listener| listener.initialiser_run(thread, class))
 }
 
-fn set_constant_values(thread: &Thread, class: ClassRef) -> Throws<()> {
+fn set_constant_values(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     for field in class.fields.iter().filter(|field| field.is_static()) {
         let Some(index) = field.member.attributes.constant_value(class.constants()) else { continue };
         let bits = match class.constants().get(index) {
@@ -91,39 +91,42 @@ fn set_constant_values(thread: &Thread, class: ClassRef) -> Throws<()> {
             Some(Constant::Long(value)) => value as u64,
             Some(Constant::Float(value)) => value.to_bits().into(),
             Some(Constant::Double(value)) => value.to_bits(),
-            _ => Obj::to_bits(pool_object(thread, &class.pool, index)?.get()),
+            _ => Obj::to_bits(pool_object(thread, &class.pool, index)?.get(thread)),
         };
         // SAFETY: the format check has matched the constant with the field's type.
-        unsafe { field.store(class.mirror(), bits) };
+        unsafe { field.store(class.mirror(thread), bits) };
     }
     Ok(())
 }
 
 /// Keeps an account of `thrown` for later uses of the class, and raises what this one gets.
 #[cold]
-fn fail(thread: &Thread, class: ClassRef, thrown: Handle) -> Thrown {
+fn fail(thread: &mut Mutator, class: ClassRef, thrown: Handle) -> Thrown {
     match account_of(thread, thrown) {
-        Ok(account) => class.pool.fail(FailureKey::Initialisation, || false, || class.domain.root(Some(account.obj()))),
+        Ok(account) => {
+            class.pool.fail(FailureKey::Initialisation, || false, || class.domain.root(Some(account.obj(thread))))
+        }
         Err(Thrown) => thread.pending_exception.set(None),
     }
-    if Exception::Error.is_instance(thrown.obj()) {
-        exception::rethrow(thread, thrown.obj())
+    if Exception::Error.is_instance(thrown.obj(thread)) {
+        exception::rethrow(thread, thrown.obj(thread))
     } else {
         Exception::ExceptionInInitializerError.wrap(thread, thrown)
     }
 }
 
 /// It has the text and the stack trace of `thrown`, but keeps none of its objects alive.
-fn account_of(thread: &Thread, thrown: Handle) -> Throws<Handle> {
+fn account_of<'s>(thread: &mut Mutator<'s>, thrown: Handle) -> Throws<Handle<'s>> {
     let message =
-        format!("Exception {} [in thread \"{}\"]", exception::summary(thrown.obj()), java_thread::name(thread));
-    let account = exception::new(thread, Exception::ExceptionInInitializerError.class(thread)?, Some(&message))?;
+        format!("Exception {} [in thread \"{}\"]", exception::summary(thrown.obj(thread)), java_thread::name(thread));
+    let class = Exception::ExceptionInInitializerError.class(thread)?;
+    let account = exception::new(thread, class, Some(&message))?;
     let trace: Option<Handle> = GET_STACK_TRACE.call(thread, &[thrown.into()])?;
     SET_STACK_TRACE.call::<()>(thread, &[account.into(), trace.into()]).map(|()| account)
 }
 
 #[cold]
-fn raise_erroneous(thread: &Thread, class: ClassRef) -> Thrown {
+fn raise_erroneous(thread: &mut Mutator, class: ClassRef) -> Thrown {
     let message = format!("Could not initialize class {class}");
     match class.pool.failure(FailureKey::Initialisation).and_then(|account| account.handle(thread)) {
         Some(cause) => Exception::NoClassDefFoundError.raise_with_cause(thread, Some(&message), cause),

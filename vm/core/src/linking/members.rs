@@ -2,14 +2,14 @@
 
 use peaberry_classfile::{Mutf8, access as flags, descriptor};
 use peaberry_runtime::class::{Selection, Signature};
-use peaberry_runtime::{ClassRef, Field, Method, MethodRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Field, Method, MethodRef, Mutator, Throws};
 
 use super::{access, constraints};
 use crate::known::{METHOD_HANDLE, VAR_HANDLE};
 use crate::vm;
 
 pub fn resolve_field(
-    thread: &Thread,
+    thread: &mut Mutator,
     accessor: Option<ClassRef>,
     class: ClassRef,
     name: &Mutf8,
@@ -24,14 +24,14 @@ pub fn resolve_field(
     };
     if let Some(accessor) = accessor {
         access::check_field(thread, accessor, class, field)?;
-        constraints::check_field(accessor, field).map_err(|failure| failure.raise(thread))?;
+        constraints::check_field(thread, accessor, field).map_err(|failure| failure.raise(thread))?;
     }
     Ok(field)
 }
 
 /// A signature-polymorphic method resolves to its declaration, whatever the descriptor.
 pub fn resolve_method(
-    thread: &Thread,
+    thread: &mut Mutator,
     accessor: Option<ClassRef>,
     class: ClassRef,
     is_interface_reference: bool,
@@ -51,7 +51,7 @@ pub fn resolve_method(
     };
     if let Some(accessor) = accessor {
         access::check_method(thread, accessor, class, method)?;
-        constraints::check_method(accessor, class, method).map_err(|failure| failure.raise(thread))?;
+        constraints::check_method(thread, accessor, class, method).map_err(|failure| failure.raise(thread))?;
     }
     Ok(method)
 }

@@ -11,7 +11,7 @@ mod selection;
 mod verify;
 
 use peaberry_runtime::class::State;
-use peaberry_runtime::{ClassRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Mutator, Throws};
 
 pub use self::bind::{Binding, bind, check_static, field_for_instruction, method_for_instruction, special_target};
 pub use self::initialise::initialise;
@@ -22,7 +22,7 @@ pub use self::selection::{receiver_error, selection_error};
 use crate::exception;
 
 /// Verifies and prepares a class and its supertypes. Racing threads each do the work, and reach the same outcome.
-pub fn link(thread: &Thread, class: ClassRef) -> Throws<()> {
+pub fn link(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     if class.state() != State::Loaded {
         return Ok(());
     } else if thread.native_stack_exhausted() {
@@ -30,9 +30,9 @@ pub fn link(thread: &Thread, class: ClassRef) -> Throws<()> {
     }
     class.superclass.iter().chain(&class.interfaces).try_for_each(|parent| link(thread, parent))?;
     if !class.is_trusted {
-        thread.scope(|| verify::verify(thread, class))?;
+        thread.scope(|thread| verify::verify(thread, class))?;
     }
-    constraints::check_overrides(class).map_err(|failure| failure.raise(thread))?;
+    constraints::check_overrides(thread, class).map_err(|failure| failure.raise(thread))?;
     class.mark_linked();
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! Nests (JVMS 5.4.4).
 
-use peaberry_runtime::{ClassRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, Mutator, Throws};
 
 use super::pool_class;
 use crate::{Exception, describe, exception};
 
 /// A class whose claim to a nest does not hold is its own host. Only running out of stack or memory throws.
-pub fn nest_host(thread: &Thread, class: ClassRef) -> Throws<ClassRef> {
+pub fn nest_host(thread: &mut Mutator, class: ClassRef) -> Throws<ClassRef> {
     if let Some(host) = class.nest_host.get() {
         return Ok(host);
     }
@@ -16,7 +16,7 @@ pub fn nest_host(thread: &Thread, class: ClassRef) -> Throws<ClassRef> {
 }
 
 /// The inner error says why the claim does not hold.
-pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<ClassRef, String>> {
+pub(super) fn claimed_host(thread: &mut Mutator, class: ClassRef) -> Throws<Result<ClassRef, String>> {
     let Some(index) = class.file().and_then(|file| file.attributes.nest_host(&file.pool)).filter(|_| !class.is_hidden)
     else {
         return Ok(Ok(class));
@@ -26,7 +26,7 @@ pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<Cl
         Err(thrown) if Exception::VirtualMachineError.is_pending(thread) => return Err(thrown),
         Err(thrown) => {
             let name = class.constants().class_name(index).map(ToString::to_string).unwrap_or_default();
-            let error = thread.scope(|| exception::summary(thrown.catch(thread).obj()));
+            let error = exception::caught(thread, thrown);
             return Ok(Err(format!("Nest host resolution of {class} with host {name} failed: {error}")));
         }
     };
@@ -39,6 +39,6 @@ pub(super) fn claimed_host(thread: &Thread, class: ClassRef) -> Throws<Result<Cl
         (true, false) => "current type is not listed as a nest member",
         (false, _) => "types are in different packages",
     };
-    let (own, theirs) = (describe::loader(class.loader()), describe::loader(host.loader()));
+    let (own, theirs) = (describe::loader(thread, class.loader()), describe::loader(thread, host.loader()));
     Ok(Err(format!("Type {class} (loader: {own}) is not a nest member of type {host} (loader: {theirs}): {reason}")))
 }

@@ -2,7 +2,8 @@
 
 use peaberry_classfile::{Constant, MemberRef};
 use peaberry_runtime::class::{FailureKey, PoolRef, Resolved, Signature};
-use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Root, Thread, Thrown, Throws, events};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Mutator, Root, Thrown, Throws, events};
 
 use super::{access, resolve_field, resolve_method};
 use crate::exception::{
@@ -12,27 +13,27 @@ use crate::{Exception, invoke, loading, strings, text};
 
 /// Runs `resolve` unless `key` has failed before. The first outcome of all racing threads stands: `publish` offers
 /// this one's success, and `published` reads the one that was taken.
-pub fn resolve_once<T, R>(
-    thread: &Thread,
+pub fn resolve_once<'s, T, R>(
+    thread: &mut Mutator<'s>,
     pool: PoolRef,
     key: FailureKey,
-    resolve: impl FnOnce() -> Throws<T>,
-    publish: impl FnOnce(T),
+    resolve: impl FnOnce(&mut Mutator<'s>) -> Throws<T>,
+    publish: impl FnOnce(&Mutator, T),
     published: impl Fn() -> Option<R>,
 ) -> Throws<R> {
     if pool.failure(key).is_none() {
-        match resolve() {
-            Ok(result) => publish(result),
+        match resolve(thread) {
+            Ok(result) => publish(thread, result),
             Err(thrown) if Exception::LinkageError.is_pending(thread) => {
                 let error = thrown.catch(thread);
                 let mut is_first = false;
                 let remember = || {
                     is_first = true;
-                    pool.holder().domain.root(Some(error.obj()))
+                    pool.holder().domain.root(Some(error.obj(thread)))
                 };
                 pool.fail(key, || published().is_some(), remember);
                 if is_first {
-                    return Err(exception::rethrow(thread, error.obj()));
+                    return Err(exception::rethrow(thread, error.obj(thread)));
                 }
             }
             Err(thrown) => return Err(thrown),
@@ -46,31 +47,30 @@ pub fn resolve_once<T, R>(
 
 /// A like error with a stack trace of its own, if it is of a class whose constructors are known.
 #[cold]
-fn raise_again(thread: &Thread, first: Handle) -> Thrown {
+fn raise_again(thread: &mut Mutator, first: Handle) -> Thrown {
     if !first.class().loader().is_boot() {
-        return exception::rethrow(thread, first.obj());
+        return exception::rethrow(thread, first.obj(thread));
     }
-    let copy = exception::new(thread, first.class(), MESSAGE.get(first).map(text::to_rust).as_deref());
+    let message = MESSAGE.get(first.obj(thread)).map(text::to_rust);
+    let copy = exception::new(thread, first.class(), message.as_deref());
     let cause = CAUSE.handle(thread, first).filter(|&cause| cause != first);
-    exception::pend(
-        thread,
-        copy.and_then(|copy| cause.map_or(Ok(copy), |cause| exception::set_cause(thread, copy, cause))),
-    )
+    let copy = copy.and_then(|copy| cause.map_or(Ok(copy), |cause| exception::set_cause(thread, copy, cause)));
+    exception::pend(thread, copy)
 }
 
-fn record(thread: &Thread, pool: PoolRef, index: u16, resolved: Resolved) {
+fn record(thread: &Mutator, pool: PoolRef, index: u16, resolved: Resolved) {
     pool.set(index, resolved);
     events::announce(|listener| listener.entry_resolved(thread, pool, index));
 }
 
 #[inline]
-pub fn pool_class(thread: &Thread, pool: PoolRef, index: u16) -> Throws<ClassRef> {
-    pool.class(index).map_or_else(|| thread.scope(|| resolve_class(thread, pool, index)), Ok)
+pub fn pool_class(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<ClassRef> {
+    pool.class(index).map_or_else(|| thread.scope(|thread| resolve_class(thread, pool, index)), Ok)
 }
 
-fn resolve_class(thread: &Thread, pool: PoolRef, index: u16) -> Throws<ClassRef> {
+fn resolve_class(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<ClassRef> {
     let name = pool.constants().class_name(index).expect("the entry is a class");
-    let resolve = || {
+    let resolve = |thread: &mut Mutator| {
         // A hidden class can name itself, though no loader can find it.
         if pool.file().this_class == index {
             return Ok(pool.holder());
@@ -78,18 +78,18 @@ fn resolve_class(thread: &Thread, pool: PoolRef, index: u16) -> Throws<ClassRef>
         let class = loading::resolve_for(thread, pool.holder(), name)?;
         access::check_class(thread, pool.holder(), class).map(|()| class)
     };
-    let publish = |class| record(thread, pool, index, Resolved::Class(class));
+    let publish = |thread: &Mutator, class| record(thread, pool, index, Resolved::Class(class));
     resolve_once(thread, pool, FailureKey::Entry(index), resolve, publish, || pool.class(index))
 }
 
-fn member(thread: &Thread, pool: PoolRef, index: u16) -> Throws<(ClassRef, MemberRef<'static>)> {
+fn member(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<(ClassRef, MemberRef<'static>)> {
     let member = pool.constants().member(index).expect("the entry is a field or method");
     Ok((pool_class(thread, pool, member.class_index)?, member))
 }
 
 // Once its class is resolved, a member can only ever resolve one way, so its failure needs no record.
 
-pub fn pool_field(thread: &Thread, pool: PoolRef, index: u16) -> Throws<&'static Field> {
+pub fn pool_field(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<&'static Field> {
     if let Some(field) = pool.field(index) {
         return Ok(field);
     }
@@ -99,7 +99,7 @@ pub fn pool_field(thread: &Thread, pool: PoolRef, index: u16) -> Throws<&'static
     Ok(field)
 }
 
-pub fn pool_method(thread: &Thread, pool: PoolRef, index: u16) -> Throws<MethodRef> {
+pub fn pool_method(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<MethodRef> {
     if let Some(method) = pool.method(index) {
         return Ok(method);
     }
@@ -111,18 +111,20 @@ pub fn pool_method(thread: &Thread, pool: PoolRef, index: u16) -> Throws<MethodR
 }
 
 /// A string, method type, method handle or dynamically-computed constant. A primitive one is boxed.
-pub fn pool_object(thread: &Thread, pool: PoolRef, index: u16) -> Throws<Root> {
+pub fn pool_object(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<Root> {
     if let Some(root) = pool.object(index) {
         return Ok(root);
     } else if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
     }
-    let resolve = || match pool.constants().get(index) {
-        Some(Constant::String(text)) => strings::interned(thread, text).map(Some),
-        _ => invoke::resolve_constant(thread, pool, index),
+    let publish = |thread: &Mutator, object: Option<Handle>| {
+        record(thread, pool, index, Resolved::Object(pool.holder().domain.root(object.obj(thread))))
     };
-    let publish = |object: Option<Handle>| {
-        record(thread, pool, index, Resolved::Object(pool.holder().domain.root(object.map(Handle::obj))))
-    };
-    thread.scope(|| resolve_once(thread, pool, FailureKey::Entry(index), resolve, publish, || pool.object(index)))
+    thread.scope(|thread| {
+        let resolve = |thread: &mut _| match pool.constants().get(index) {
+            Some(Constant::String(text)) => strings::interned(thread, text).map(Some),
+            _ => invoke::resolve_constant(thread, pool, index),
+        };
+        resolve_once(thread, pool, FailureKey::Entry(index), resolve, publish, || pool.object(index))
+    })
 }

@@ -3,7 +3,7 @@
 use peaberry_classfile::{Instruction, InvokeKind, access, decode, descriptor};
 use peaberry_runtime::class::{MethodKind, maximally_specific};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{ClassRef, MethodRef, Thread, Thrown};
+use peaberry_runtime::{ClassRef, MethodRef, Mutator, Thrown};
 
 use super::bind::special_lookup_start;
 use super::members::as_named;
@@ -18,7 +18,7 @@ struct Call {
 }
 
 /// The instruction that the thread is running, if that is a call.
-fn current_call(thread: &Thread) -> Option<Call> {
+fn current_call(thread: &Mutator) -> Option<Call> {
     let (body, bci) = Stack::of(thread).java_frames().next()?.at?;
     let Instruction::Invoke(kind, index) = decode(body.bytecode().bytecode, bci).ok()?.0 else { return None };
     let named = body.pool.class(body.pool.constants().member(index)?.class_index)?;
@@ -27,7 +27,7 @@ fn current_call(thread: &Thread) -> Option<Call> {
 
 /// Raises the error for a call whose receiver does not implement the interface that it must.
 #[cold]
-pub fn receiver_error(thread: &Thread, receiver: ClassRef, interface: ClassRef) -> Thrown {
+pub fn receiver_error(thread: &mut Mutator, receiver: ClassRef, interface: ClassRef) -> Thrown {
     if current_call(thread).is_some_and(|call| call.kind == InvokeKind::Special) {
         let requirement = format!("must be the current class or a subtype of interface {interface}");
         return raise!(thread, IllegalAccessError, "Receiver class {receiver} {requirement}");
@@ -37,7 +37,7 @@ pub fn receiver_error(thread: &Thread, receiver: ClassRef, interface: ClassRef) 
 
 /// Raises the error for a call whose receiver has selected an abstract method or an error stub.
 #[cold]
-pub fn selection_error(thread: &Thread, receiver: ClassRef, selected: MethodRef) -> Thrown {
+pub fn selection_error(thread: &mut Mutator, receiver: ClassRef, selected: MethodRef) -> Thrown {
     match selected.kind {
         MethodKind::NotPublic => raise!(thread, IllegalAccessError, "'{}'", as_named(receiver, selected.signature())),
         MethodKind::ConflictingDefaults => {

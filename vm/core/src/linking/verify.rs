@@ -2,12 +2,12 @@
 
 use peaberry_classfile::{ClassFile, Mutf8};
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Thread, Thrown, Throws};
+use peaberry_runtime::{ClassRef, Mutator, Thrown, Throws};
 use peaberry_verifier::{Hierarchy, VerifyFailure};
 
 use crate::{loading, vm};
 
-pub(super) fn verify(thread: &Thread, class: ClassRef) -> Throws<()> {
+pub(super) fn verify(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     // A class keeps its members in another form than the verifier's.
     let file = ClassFile::parse(class.bytes()).expect("the class has been parsed before");
     match peaberry_verifier::verify(&file, vm().jdk.release, &mut Loaded { thread, class }) {
@@ -18,12 +18,12 @@ pub(super) fn verify(thread: &Thread, class: ClassRef) -> Throws<()> {
     }
 }
 
-struct Loaded<'a> {
-    thread: &'a Thread,
+struct Loaded<'a, 's> {
+    thread: &'a mut Mutator<'s>,
     class: ClassRef,
 }
 
-impl Hierarchy for Loaded<'_> {
+impl Hierarchy for Loaded<'_, '_> {
     type Class = ClassRef;
     type Error = Thrown;
 

@@ -1,7 +1,7 @@
 //! Creating array classes (JVMS 5.3.3) and the classes of primitive types.
 
 use peaberry_classfile::{BasicType, descriptor};
-use peaberry_runtime::{Class, ClassRef, Thread, Throws};
+use peaberry_runtime::{Class, ClassRef, Mutator, Throws};
 
 use super::{lock_creation, mirror};
 use crate::known::{CLONEABLE, KnownClass, OBJECT};
@@ -11,7 +11,7 @@ pub(super) const MAX_DIMENSIONS: usize = 255;
 
 static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
 
-pub fn make_primitive_classes(thread: &Thread) -> Throws<()> {
+pub fn make_primitive_classes(thread: &mut Mutator) -> Throws<()> {
     for basic_type in BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]) {
         let class = PRIMITIVES[basic_type as usize].get_or_init(|| Class::derive_primitive(basic_type));
         mirror::create(thread, class, None, None)?;
@@ -23,11 +23,11 @@ pub fn make_primitive_classes(thread: &Thread) -> Throws<()> {
 }
 
 #[inline]
-pub fn array_of(thread: &Thread, component: ClassRef) -> Throws<ClassRef> {
+pub fn array_of(thread: &mut Mutator, component: ClassRef) -> Throws<ClassRef> {
     component.array_class.get().map_or_else(|| create(thread, component), Ok)
 }
 
-fn create(thread: &Thread, component: ClassRef) -> Throws<ClassRef> {
+fn create(thread: &mut Mutator, component: ClassRef) -> Throws<ClassRef> {
     if component.basic_type == BasicType::Void || descriptor::split_array(component.name).0 >= MAX_DIMENSIONS {
         throw!(thread, IllegalArgumentException);
     } else if thread.native_stack_exhausted() {
@@ -45,7 +45,7 @@ fn create(thread: &Thread, component: ClassRef) -> Throws<ClassRef> {
         return Ok(class);
     }
     let class = Class::derive_array(component, OBJECT.get(), interfaces);
-    thread.scope(|| mirror::create(thread, class, None, None))?;
+    thread.scope(|thread| mirror::create(thread, class, None, None))?;
     component.array_class.set(Some(class));
     Ok(class)
 }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use peaberry_classfile::{Mutf8, Mutf8Buf};
 use peaberry_runtime::loader::package_name;
-use peaberry_runtime::{ClassRef, Loader, Thread, Throws};
+use peaberry_runtime::{ClassRef, Loader, Mutator, Throws};
 use rustc_hash::FxHashMap;
 
 use super::{Request, define};
@@ -27,9 +27,9 @@ pub fn boot_path_of_package(package: &Mutf8) -> Option<PathBuf> {
     PACKAGE_PATHS.lock().get(package).cloned()
 }
 
-pub(super) fn load(thread: &Thread, name: &Mutf8) -> Throws<Option<ClassRef>> {
+pub(super) fn load(thread: &mut Mutator, name: &Mutf8) -> Throws<Option<ClassRef>> {
     let (boot, package) = (Loader::boot(), package_name(name));
-    let is_early = loaders::java_base().object.get().is_none();
+    let is_early = loaders::java_base().object.is_null();
     let module =
         if is_early { Some(loaders::java_base()) } else { boot.find_package(package).map(|package| package.module()) };
     let file = format!("{name}.class");
@@ -59,7 +59,7 @@ pub(super) fn load(thread: &Thread, name: &Mutf8) -> Throws<Option<ClassRef>> {
     define::define_or_find(thread, request).map(Some)
 }
 
-fn search(thread: &Thread, entries: Vec<PathBuf>, file: &str) -> Option<(Vec<u8>, PathBuf)> {
+fn search(thread: &mut Mutator, entries: Vec<PathBuf>, file: &str) -> Option<(Vec<u8>, PathBuf)> {
     let read = |entry: &Path| match entry.is_dir() {
         // A name is never a way out of the directory.
         true => file.split('/').all(|part| !matches!(part, "" | "..")).then(|| std::fs::read(entry.join(file)).ok())?,

@@ -7,7 +7,7 @@ use peaberry_options::{Verification, VmOptions};
 use peaberry_runtime::class::{ClassBytes, Contention, Definition};
 use peaberry_runtime::collection::Cause;
 use peaberry_runtime::loader::{LoaderKind, package_name};
-use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Thread, Thrown, Throws, events, metaspace};
+use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Mutator, Thrown, Throws, events, metaspace};
 
 use super::{lock_creation, log, mirror, package_access, supertypes};
 use crate::exception::Failure;
@@ -22,18 +22,18 @@ pub struct Request<'a> {
     /// In internal form. A hidden class takes this name; any other must have it.
     pub name: Option<&'a Mutf8>,
     pub bytes: ClassBytes,
-    pub protection_domain: Option<Handle>,
+    pub protection_domain: Option<Handle<'a>>,
     pub source: Option<&'a str>,
-    pub hidden: Option<Hidden>,
+    pub hidden: Option<Hidden<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Hidden {
+pub struct Hidden<'a> {
     pub nest_host: Option<ClassRef>,
     /// Whether it stays loaded for as long as its loader does.
     pub is_strong: bool,
     pub trusts_annotations: bool,
-    pub class_data: Option<Handle>,
+    pub class_data: Option<Handle<'a>>,
 }
 
 enum Outcome {
@@ -43,13 +43,13 @@ enum Outcome {
 }
 
 /// Returns the mirror, which is all that keeps a hidden class loaded.
-pub fn define(thread: &Thread, request: Request) -> Throws<Handle> {
+pub fn define<'s>(thread: &mut Mutator<'s>, request: Request) -> Throws<Handle<'s>> {
     let loader = request.loader;
     match derive(thread, request)? {
-        Outcome::Defined(class) => Ok(thread.handle(class.mirror())),
+        Outcome::Defined(class) => Ok(thread.mirror_of(class)),
         Outcome::Exists(class) => {
             let (loader, kind, place) =
-                (describe::loader(loader), describe::kind(class), describe::place_with_parent(class));
+                (describe::loader(thread, loader), describe::kind(class), describe::place_with_parent(thread, class));
             throw!(thread, LinkageError, "loader {loader} attempted duplicate {kind} definition for {class}. ({place})")
         }
         Outcome::Refused(failure) => Err(failure.raise(thread)),
@@ -57,7 +57,7 @@ pub fn define(thread: &Thread, request: Request) -> Throws<Handle> {
 }
 
 /// For the boot loader, in which threads race to define a class.
-pub(super) fn define_or_find(thread: &Thread, request: Request) -> Throws<ClassRef> {
+pub(super) fn define_or_find(thread: &mut Mutator, request: Request) -> Throws<ClassRef> {
     match derive(thread, request)? {
         Outcome::Defined(class) | Outcome::Exists(class) => Ok(class),
         Outcome::Refused(failure) => Err(failure.raise(thread)),
@@ -77,7 +77,7 @@ impl Request<'_> {
         }
     }
 
-    fn parse(&self, thread: &Thread, bytes: &'static [u8]) -> Throws<ClassFile<'static>> {
+    fn parse(&self, thread: &mut Mutator, bytes: &'static [u8]) -> Throws<ClassFile<'static>> {
         let options = FormatOptions {
             class_name: self.name.filter(|_| self.hidden.is_none()),
             release: vm().jdk.release,
@@ -113,7 +113,7 @@ impl Request<'_> {
     }
 }
 
-fn raise_format_error(thread: &Thread, FormatError { kind, message }: FormatError) -> Thrown {
+fn raise_format_error(thread: &mut Mutator, FormatError { kind, message }: FormatError) -> Thrown {
     let exception = match kind {
         FormatErrorKind::ClassFormat => Exception::ClassFormatError,
         FormatErrorKind::UnsupportedClassVersion => Exception::UnsupportedClassVersionError,
@@ -122,7 +122,7 @@ fn raise_format_error(thread: &Thread, FormatError { kind, message }: FormatErro
     Failure(exception, message).raise(thread)
 }
 
-fn make_room(thread: &Thread) -> Throws<()> {
+fn make_room(thread: &mut Mutator) -> Throws<()> {
     if metaspace::wants_unloading() || metaspace::is_full() {
         vm().heap.collect(thread, Cause::Metadata);
     }
@@ -132,7 +132,7 @@ fn make_room(thread: &Thread) -> Throws<()> {
     if metaspace::is_full() { Err(exception::out_of_memory(thread, "Metaspace")) } else { Ok(()) }
 }
 
-fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
+fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     if !request.loader.is_boot() || request.hidden.is_some() {
         make_room(thread)?;
     }
@@ -158,7 +158,8 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
         return Ok(Outcome::Exists(class));
     }
     let domain = request.domain();
-    let is_trusted = request.is_trusted() || superclass.is_some_and(|class| access::is_accessor(request.loader, class));
+    let is_trusted =
+        request.is_trusted() || superclass.is_some_and(|class| access::is_accessor(thread, request.loader, class));
     let VmOptions { contended, restrict_contended, contended_padding: padding, finalization, .. } = vm().options;
     let contention =
         (contended && (!restrict_contended || domain.trusts_annotations())).then_some(Contention { padding });
@@ -184,12 +185,12 @@ fn derive(thread: &Thread, mut request: Request) -> Throws<Outcome> {
     })
 }
 
-fn publish(thread: &Thread, class: ClassRef, request: &Request) -> Result<(), Failure> {
+fn publish(thread: &Mutator, class: ClassRef, request: &Request) -> Result<(), Failure> {
     if !class.is_trusted {
         supertypes::check(thread, class)?;
     }
     if !class.is_hidden {
-        constraints::record(request.loader, class)?;
+        constraints::record(thread, request.loader, class)?;
     }
     static DEFINED: AtomicU64 = AtomicU64::new(0);
     if DEFINED.fetch_add(1, Ordering::Relaxed) % RELEASE_PERIOD == RELEASE_PERIOD - 1 {

@@ -1,9 +1,11 @@
 //! The `java.lang.Class` object of each class.
 
 use peaberry_classfile::access;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws, loader};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws, loader};
 
-use crate::known::{CLASS, KnownField, Reference};
+use crate::known::{CLASS, KnownField};
 use crate::{exception, vm};
 
 static CLASS_LOADER: KnownField<Reference> = CLASS.field("classLoader");
@@ -17,14 +19,19 @@ static MODIFIERS: KnownField<u16> = CLASS.field("modifiers");
 static IS_PRIMITIVE: KnownField<u8> = CLASS.field("primitive");
 
 /// Gives a class its mirror. Those loaded before `java.lang.Class` get theirs from [`create_deferred`].
-pub(super) fn create(thread: &Thread, class: ClassRef, domain: Option<Handle>, data: Option<Handle>) -> Throws<()> {
+pub(super) fn create(
+    thread: &mut Mutator,
+    class: ClassRef,
+    domain: Option<Handle>,
+    data: Option<Handle>,
+) -> Throws<()> {
     let Some(class_class) = CLASS.loaded() else { return Ok(()) };
     let mirror = vm().heap.allocate_mirror(thread, class_class, class);
     let mirror = mirror.ok_or_else(|| exception::out_of_memory(thread, exception::HEAP_SPACE))?;
-    let domain = class.component.map_or(domain.map(Handle::obj), protection_domain);
-    CLASS_LOADER.set(mirror, class.loader().object.get());
-    MODULE.set(mirror, class.module().object.get());
-    COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
+    let domain = class.component.map_or(domain.obj(thread), |component| protection_domain(thread, component));
+    CLASS_LOADER.set(mirror, class.loader().object.get(thread));
+    MODULE.set(mirror, class.module().object.get(thread));
+    COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror(thread)));
     CLASS_DATA.set(mirror, data);
     INJECTED_PROTECTION_DOMAIN.set(mirror, domain);
     if MODIFIERS.exists() {
@@ -32,23 +39,23 @@ pub(super) fn create(thread: &Thread, class: ClassRef, domain: Option<Handle>, d
         MODIFIERS.set(mirror, modifiers(class) as u16);
         IS_PRIMITIVE.set(mirror, class.is_primitive().into());
     }
-    class.mirror.set(Some(mirror));
+    class.mirror.set(Some(mirror.obj(thread)));
     Ok(())
 }
 
-pub fn create_deferred(thread: &Thread) -> Throws<()> {
+pub fn create_deferred(thread: &mut Mutator) -> Throws<()> {
     loader::all_classes().into_iter().try_for_each(|class| create(thread, class, None, None))
 }
 
 /// For a class that was loaded before its module had an object.
-pub fn set_module(class: ClassRef) {
-    if let Some(mirror) = class.mirror.get() {
-        MODULE.set(mirror, class.module().object.get());
+pub fn set_module(thread: &Mutator, class: ClassRef) {
+    if let Some(mirror) = class.mirror.get(thread) {
+        MODULE.set(mirror, class.module().object.get(thread));
     }
 }
 
-pub fn protection_domain(class: ClassRef) -> Option<Obj> {
-    INJECTED_PROTECTION_DOMAIN.get(class.mirror())
+pub fn protection_domain<'t>(thread: &'t Mutator, class: ClassRef) -> Option<Obj<'t>> {
+    INJECTED_PROTECTION_DOMAIN.get(class.mirror(thread))
 }
 
 /// `Class.getModifiers`. A nested class has those that its source gave it.

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use peaberry_classfile::{ClassFile, Mutf8, Mutf8Buf, access as flags, descriptor};
-use peaberry_runtime::{ClassRef, Loader, Thread, Throws};
+use peaberry_runtime::{ClassRef, Loader, Mutator, Throws};
 
 use super::resolve_class;
 use crate::exception::Failure;
@@ -10,7 +10,7 @@ use crate::linking::access;
 use crate::{Exception, describe, exception, vm};
 
 pub(super) fn load(
-    thread: &Thread,
+    thread: &mut Mutator,
     loader: &'static Loader,
     file: &ClassFile,
     is_hidden: bool,
@@ -43,7 +43,12 @@ fn leads_to(needs: &[Need], loader: &Loader, from: &Mutf8, to: &Mutf8) -> bool {
     from == to || steps.any(|need| leads_to(needs, loader, &need.supertype, to))
 }
 
-fn load_supertype(thread: &Thread, loader: &'static Loader, class: Option<&Mutf8>, name: &Mutf8) -> Throws<ClassRef> {
+fn load_supertype(
+    thread: &mut Mutator,
+    loader: &'static Loader,
+    class: Option<&Mutf8>,
+    name: &Mutf8,
+) -> Throws<ClassRef> {
     if let Some(supertype) = loader.find(name) {
         return Ok(supertype);
     } else if thread.unfinished().classes.borrow().iter().any(|other| other.0 == loader && *other.1 == *name) {
@@ -67,7 +72,7 @@ fn load_supertype(thread: &Thread, loader: &'static Loader, class: Option<&Mutf8
 
 /// `findable` is the name by which the loader will know the class, unless that is hidden.
 fn load_each(
-    thread: &Thread,
+    thread: &mut Mutator,
     loader: &'static Loader,
     file: &ClassFile,
     findable: Option<&Mutf8>,
@@ -79,7 +84,7 @@ fn load_each(
             thread,
             IncompatibleClassChangeError,
             "class {name} can not implement {class}, because it is not an interface ({})",
-            describe::place(class)
+            describe::place(thread, class)
         ),
     };
     let interfaces = file.interface_names().map(load_interface).collect::<Throws<_>>()?;
@@ -94,20 +99,21 @@ fn load_each(
     }
 }
 
-pub(super) fn check(thread: &Thread, class: ClassRef) -> Result<(), Failure> {
+pub(super) fn check(thread: &Mutator, class: ClassRef) -> Result<(), Failure> {
     for &parent in class.superclass.iter().chain(class.interfaces.iter().rev()) {
-        check_permitted(class, parent).map_err(|message| Failure(Exception::IncompatibleClassChangeError, message))?;
+        check_permitted(thread, class, parent)
+            .map_err(|message| Failure(Exception::IncompatibleClassChangeError, message))?;
         check_accessible(thread, class, parent).map_err(|message| Failure(Exception::IllegalAccessError, message))?;
     }
     check_final_methods(class)
 }
 
-fn check_permitted(class: ClassRef, parent: ClassRef) -> Result<(), String> {
+fn check_permitted(thread: &Mutator, class: ClassRef, parent: ClassRef) -> Result<(), String> {
     let Some(permitted) = parent.file().and_then(|file| file.attributes.permitted_subclasses(&file.pool)) else {
         return Ok(());
     };
     let module = |class: ClassRef| class.module().name.as_deref().unwrap_or("unnamed module");
-    let (loader, parent_loader) = (describe::loader(class.loader()), describe::loader(parent.loader()));
+    let (loader, parent_loader) = (describe::loader(thread, class.loader()), describe::loader(thread, parent.loader()));
     let reason = if class.module() != parent.module() {
         let (own, theirs) = (module(class), module(parent));
         format!(
@@ -133,11 +139,11 @@ fn check_permitted(class: ClassRef, parent: ClassRef) -> Result<(), String> {
     })
 }
 
-fn check_accessible(thread: &Thread, class: ClassRef, parent: ClassRef) -> Result<(), String> {
-    if access::class_is_accessible(class, parent) {
+fn check_accessible(thread: &Mutator, class: ClassRef, parent: ClassRef) -> Result<(), String> {
+    if access::class_is_accessible(thread, class, parent) {
         return Ok(());
     }
-    let places = describe::places(class, parent);
+    let places = describe::places(thread, class, parent);
     Err(match (access::module_refusal(thread, class, parent), parent.is_interface()) {
         (Some(reason), true) => format!("superinterface check failed: {reason}"),
         (Some(reason), false) => format!("superclass access check failed: {reason}"),

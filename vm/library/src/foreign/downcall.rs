@@ -2,8 +2,9 @@
 
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch::ArgumentRegisters;
-use peaberry_runtime::{Obj, Thread, Throws};
+use peaberry_runtime::{Mutator, Obj, Throws};
 use peaberry_vm::exception;
+use peaberry_vm::exception::Failure;
 use peaberry_vm::known::{KnownClass, KnownField};
 use smallvec::SmallVec;
 
@@ -17,12 +18,12 @@ static STUB: KnownField<usize> = ENTRY_POINT.field("downcallStubAddress");
 builtins! {
     "java/lang/invoke/MethodHandle" { raw "linkToNative" => (|_| true, link_to_native) }
     "jdk/internal/vm/ForeignLinkerSupport" {
-        "isSupported0" => |_: &Thread| true,
+        "isSupported0" => |_: &Mutator| true,
     }
     "jdk/internal/foreign/abi/NativeEntryPoint" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "makeDowncallStub" => make,
-        "freeDowncallStub0" => |_: &Thread, stub: i64| {
+        "freeDowncallStub0" => |_: &Mutator, stub: i64| {
             // SAFETY: the class library frees what `make` returned, once, when nothing can call it any more.
             drop(unsafe { Box::from_raw(stub as *mut Downcall) });
             true
@@ -49,7 +50,7 @@ struct Argument {
 
 #[expect(clippy::too_many_arguments, reason = "the native method has them")]
 fn make(
-    thread: &Thread,
+    _: &Mutator,
     method_type: Obj,
     _abi: Obj,
     storages: Obj,
@@ -57,19 +58,19 @@ fn make(
     _needs_return_buffer: bool,
     _captured_state: i32,
     needs_transition: bool,
-) -> Throws<i64> {
+) -> Result<i64, Failure> {
     let (parameters, return_type) = method_handles::basic_types(method_type);
     let (mut arguments, mut slot) = (Vec::new(), 0);
     for (index, basic_type) in parameters.into_iter().enumerate() {
         if let Some(storage) = storages.element(index) {
-            arguments.push(Argument { slot, basic_type, place: Place::of(thread, Some(storage))? });
+            arguments.push(Argument { slot, basic_type, place: Place::of(Some(storage))? });
         }
         slot += usize::from(basic_type.slots());
     }
     let end = |argument: &Argument| if let Place::Stack(word) = argument.place { word + 1 } else { 0 };
     // Both conventions align the stack to 16 bytes.
     let stack_words = arguments.iter().map(end).max().unwrap_or(0).next_multiple_of(2);
-    let results = Place::all(thread, results)?;
+    let results = Place::all(results)?;
     let downcall = Downcall { arguments, stack_words, results, return_type, is_critical: !needs_transition };
     Ok(Box::into_raw(Box::new(downcall)) as i64)
 }
@@ -78,12 +79,12 @@ fn make(
 ///
 /// # Safety
 /// The thread's top frame must be that method's, with its arguments at `slots`.
-unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throws<u64> {
+unsafe fn link_to_native(thread: &mut Mutator, slots: *const u64) -> Throws<u64> {
     // SAFETY: by the caller's promise.
     let (slots, entry_point) = unsafe {
         let count = (*thread.top_frame.get()).method().map_or(0, |method| method.argument_slots.into());
         let slots = std::slice::from_raw_parts(slots, count);
-        (slots, Obj::from_bits(slots[count - 1]).ok_or_else(|| exception::null_pointer(thread))?)
+        (slots, thread.handle_of_bits(slots[count - 1]).ok_or_else(|| exception::null_pointer(thread))?)
     };
     if !ENTRY_POINT.is(entry_point.class()) {
         throw!(thread, UnsupportedOperationException, "Peaberry's foreign function API needs JDK 21 or later");
@@ -115,7 +116,11 @@ unsafe fn link_to_native(thread: &Thread, slots: *const u64) -> Throws<u64> {
             captured.write_unaligned(*libc::__errno_location());
         }
     };
-    thread.in_c(false, || if downcall.is_critical { call() } else { thread.blocked(&mut call) });
+    // SAFETY: only a critical function is given addresses in the heap.
+    thread.in_c(
+        false,
+        |thread| if downcall.is_critical { call() } else { unsafe { thread.blocked_unchecked(&mut call) } },
+    );
 
     if let [only] = downcall.results[..] {
         return Ok(extend(downcall.return_type, *at(&mut registers, only)));

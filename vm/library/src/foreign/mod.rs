@@ -11,7 +11,9 @@ pub(crate) mod upcall;
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch;
 use peaberry_platform::arch::{ArgumentRegisters, INTEGER_REGISTERS, VECTOR_REGISTERS};
-use peaberry_runtime::{Obj, Thread, Throws};
+use peaberry_runtime::Obj;
+use peaberry_vm::Exception;
+use peaberry_vm::exception::Failure;
 use peaberry_vm::known::{KnownClass, KnownField};
 
 static STORAGE: KnownClass = KnownClass::new("jdk/internal/foreign/abi/VMStorage");
@@ -33,7 +35,7 @@ enum Place {
 }
 
 impl Place {
-    fn of(thread: &Thread, storage: Option<Obj>) -> Throws<Self> {
+    fn of(storage: Option<Obj>) -> Result<Self, Failure> {
         match storage.map(|storage| (STORAGE_TYPE.get(storage), STORAGE_INDEX.get(storage) as usize)) {
             Some((0, number @ ..INTEGER_REGISTERS)) => Ok(Self::Integer(number)),
             Some((1, number @ ..VECTOR_REGISTERS)) => Ok(Self::Vector(number)),
@@ -41,12 +43,15 @@ impl Place {
             Some((arch::PLACEHOLDER_STORAGE, index @ ..3)) => {
                 Ok([Self::Function, Self::ReturnBuffer, Self::CapturedState][index])
             }
-            other => throw!(thread, UnsupportedOperationException, "Peaberry cannot pass a value in storage {other:?}"),
+            other => Err(Failure(
+                Exception::UnsupportedOperationException,
+                format!("Peaberry cannot pass a value in storage {other:?}"),
+            )),
         }
     }
 
-    fn all(thread: &Thread, storages: Obj) -> Throws<Vec<Self>> {
-        (0..storages.length()).map(|index| Self::of(thread, storages.element(index))).collect()
+    fn all(storages: Obj) -> Result<Vec<Self>, Failure> {
+        (0..storages.length()).map(|index| Self::of(storages.element(index))).collect()
     }
 }
 

@@ -8,9 +8,12 @@ use peaberry_classfile::BasicType;
 use peaberry_platform::arch::ArgumentRegisters;
 use peaberry_platform::fatal;
 use peaberry_platform::thunk::Thunks;
-use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Obj, Root, Thread, Throws};
-use peaberry_vm::known::{KnownClass, KnownField, METHOD_HANDLE, Reference};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::root::{Global, Strength};
+use peaberry_runtime::{Mutator, Obj, Thread};
+use peaberry_vm::exception::Failure;
+use peaberry_vm::known::{KnownClass, KnownField, METHOD_HANDLE};
+use peaberry_vm::threads::Attached;
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, exception, invoke, threads, vm};
 use smallvec::SmallVec;
@@ -26,19 +29,19 @@ static RESULTS: KnownField<Reference> = CALL_REGISTERS.field("retRegs");
 
 builtins! {
     "jdk/internal/foreign/abi/UpcallLinker" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "makeUpcallStub" => make,
     }
     "jdk/internal/foreign/abi/UpcallStubs" {
-        "registerNatives" => |_: &Thread| (),
-        "freeUpcallStub0" => |_: &Thread, stub: i64| THUNKS.lock().free(stub as usize).map(|upcall| upcall.handle.release()).is_some(),
+        "registerNatives" => |_: &Mutator| (),
+        "freeUpcallStub0" => |_: &Mutator, stub: i64| THUNKS.lock().free(stub as usize).is_some(),
     }
 }
 
 static THUNKS: LazyLock<Mutex<Thunks<Upcall>>> = LazyLock::new(Mutex::default);
 
 struct Upcall {
-    handle: Root,
+    handle: Global,
     arguments: Vec<(Place, BasicType)>,
     results: Vec<Place>,
     return_type: BasicType,
@@ -46,20 +49,20 @@ struct Upcall {
 
 /// Zero if there is no memory for the stub.
 fn make(
-    thread: &Thread,
+    _: &Mutator,
     handle: Obj,
     _abi: Obj,
     registers: Obj,
     _needs_buffer: bool,
     _buffer_size: i64,
-) -> Throws<i64> {
-    let part = |field: &KnownField<Reference>, object| field.get(object).ok_or_else(|| exception::null_pointer(thread));
-    let (parameters, return_type) = method_handles::basic_types(part(&HANDLE_TYPE, handle)?);
-    let arguments = Place::all(thread, part(&ARGUMENTS, registers)?)?.into_iter().zip(parameters).collect();
-    let results = Place::all(thread, part(&RESULTS, registers)?)?;
-    let handle = Root::new(Strength::Strong, Some(handle));
+) -> Result<i64, Failure> {
+    let part = |field: &KnownField<Reference>, object| field.get(object).expect("the class library has set it");
+    let (parameters, return_type) = method_handles::basic_types(part(&HANDLE_TYPE, handle));
+    let arguments = Place::all(part(&ARGUMENTS, registers))?.into_iter().zip(parameters).collect();
+    let results = Place::all(part(&RESULTS, registers))?;
+    let handle = Global::new(Strength::Strong, Some(handle));
     let stub = THUNKS.lock().allocate(Upcall { handle, arguments, results, return_type });
-    Ok(stub.inspect_err(|_| handle.release()).unwrap_or(0) as i64)
+    Ok(stub.unwrap_or(0) as i64)
 }
 
 impl arch::Upcalls for Upcall {
@@ -78,7 +81,6 @@ fn receive(upcall: *const Upcall, registers: &mut ArgumentRegisters, stack: *con
     // At most four vector registers.
     let mut buffer = [0u64; 8];
     let mut arguments = SmallVec::<[Value; 8]>::new();
-    arguments.push(Value::NULL);
     for &(place, basic_type) in &upcall.arguments {
         let bits = match place {
             // SAFETY: the caller has passed the arguments of the stub's signature.
@@ -90,16 +92,18 @@ fn receive(upcall: *const Upcall, registers: &mut ArgumentRegisters, stack: *con
     }
     // The handle may close the stub's arena.
     let (results, return_type) = (SmallVec::<[Place; 4]>::from_slice(&upcall.results), upcall.return_type);
-    thread.enter_running();
-    let result = thread.scope(|| {
+    // SAFETY: C code was running on this thread, and goes on afterwards.
+    let result = unsafe { thread.enter_running() }.scope(|thread| {
         let handle = upcall.handle.handle(thread).expect("a stub has its method handle");
-        arguments[0] = handle.into();
-        let result = invoke::entry(thread, handle.obj()).and_then(|entry| call::directly(thread, entry, &arguments));
-        result.unwrap_or_else(|thrown| {
-            fatal(format_args!("uncaught exception in an upcall: {}", exception::summary(thrown.catch(thread).obj())))
+        let arguments: SmallVec<[Value; 8]> = [handle.into()].iter().chain(&arguments[..]).copied().collect();
+        let entry =
+            invoke::entry(handle.obj(thread)).ok_or_else(|| raise!(thread, InternalError, "unresolved method handle"));
+        entry.and_then(|entry| call::directly(thread, entry, &arguments)).unwrap_or_else(|thrown| {
+            fatal(format_args!("uncaught exception in an upcall: {}", exception::caught(thread, thrown)))
         })
     });
-    thread.enter_safe();
+    // SAFETY: as above.
+    unsafe { thread.enter_safe() };
     registers.integers[0] = registers.integers[arch::RETURNED_POINTER];
     match results[..] {
         [only] => *at(registers, only) = extend(return_type, result),
@@ -109,22 +113,22 @@ fn receive(upcall: *const Upcall, registers: &mut ArgumentRegisters, stack: *con
 
 /// Makes a daemon of a thread that C has started, and leaves it safe.
 fn attach_until_exit() -> &'static Thread {
-    struct Attached(Cell<Option<&'static Thread>>);
+    struct UntilExit(Cell<Option<&'static Thread>>);
 
-    impl Drop for Attached {
+    impl Drop for UntilExit {
         fn drop(&mut self) {
             // The program may have detached it through JNI.
             if let Some(thread) = self.0.get().and(threads::current()).filter(|_| !vm().threads.has_ended()) {
-                thread.enter_running();
-                threads::detach(thread);
+                // SAFETY: the OS thread is ending.
+                unsafe { Attached::resume(thread) }.detach();
             }
         }
     }
 
-    thread_local!(static ATTACHED: Attached = const { Attached(Cell::new(None)) });
+    thread_local!(static ATTACHED: UntilExit = const { UntilExit(Cell::new(None)) });
     let thread = threads::attach(None, None, true)
-        .unwrap_or_else(|cause| fatal(format_args!("cannot attach a thread for an upcall: {cause}")));
-    thread.enter_safe();
+        .unwrap_or_else(|cause| fatal(format_args!("cannot attach a thread for an upcall: {cause}")))
+        .leave_to_c();
     ATTACHED.with(|attached| attached.0.set(Some(thread)));
     thread
 }

@@ -2,7 +2,7 @@
 
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch::VaList;
-use peaberry_runtime::{MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::{MethodRef, Mutator, Obj, Throws};
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, linking, objects};
 use smallvec::SmallVec;
@@ -54,7 +54,7 @@ impl Arguments for *const u64 {
 /// # Safety
 /// The arguments must be those that `method` takes.
 unsafe fn invoke(
-    thread: &Thread,
+    thread: &mut Mutator,
     family: u8,
     target: Reference,
     method: MethodRef,
@@ -63,12 +63,12 @@ unsafe fn invoke(
     let mut values = SmallVec::<[Value; 8]>::new();
     let mut created = None;
     if family == NEW {
-        created = Some(objects::instantiate(thread, target.class(thread)?)?);
+        created = Some(target.class(thread).and_then(|class| objects::instantiate(thread, class))?);
         values.push(created.into());
     } else if method.is_static() {
         linking::initialise(thread, method.holder())?;
     } else {
-        values.push(thread.handle(target.non_null(thread)?).into());
+        values.push(target.non_null(thread)?.into());
     }
     for parameter in method.descriptor().parameter_types() {
         // SAFETY: by the caller's promise.
@@ -80,7 +80,7 @@ unsafe fn invoke(
         });
     }
     let result = if family == VIRTUAL { call::virtually } else { call::directly }(thread, method, &values)?;
-    Ok(created.map_or(result, |object| Obj::to_bits(Some(object.obj()))))
+    Ok(created.map_or(result, |object| Obj::to_bits(Some(object.obj(thread)))))
 }
 
 /// # Safety

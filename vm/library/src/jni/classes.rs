@@ -6,7 +6,8 @@ use peaberry_classfile::descriptor::java_method;
 use peaberry_classfile::{Mutf8, access};
 use peaberry_runtime::class::{ClassBytes, Signature};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{ClassRef, Field, Loader, MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Field, Handle, Loader, MethodRef, Mutator, Throws};
 use peaberry_vm::known::{CLASS_LOADER, KnownClass, KnownMethod};
 use peaberry_vm::loading::Request;
 use peaberry_vm::{linking, loaders, loading, natives, vm};
@@ -19,14 +20,15 @@ static LOADING_CLASS: KnownMethod = NATIVE_LIBRARIES.method("getFromClass", "()L
 static SYSTEM_LOADER: KnownMethod = CLASS_LOADER.method("getSystemClassLoader", "()Ljava/lang/ClassLoader;");
 
 /// The loader in which `FindClass` searches: that of the native method, or in `JNI_OnLoad` that of the library.
-fn calling_loader(thread: &Thread) -> Throws<&'static Loader> {
-    match Stack::of(thread).java_frames().next().map(|frame| frame.method.holder()) {
+fn calling_loader(thread: &mut Mutator) -> Throws<&'static Loader> {
+    let caller = Stack::of(thread).java_frames().next().map(|frame| frame.method.holder());
+    match caller {
         Some(class) if NATIVE_LIBRARIES.is(class) => {
-            let mirror: Option<Obj> = LOADING_CLASS.call(thread, &[])?;
+            let mirror: Option<Handle> = LOADING_CLASS.call(thread, &[])?;
             Ok(mirror.map_or(Loader::boot(), |mirror| mirror.mirrored_class().loader()))
         }
         Some(class) => Ok(class.loader()),
-        None if vm().can_throw() => Ok(loaders::of(SYSTEM_LOADER.call(thread, &[])?)),
+        None if vm().can_throw() => Ok(loaders::of(SYSTEM_LOADER.call::<Option<Handle>>(thread, &[])?.obj(thread))),
         None => Ok(Loader::boot()),
     }
 }
@@ -40,7 +42,7 @@ pub(super) extern "C" fn find(env: Env, name: Text) -> Reference {
         // Libraries pass descriptors too, because HotSpot takes them.
         let inner = name.strip_prefix(b"L").and_then(|rest| rest.strip_suffix(b";"));
         let name = inner.map_or(name, Mutf8::new);
-        let class = loading::resolve_class(thread, calling_loader(thread)?, name)?;
+        let class = calling_loader(thread).and_then(|loader| loading::resolve_class(thread, loader, name))?;
         linking::initialise(thread, class).map(|()| class)
     })
 }
@@ -54,42 +56,44 @@ pub(super) unsafe extern "C" fn define(
 ) -> Reference {
     // SAFETY: C code lends that many bytes.
     let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
-    env.attempt(|thread| {
+    env.produce(|thread| {
         let request = Request {
-            loader: loaders::of(loader.get()),
+            loader: loaders::of(loader.get(thread)),
             name: name.get().map(|_| name.mutf8()),
             bytes: ClassBytes::Owned(bytes.into()),
             protection_domain: None,
             source: None,
             hidden: None,
         };
-        Ok(loading::define(thread, request)?.obj())
+        loading::define(thread, request).map(Some)
     })
 }
 
 pub(super) extern "C" fn superclass(env: Env, class: Reference) -> Reference {
     env.attempt(|thread| {
         let class = class.class(thread)?;
-        Ok(class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.mirror()))
+        Ok(class.superclass.filter(|_| !class.is_interface()))
     })
 }
 
 pub(super) extern "C" fn is_assignable(env: Env, from: Reference, to: Reference) -> bool {
-    env.run(|_| {
-        from.mirrored_class().zip(to.mirrored_class()).is_some_and(|(from, to)| from == to || from.is_subtype_of(to))
+    env.run(|thread| {
+        from.mirrored_class(thread)
+            .zip(to.mirrored_class(thread))
+            .is_some_and(|(from, to)| from == to || from.is_subtype_of(to))
     })
 }
 
 pub(super) extern "C" fn module(env: Env, class: Reference) -> Reference {
-    env.attempt(|thread| match (class.get(), class.mirrored_class()) {
+    env.produce(|thread| match (class.get(thread), class.mirrored_class(thread)) {
         (None, _) => throw!(thread, NullPointerException, "class is null"),
         (_, None) => throw!(thread, IllegalArgumentException, "Invalid class"),
-        (_, Some(class)) => Ok(class.module().object.get()),
+        (_, Some(class)) => Ok(class.module().object.handle(thread)),
     })
 }
 
 /// Initialises the class and finds a method, as `GetMethodID` and `GetStaticMethodID` do.
-pub fn find_method(thread: &Thread, class: ClassRef, signature: Signature, is_static: bool) -> Throws<MethodRef> {
+pub fn find_method(thread: &mut Mutator, class: ClassRef, signature: Signature, is_static: bool) -> Throws<MethodRef> {
     linking::initialise(thread, class)?;
     let in_interfaces = || {
         let declared = class.all_interfaces.iter().rev().filter_map(|interface| interface.declared_method(signature));
@@ -112,29 +116,30 @@ pub(super) extern "C" fn method_id<const STATIC: bool>(
     descriptor: Text,
 ) -> Option<MethodRef> {
     let name = name.get().map_or(Mutf8::new(b"<init>"), |_| name.mutf8());
-    env.attempt(|thread| find_method(thread, class.class(thread)?, Signature::new(name, descriptor.mutf8()), STATIC))
+    let signature = Signature::new(name, descriptor.mutf8());
+    env.attempt(|thread| class.class(thread).and_then(|class| find_method(thread, class, signature, STATIC)))
 }
 
 pub(super) extern "C" fn from_reflected_method(env: Env, executable: Reference) -> Option<MethodRef> {
     env.attempt(|thread| {
-        let method = reflection::method_of(executable.non_null(thread)?);
+        let method = reflection::method_of(executable.non_null(thread)?.obj(thread));
         linking::initialise(thread, method.holder()).map(|()| method)
     })
 }
 
 pub(super) extern "C" fn from_reflected_field(env: Env, field: Reference) -> Option<&'static Field> {
     env.attempt(|thread| {
-        let field = reflection::field_of(field.non_null(thread)?);
+        let field = reflection::field_of(field.non_null(thread)?.obj(thread));
         linking::initialise(thread, field.holder()).map(|()| field)
     })
 }
 
 pub(super) extern "C" fn to_reflected_method(env: Env, _class: Reference, method: MethodRef) -> Reference {
-    env.attempt(|thread| Ok(reflection::reflect_method(thread, method)?.obj()))
+    env.produce(|thread| reflection::reflect_method(thread, method).map(Some))
 }
 
 pub(super) extern "C" fn to_reflected_field(env: Env, _class: Reference, field: &'static Field) -> Reference {
-    env.attempt(|thread| Ok(reflection::reflect_field(thread, field)?.obj()))
+    env.produce(|thread| reflection::reflect_field(thread, field).map(Some))
 }
 
 /// `JNINativeMethod`

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch::NativeCall;
-use peaberry_runtime::{Method, MethodRef, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{Method, MethodRef, Mutator, Obj, Thrown, Throws};
 use peaberry_vm::vm;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -44,20 +44,20 @@ pub(super) fn widen(basic_type: BasicType, bits: u64) -> u64 {
 ///
 /// # Safety
 /// The thread's top frame must be the method's, with its arguments at `slots`. `binding` is from [`bind_function`].
-pub unsafe fn call_function(thread: &Thread, method: MethodRef, binding: usize, slots: *const u64) -> Throws<u64> {
+pub unsafe fn call_function(thread: &mut Mutator, method: MethodRef, binding: usize, slots: *const u64) -> Throws<u64> {
     // SAFETY: by the caller's promise.
     let binding = unsafe { &*(binding as *const Binding) };
     let mut call = NativeCall::default();
     call.push(false, Env::of(thread).0 as u64);
     if method.is_static() {
-        call.push(false, Reference::argument(thread, Some(method.holder().mirror())).bits());
+        call.push(false, Reference::argument(thread, Some(method.holder().mirror(thread))).bits());
     }
     let mut slot = slots;
     for &argument in &binding.arguments {
         // SAFETY: the slot holds an argument of that type.
         let bits = unsafe {
             match argument {
-                BasicType::Reference => Reference::argument(thread, Obj::from_bits(*slot)).bits(),
+                BasicType::Reference => Reference::argument(thread, Obj::from_bits(thread, *slot)).bits(),
                 BasicType::Long | BasicType::Double => *slot,
                 _ => *slot as i32 as u64,
             }
@@ -68,18 +68,18 @@ pub unsafe fn call_function(thread: &Thread, method: MethodRef, binding: usize, 
     let outer_frame = thread.local_frame.replace(thread.handles.depth());
     let unchecked_call = vm().options.check_jni.then(|| thread.unfinished().unchecked_call.take());
     let (mut integer, mut float) = (0, 0);
-    thread.in_c(binding.is_jdks_own, || {
+    thread.in_c(binding.is_jdks_own, |thread| {
         // SAFETY: the function was bound to a method with these arguments.
-        (integer, float) = thread.blocked(|| unsafe { call.run(binding.function) });
+        (integer, float) = unsafe { thread.blocked_unchecked(|| call.run(binding.function)) };
     });
     unchecked_call.into_iter().for_each(|outer| thread.unfinished().unchecked_call.set(outer));
     thread.local_frame.set(outer_frame);
     thread.critical_regions.set(0);
     match method.return_type {
-        _ if thread.pending_exception.get().is_some() => Err(Thrown),
+        _ if thread.pending_exception.is_set() => Err(Thrown),
         BasicType::Float | BasicType::Double => Ok(float),
         // SAFETY: the function returns a `jobject`.
-        BasicType::Reference => Ok(Obj::to_bits(unsafe { Reference::from_bits(integer) }.get())),
+        BasicType::Reference => Ok(Obj::to_bits(unsafe { Reference::from_bits(integer) }.get(thread))),
         other => Ok(widen(other, integer)),
     }
 }

@@ -5,7 +5,7 @@ use peaberry_platform::console::{
     Stream, {self},
 };
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{Obj, Thread};
+use peaberry_runtime::{Handle, Mutator};
 use peaberry_vm::known::{KnownMethod, THROWABLE};
 use peaberry_vm::{backtrace, call, describe, ending, exception, java_thread, strings};
 
@@ -14,35 +14,31 @@ use super::{Env, Reference, Text};
 static PRINT_STACK_TRACE: KnownMethod = THROWABLE.method("printStackTrace", "()V");
 
 pub(super) extern "C" fn throw(env: Env, exception: Reference) -> i32 {
-    env.run(|thread| thread.pending_exception.set(exception.get()));
+    env.run(|thread| thread.pending_exception.set(exception.get(thread)));
     JNI_OK
 }
 
 pub(super) extern "C" fn throw_new(env: Env, class: Reference, message: Text) -> i32 {
     env.attempt::<()>(|thread| {
         let class = class.class(thread)?;
-        Err(exception::pend(
-            thread,
-            match message.get() {
-                Some(_) => call::construct(
-                    thread,
-                    class,
-                    "(Ljava/lang/String;)V",
-                    &[strings::from_mutf8(thread, message.mutf8())?.into()],
-                ),
-                None => call::construct(thread, class, "()V", &[]),
-            },
-        ))
+        let made = match message.get() {
+            Some(_) => {
+                let text = strings::from_mutf8(thread, message.mutf8())?;
+                call::construct(thread, class, "(Ljava/lang/String;)V", &[text.into()])
+            }
+            None => call::construct(thread, class, "()V", &[]),
+        };
+        Err(exception::pend(thread, made))
     });
     JNI_OK
 }
 
 pub(super) extern "C" fn occurred(env: Env) -> Reference {
-    env.run(|thread| Reference::local(thread, thread.pending_exception.get()))
+    env.run(|thread| Reference::local(thread, thread.pending_exception.get(thread)))
 }
 
 pub(super) extern "C" fn check(env: Env) -> bool {
-    env.run(|thread| thread.pending_exception.get().is_some())
+    env.run(|thread| thread.pending_exception.is_set())
 }
 
 pub(super) extern "C" fn clear(env: Env) {
@@ -50,17 +46,19 @@ pub(super) extern "C" fn clear(env: Env) {
 }
 
 /// Whatever that throws is dropped.
-pub fn print_stack_trace(thread: &Thread, exception: Obj) {
-    if thread.scope(|| PRINT_STACK_TRACE.call::<()>(thread, &[thread.handle(exception).into()])).is_err() {
+pub fn print_stack_trace(thread: &mut Mutator, exception: Handle) {
+    if PRINT_STACK_TRACE.call::<()>(thread, &[exception.into()]).is_err() {
         thread.pending_exception.set(None);
     }
 }
 
 pub(super) extern "C" fn describe(env: Env) {
     env.run(|thread| {
-        let Some(exception) = thread.pending_exception.take() else { return };
-        console::print(Stream::Stderr, format_args!("Exception in thread \"{}\" ", java_thread::name(thread)));
-        print_stack_trace(thread, exception);
+        thread.scope(|thread| {
+            let Some(exception) = thread.pending_exception.take(thread).map(|it| thread.handle(it)) else { return };
+            console::print(Stream::Stderr, format_args!("Exception in thread \"{}\" ", java_thread::name(thread)));
+            print_stack_trace(thread, exception);
+        })
     });
 }
 
@@ -68,12 +66,12 @@ pub(super) extern "C" fn fatal_error(env: Env, message: Text) -> ! {
     env.run(|thread| fail(thread, &message.mutf8().to_str_lossy()))
 }
 
-pub(super) fn fail(thread: &Thread, message: &str) -> ! {
+pub(super) fn fail(thread: &Mutator, message: &str) -> ! {
     say_with_stack(thread, &format!("FATAL ERROR in native method: {message}"));
     ending::abort()
 }
 
-pub(super) fn say_with_stack(thread: &Thread, message: &str) {
+pub(super) fn say_with_stack(thread: &Mutator, message: &str) {
     let frames = Stack::of(thread).java_frames().filter(backtrace::is_shown);
     say!("{message}{}", frames.map(|frame| format!("\n\tat {}", describe::frame(frame))).collect::<String>());
 }

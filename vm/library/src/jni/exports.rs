@@ -154,13 +154,13 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetTemporaryDirectory(env: Env) -> Reference {
-    env.attempt(|thread| Ok(strings::new(thread, "/tmp")?.obj()))
+    env.produce(|thread| strings::new(thread, "/tmp").map(Some))
 }
 
 /// The JDK's launchers find their helper class with this. Null, without an exception, if there is no such class.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_FindClassFromBootLoader(env: Env, name: Text) -> Reference {
-    env.attempt(|thread| Ok(loading::find_boot_class(thread, name.mutf8())?.map(|class| class.mirror())))
+    env.attempt(|thread| loading::find_boot_class(thread, name.mutf8()))
 }
 
 /// `libmanagement` asks for this table and its version as it loads. Its native methods are builtins, all but those

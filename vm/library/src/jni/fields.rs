@@ -1,7 +1,7 @@
 //! Reading and writing fields.
 
 use peaberry_classfile::BasicType;
-use peaberry_runtime::{Field, Obj, Thread, Throws};
+use peaberry_runtime::{Field, Handle, Mutator, Obj, Throws};
 use peaberry_vm::linking;
 
 use super::{Env, Reference, Returned, Text};
@@ -26,23 +26,23 @@ pub(super) extern "C" fn find<const STATIC: bool>(
 
 /// Where the field lies. For a static field, C code may name a subclass of its holder.
 #[inline]
-fn base(thread: &Thread, object: Reference, field: &Field) -> Throws<Obj> {
-    if field.is_static() { Ok(field.holder().mirror()) } else { object.non_null(thread) }
+fn base<'s>(thread: &mut Mutator<'s>, object: Reference, field: &Field) -> Throws<Handle<'s>> {
+    if field.is_static() { Ok(thread.mirror_of(field.holder())) } else { object.non_null(thread) }
 }
 
 pub(super) extern "C" fn get<R: Returned>(env: Env, object: Reference, field: &Field) -> R::C {
     // SAFETY: C code names the field's type.
-    env.attempt(|thread| Ok(unsafe { R::from_slot(field.load(base(thread, object, field)?)) }))
+    env.attempt(|thread| Ok(unsafe { R::from_slot(field.load(base(thread, object, field)?.obj(thread))) }))
 }
 
 /// For all types that C passes in an integer register.
 pub(super) unsafe extern "C" fn set(env: Env, object: Reference, field: &Field, value: u64) {
     env.attempt(|thread| {
-        let base = base(thread, object, field)?;
+        let base = base(thread, object, field)?.obj(thread);
         // SAFETY: C code passes a value of the field's type.
         unsafe {
             match field.basic_type {
-                BasicType::Reference => field.store(base, Obj::to_bits(Reference::from_bits(value).get())),
+                BasicType::Reference => field.store(base, Obj::to_bits(Reference::from_bits(value).get(thread))),
                 _ => field.store(base, value),
             }
         }

@@ -1,8 +1,8 @@
 //! The invocation API of a VM that exists: attaching C's threads to it, and destroying it.
 
 use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2};
-use peaberry_runtime::Thread;
 use peaberry_runtime::frame::Stack;
+use peaberry_vm::threads::Attached;
 use peaberry_vm::{Vm, ending, threads, vm};
 
 use super::exports::JVM_IsSupportedJNIVersion;
@@ -32,13 +32,6 @@ pub struct AttachArguments<'a> {
     version: i32,
     name: Text<'a>,
     group: Reference,
-}
-
-/// Gives a running thread to C code.
-pub fn hand_over(thread: &Thread) -> Env {
-    thread.local_frame.set(thread.handles.depth());
-    thread.enter_safe();
-    Env::of(thread)
 }
 
 #[unsafe(no_mangle)]
@@ -75,8 +68,8 @@ extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, arguments: Op
     let name = arguments.filter(|given| given.name.get().is_some()).map(|given| given.name.mutf8().to_str_lossy());
     let group = arguments.and_then(|arguments| arguments.group.as_root());
     match threads::attach(name.as_deref(), group, DAEMON) {
-        Ok(thread) => {
-            *env = hand_over(thread);
+        Ok(attached) => {
+            *env = Env::of(attached.leave_to_c());
             JNI_OK
         }
         Err(_) => JNI_ERR,
@@ -89,12 +82,11 @@ extern "C" fn detach(_: JavaVm) -> i32 {
         return JNI_ERR;
     }
     let Some(thread) = threads::current() else { return JNI_OK };
-    thread.enter_running();
-    if Stack::of(thread).physical_frames().next().is_some() {
-        thread.enter_safe();
+    if Env::of(thread).run(|thread| Stack::of(thread).physical_frames().next().is_some()) {
         return JNI_ERR;
     }
-    threads::detach(thread);
+    // SAFETY: C code is all that the thread is running.
+    unsafe { Attached::resume(thread) }.detach();
     JNI_OK
 }
 
@@ -104,8 +96,7 @@ extern "C" fn destroy(java_vm: JavaVm) -> i32 {
     let mut env = NO_ENV;
     attach::<false>(java_vm, &mut env, Some(&arguments));
     let Some(thread) = threads::current().filter(|_| !vm().threads.has_ended()) else { return JNI_ERR };
-    thread.enter_running();
-    thread.pending_exception.set(None);
-    ending::destroy(thread);
+    // SAFETY: the specification lets only a thread without Java frames call this.
+    ending::destroy(unsafe { Attached::resume(thread) });
     JNI_OK
 }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use peaberry_classfile::Mutf8;
 use peaberry_platform::float;
-use peaberry_runtime::{Handle, MethodRef, Thread, Thrown, Throws};
+use peaberry_runtime::{Handle, MethodRef, Mutator, Thrown, Throws};
 use peaberry_vm::known::{CLASS_LOADER, KnownMethod};
 use peaberry_vm::value::Value;
 use peaberry_vm::{strings, vm};
@@ -82,7 +82,7 @@ fn symbols(class: &Mutf8, name: &Mutf8, descriptor: &Mutf8) -> Vec<String> {
     [("Java_", class), ("_", name), ("__", Mutf8::new(parameters))].into_iter().map_while(&mut append).skip(1).collect()
 }
 
-fn find_in_loader(thread: &Thread, method: MethodRef, symbol: &str) -> Throws<usize> {
+fn find_in_loader(thread: &mut Mutator, method: MethodRef, symbol: &str) -> Throws<usize> {
     let loader = Value::from(method.holder().loader().object.handle(thread));
     let symbol = strings::new(thread, symbol)?.into();
     let address: i64 = if vm().jdk.release.restricts_native_binding {
@@ -95,7 +95,7 @@ fn find_in_loader(thread: &Thread, method: MethodRef, symbol: &str) -> Throws<us
 }
 
 /// Finds the C function of a native method, and gives what [`super::call_function`] takes.
-pub fn find_function(thread: &Thread, method: MethodRef) -> Throws<usize> {
+pub fn find_function(thread: &mut Mutator, method: MethodRef) -> Throws<usize> {
     let symbols = symbols(method.holder().name, method.name(), method.member.descriptor);
     let is_boot = method.holder().loader().is_boot();
     if let Some(function) = symbols.iter().filter(|_| is_boot).find_map(|symbol| find_in_libjava(symbol)) {
@@ -111,18 +111,18 @@ pub fn find_function(thread: &Thread, method: MethodRef) -> Throws<usize> {
 }
 
 /// A string from bytes in the platform's encoding, which `libjava` knows once it has read the system properties.
-pub fn platform_string(thread: &Thread, text: &OsStr) -> Throws<Handle> {
+pub fn platform_string<'s>(thread: &mut Mutator<'s>, text: &OsStr) -> Throws<Handle<'s>> {
     if text.is_ascii() {
         return strings::from_mutf8(thread, Mutf8::new(text.as_bytes()));
     }
     let (Some(function), Ok(text)) = (find_in_libjava("JNU_NewStringPlatform"), CString::new(text.as_bytes())) else {
         throw!(thread, InternalError, "cannot decode {}", text.display());
     };
-    let outer_frame = thread.local_frame.replace(thread.handles.depth());
+    let (outer_frame, own) = (thread.local_frame.replace(thread.handles.depth()), thread.as_static());
     // SAFETY: this is the function's type in `jni_util.h`.
     let string = thread.blocked(|| unsafe {
         std::mem::transmute::<usize, extern "C" fn(Env, *const c_char) -> Reference>(function)(
-            Env::of(thread),
+            Env::of(own),
             text.as_ptr(),
         )
     });

@@ -25,7 +25,8 @@ use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
 
 use peaberry_classfile::Mutf8;
-use peaberry_runtime::{ClassRef, Field, MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Mutator, Obj, Thread, Throws};
 use peaberry_vm::vm;
 
 pub use self::classes::find_method;
@@ -46,40 +47,47 @@ pub fn prepare_thread(thread: &Thread) {
 pub struct Env(*mut c_void);
 
 impl Env {
-    fn of(thread: &Thread) -> Self {
+    pub fn of(thread: &Thread) -> Self {
         Self(thread.jni_env())
     }
 
     /// Runs the body of a JNI function that cannot throw, with the thread running.
     #[inline]
-    fn run<R>(self, body: impl FnOnce(&'static Thread) -> R) -> R {
-        // SAFETY: C code passes back the pointer that it was given.
-        let thread = unsafe { Thread::from_jni_env(self.0) };
-        if thread.critical_regions.get() == 0 {
-            thread.enter_running();
+    fn run<R>(self, body: impl FnOnce(&mut Mutator) -> R) -> R {
+        // SAFETY: C code passes back the pointer that it was given, on its own thread. Inside a critical region that is
+        // running already.
+        unsafe {
+            let thread = Thread::from_jni_env(self.0);
+            let result =
+                body(if thread.critical_regions.get() == 0 { thread.enter_running() } else { Mutator::of(thread) });
+            if thread.critical_regions.get() == 0 {
+                thread.enter_safe();
+            }
+            result
         }
-        let result = body(thread);
-        if thread.critical_regions.get() == 0 {
-            thread.enter_safe();
-        }
-        result
     }
 
     /// Runs the body of a JNI function in a handle scope. An exception stays pending for the C code to find.
     #[inline]
-    fn attempt<R: Answer>(self, body: impl FnOnce(&'static Thread) -> Throws<R>) -> R::C {
+    fn attempt<R: Answer>(self, body: impl FnOnce(&mut Mutator) -> Throws<R>) -> R::C {
         self.run(|thread| {
-            let result = thread.scope(|| {
+            let result = thread.scope(|thread| {
                 // Careless C code goes on after an exception, and HotSpot lets it.
-                let earlier = thread.pending_exception.take().map(|exception| thread.handle(exception));
+                let earlier = thread.pending_exception.take(thread).map(|exception| thread.handle(exception));
                 // The C frames hold this carrier's `JNIEnv`, so a virtual thread must not leave it to wait for a monitor.
                 thread.calls_from_vm.update(|count| count + 1);
                 let outcome = body(thread);
                 thread.calls_from_vm.update(|count| count - 1);
-                outcome.inspect(|_| thread.pending_exception.set(earlier.map(|exception| exception.obj())))
+                outcome.inspect(|_| thread.pending_exception.set(earlier.map(|exception| exception.obj(thread))))
             });
             result.map_or(R::FAILED, |result| result.into_c(thread))
         })
+    }
+
+    /// As [`Env::attempt`], for a function that gives a local reference.
+    #[inline]
+    fn produce(self, body: impl for<'s> FnOnce(&mut Mutator<'s>) -> Throws<Option<Handle<'s>>>) -> Reference {
+        self.attempt(|thread| body(thread).map(|object| Leaving(Obj::to_bits(object.obj(thread)))))
     }
 }
 
@@ -88,8 +96,11 @@ trait Answer {
     type C;
     const FAILED: Self::C;
 
-    fn into_c(self, thread: &Thread) -> Self::C;
+    fn into_c(self, thread: &Mutator) -> Self::C;
 }
+
+/// An object between the end of its handle's scope and the making of its local reference. No safepoint falls there.
+struct Leaving(u64);
 
 /// Success, as the `jint` zero.
 struct Done;
@@ -101,7 +112,7 @@ macro_rules! answers {
             const FAILED: $c = $failed;
 
             #[inline]
-            fn into_c(self, $thread: &Thread) -> $c {
+            fn into_c(self, $thread: &Mutator) -> $c {
                 let $value = self;
                 $convert
             }
@@ -114,9 +125,10 @@ answers! {
     Done => i32, jni_sys::JNI_ERR, |_, _| jni_sys::JNI_OK;
     u64 => u64, 0, |_, bits| bits;
     f64 => f64, 0.0, |_, value| value;
-    Option<Obj> => Reference, Reference::NULL, |thread, object| Reference::local(thread, object);
-    Obj => Reference, Reference::NULL, |thread, object| Reference::local(thread, Some(object));
-    ClassRef => Reference, Reference::NULL, |thread, class| Reference::local(thread, Some(class.mirror()));
+    // SAFETY: the object has not moved.
+    Leaving => Reference, Reference::NULL, |thread, Leaving(bits)| Reference::local(thread, unsafe { Obj::from_bits(thread, bits) });
+    Option<ClassRef> => Reference, Reference::NULL, |thread, class| Reference::local(thread, class.map(|it| it.mirror(thread)));
+    ClassRef => Reference, Reference::NULL, |thread, class| Reference::local(thread, Some(class.mirror(thread)));
     MethodRef => Option<Self>, None, |_, method| Some(method);
     &'static Field => Option<Self>, None, |_, field| Some(field);
 }
@@ -141,10 +153,9 @@ impl Returned for f64 {
     }
 }
 
-impl Returned for Option<Obj> {
+impl Returned for Leaving {
     unsafe fn from_slot(bits: u64) -> Self {
-        // SAFETY: by the caller's promise.
-        unsafe { Obj::from_bits(bits) }
+        Self(bits)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Objects in general, their monitors, and direct buffers.
 
-use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root};
+use peaberry_runtime::root::{Global, Strength};
+use peaberry_runtime::{Mutator, Obj};
 use peaberry_vm::known::{KnownClass, KnownField};
 use peaberry_vm::{exception, objects, vm};
 
@@ -19,7 +19,7 @@ pub(super) extern "C" fn version() -> i32 {
 }
 
 pub(super) extern "C" fn allocate(env: Env, class: Reference) -> Reference {
-    env.attempt(|thread| Ok(objects::instantiate(thread, class.class(thread)?)?.obj()))
+    env.produce(|thread| class.class(thread).and_then(|class| objects::instantiate(thread, class)).map(Some))
 }
 
 pub(super) extern "C" fn class(env: Env, object: Reference) -> Reference {
@@ -27,21 +27,21 @@ pub(super) extern "C" fn class(env: Env, object: Reference) -> Reference {
 }
 
 pub(super) extern "C" fn is_instance(env: Env, object: Reference, class: Reference) -> bool {
-    env.run(|_| {
+    env.run(|thread| {
         object
-            .get()
-            .is_none_or(|object| class.mirrored_class().is_some_and(|class| object.class().is_subtype_of(class)))
+            .get(thread)
+            .is_none_or(|object| class.mirrored_class(thread).is_some_and(|class| object.class().is_subtype_of(class)))
     })
 }
 
 pub(super) extern "C" fn is_virtual_thread(env: Env, object: Reference) -> bool {
-    env.run(|_| object.get().is_some_and(|object| BASE_VIRTUAL_THREAD.is_supertype_of(object.class())))
+    env.run(|thread| object.get(thread).is_some_and(|object| BASE_VIRTUAL_THREAD.is_supertype_of(object.class())))
 }
 
 pub(super) extern "C" fn monitor_enter(env: Env, object: Reference) -> i32 {
     env.attempt(|thread| {
         let object = object.non_null(thread)?;
-        thread.unfinished().monitors.borrow_mut().push(Root::new(Strength::Strong, Some(object)));
+        thread.unfinished().monitors.borrow_mut().push(Global::new(Strength::Strong, Some(object.obj(thread))));
         vm().monitors.enter(thread, object);
         Ok(Done)
     })
@@ -50,29 +50,29 @@ pub(super) extern "C" fn monitor_enter(env: Env, object: Reference) -> i32 {
 pub(super) extern "C" fn monitor_exit(env: Env, object: Reference) -> i32 {
     env.attempt(|thread| {
         let object = object.non_null(thread)?;
-        vm().monitors.exit(thread, object).map_err(|_| exception::not_owner(thread))?;
+        vm().monitors.exit(thread, object.obj(thread)).map_err(|_| exception::not_owner(thread))?;
         let mut entered = thread.unfinished().monitors.borrow_mut();
-        if let Some(position) = entered.iter().rposition(|root| root.get() == Some(object)) {
-            entered.remove(position).release();
+        if let Some(position) = entered.iter().rposition(|root| root.get(thread) == Some(object.obj(thread))) {
+            entered.remove(position);
         }
         Ok(Done)
     })
 }
 
 pub(super) extern "C" fn new_direct_buffer(env: Env, address: i64, capacity: i64) -> Reference {
-    env.attempt(|thread| objects::direct_buffer(thread, address, capacity).map(Handle::obj))
+    env.produce(|thread| objects::direct_buffer(thread, address, capacity).map(Some))
 }
 
-fn direct(buffer: Reference) -> Option<Obj> {
+fn direct<'t>(thread: &'t Mutator, buffer: Reference) -> Option<Obj<'t>> {
     buffer
-        .get()
+        .get(thread)
         .filter(|buffer| DIRECT_BUFFER.is_supertype_of(buffer.class()) && BUFFER.is_supertype_of(buffer.class()))
 }
 
 pub(super) extern "C" fn direct_buffer_address(env: Env, buffer: Reference) -> u64 {
-    env.run(|_| direct(buffer).map_or(0, |buffer| ADDRESS.get(buffer)))
+    env.run(|thread| direct(thread, buffer).map_or(0, |buffer| ADDRESS.get(buffer)))
 }
 
 pub(super) extern "C" fn direct_buffer_capacity(env: Env, buffer: Reference) -> i64 {
-    env.run(|_| direct(buffer).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
+    env.run(|thread| direct(thread, buffer).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
 }

@@ -6,7 +6,7 @@ use peaberry_runtime::handle::Slot;
 use peaberry_runtime::root::{
     Strength, {self},
 };
-use peaberry_runtime::{ClassRef, Handle, Obj, Root, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Root, Throws};
 use peaberry_vm::known::OBJECT;
 use peaberry_vm::{exception, vm};
 
@@ -27,13 +27,13 @@ impl Reference {
 
     /// A reference in the C code's present frame.
     #[inline]
-    pub fn local(thread: &Thread, object: Option<Obj>) -> Self {
-        Self(object.map_or(0, |object| thread.handles.insert(object, thread.local_frame.get()).as_slot() as usize))
+    pub fn local(thread: &Mutator, object: Option<Obj>) -> Self {
+        Self(object.map_or(0, |object| thread.handles.insert(object, thread.local_frame.get()) as usize))
     }
 
     /// A reference that ends with the VM's present handle scope.
     #[inline]
-    pub fn argument(thread: &Thread, object: Option<Obj>) -> Self {
+    pub fn argument(thread: &Mutator, object: Option<Obj>) -> Self {
         Self(object.map_or(0, |object| thread.handle(object).as_slot() as usize))
     }
 
@@ -56,28 +56,28 @@ impl Reference {
     }
 
     #[inline]
-    pub fn get(self) -> Option<Obj> {
-        self.slot()?.get()
+    pub fn get<'t>(self, thread: &'t Mutator) -> Option<Obj<'t>> {
+        self.slot()?.get(thread)
     }
 
     /// A new handle, because the collector may clear a weak reference at any safepoint.
     #[inline]
-    pub fn handle(self, thread: &Thread) -> Option<Handle> {
-        self.get().map(|object| thread.handle(object))
+    pub fn handle<'s>(self, thread: &Mutator<'s>) -> Option<Handle<'s>> {
+        self.get(thread).map(|object| thread.handle(object))
     }
 
     #[inline]
-    pub fn non_null(self, thread: &Thread) -> Throws<Obj> {
-        self.get().ok_or_else(|| exception::null_pointer(thread))
+    pub fn non_null<'s>(self, thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
+        self.handle(thread).ok_or_else(|| exception::null_pointer(thread))
     }
 
-    pub fn mirrored_class(self) -> Option<ClassRef> {
-        self.get().filter(|mirror| mirror.class().shape == Shape::Mirror).map(Obj::mirrored_class)
+    pub fn mirrored_class(self, thread: &Mutator) -> Option<ClassRef> {
+        self.get(thread).filter(|mirror| mirror.class().shape == Shape::Mirror).map(Obj::mirrored_class)
     }
 
     /// The class that a `jclass` stands for.
-    pub fn class(self, thread: &Thread) -> Throws<ClassRef> {
-        self.mirrored_class().ok_or_else(|| exception::null_pointer(thread))
+    pub fn class(self, thread: &mut Mutator) -> Throws<ClassRef> {
+        self.mirrored_class(thread).ok_or_else(|| exception::null_pointer(thread))
     }
 
     /// The root behind a global or weak reference.
@@ -87,11 +87,11 @@ impl Reference {
     }
 
     /// What kind of reference this is, whatever its bits; `JNIInvalidRefType` if it is none, or one that has ended.
-    pub fn verified_kind(self, thread: &Thread) -> jobjectRefType {
+    pub fn verified_kind(self, thread: &Mutator) -> jobjectRefType {
         let address = self.0 & !KIND;
         match self.0 & KIND {
             0 if thread.handles.has_at(address) => jobjectRefType::JNILocalRefType,
-            GLOBAL if root::exists_at(address, Strength::Strong) && self.get().is_some() => {
+            GLOBAL if root::exists_at(address, Strength::Strong) && self.get(thread).is_some() => {
                 jobjectRefType::JNIGlobalRefType
             }
             WEAK if root::exists_at(address, Strength::Weak) => jobjectRefType::JNIWeakGlobalRefType,
@@ -99,8 +99,8 @@ impl Reference {
         }
     }
 
-    fn root(self, strength: Strength, kind: usize) -> Self {
-        Self(self.get().map_or(0, |object| Root::new(strength, Some(object)).address() | kind))
+    fn root(self, thread: &Mutator, strength: Strength, kind: usize) -> Self {
+        Self(self.get(thread).map_or(0, |object| Root::new(strength, Some(object)).address() | kind))
     }
 }
 
@@ -110,7 +110,7 @@ pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
     }
     env.run(|thread| {
         // This handle makes the frame start later than the one around it, even if that is empty.
-        thread.handle(OBJECT.get().mirror());
+        thread.mirror_of(OBJECT.get());
         let outer = thread.local_frame.replace(thread.handles.depth());
         let mut frames = thread.unfinished().local_frames.borrow_mut();
         let in_force = frames.partition_point(|frame| frame.1 <= outer);
@@ -122,12 +122,13 @@ pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
 
 pub(super) extern "C" fn pop_local_frame(env: Env, result: Reference) -> Reference {
     env.run(|thread| {
-        let (result, start) = (result.get(), thread.local_frame.get());
+        let (result, start) = (result.get(thread), thread.local_frame.get());
         let mut frames = thread.unfinished().local_frames.borrow_mut();
         let in_force = frames.partition_point(|frame| frame.1 <= start);
         frames.truncate(in_force);
         if let Some((outer, _)) = frames.pop_if(|frame| frame.1 == start) {
-            thread.handles.truncate(start - 1);
+            // SAFETY: only C code has made handles since it pushed the frame.
+            unsafe { thread.handles.truncate(start - 1) };
             thread.local_frame.set(outer);
         }
         Reference::local(thread, result)
@@ -140,31 +141,33 @@ pub(super) extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
 }
 
 pub(super) extern "C" fn new_local(env: Env, reference: Reference) -> Reference {
-    env.run(|thread| Reference::local(thread, reference.get()))
+    env.run(|thread| Reference::local(thread, reference.get(thread)))
 }
 
 pub(super) extern "C" fn delete_local(env: Env, reference: Reference) {
     if let Some(slot) = reference.slot().filter(|_| reference.0 & KIND == 0) {
-        env.run(|thread| thread.handles.delete(slot, thread.local_frame.get()));
+        // SAFETY: C code has no further use for it.
+        env.run(|thread| unsafe { thread.handles.delete(slot, thread.local_frame.get()) });
     }
 }
 
 pub(super) extern "C" fn new_global(env: Env, reference: Reference) -> Reference {
-    env.run(|_| reference.root(Strength::Strong, GLOBAL))
+    env.run(|thread| reference.root(thread, Strength::Strong, GLOBAL))
 }
 
 pub(super) extern "C" fn new_weak_global(env: Env, reference: Reference) -> Reference {
-    env.run(|_| reference.root(Strength::Weak, WEAK))
+    env.run(|thread| reference.root(thread, Strength::Weak, WEAK))
 }
 
 pub(super) extern "C" fn delete_global(env: Env, reference: Reference) {
     if let Some(root) = reference.as_root() {
-        env.run(|_| root.release());
+        // SAFETY: C code has no further use for it.
+        env.run(|_| unsafe { root.release() });
     }
 }
 
 pub(super) extern "C" fn is_same_object(env: Env, first: Reference, second: Reference) -> bool {
-    env.run(|_| first.get() == second.get())
+    env.run(|thread| first.get(thread) == second.get(thread))
 }
 
 pub(super) extern "C" fn kind(_: Env, reference: Reference) -> jobjectRefType {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use peaberry_classfile::Mutf8Buf;
-use peaberry_runtime::{Obj, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Obj, Throws};
 use peaberry_vm::{strings, text};
 
 use super::arrays::no_room_for_copy;
@@ -12,19 +12,19 @@ use super::{Env, Reference, Text, copies};
 pub(super) unsafe extern "C" fn new(env: Env, units: *const u16, length: i32) -> Reference {
     // SAFETY: C code lends that many units, though it may pass null for none.
     let units = if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] };
-    env.attempt(|thread| Ok(strings::from_utf16(thread, units.iter().copied())?.obj()))
+    env.produce(|thread| strings::from_utf16(thread, units.iter().copied()).map(Some))
 }
 
 pub(super) extern "C" fn new_utf(env: Env, text: Text) -> Reference {
-    env.attempt(|thread| text.get().map(|_| Ok(strings::from_mutf8(thread, text.mutf8())?.obj())).transpose())
+    env.produce(|thread| text.get().map(|_| strings::from_mutf8(thread, text.mutf8())).transpose())
 }
 
 pub(super) extern "C" fn length(env: Env, string: Reference) -> u64 {
-    env.attempt(|thread| Ok(text::length(string.non_null(thread)?) as u64))
+    env.attempt(|thread| Ok(text::length(string.non_null(thread)?.obj(thread)) as u64))
 }
 
 pub(super) extern "C" fn utf_length_as_long(env: Env, string: Reference) -> u64 {
-    env.attempt(|thread| Ok(text::to_mutf8(string.non_null(thread)?).len() as u64))
+    env.attempt(|thread| Ok(text::to_mutf8(string.non_null(thread)?.obj(thread)).len() as u64))
 }
 
 pub(super) extern "C" fn utf_length(env: Env, string: Reference) -> i32 {
@@ -38,7 +38,7 @@ fn terminated<T: Copy + Default>(
     is_copy: Option<&mut bool>,
     encode: fn(Obj) -> Vec<T>,
 ) -> *mut T {
-    env.run(|_| string.get().map(encode)).map_or(std::ptr::null_mut(), |mut text| {
+    env.run(|thread| string.get(thread).map(encode)).map_or(std::ptr::null_mut(), |mut text| {
         text.push(T::default());
         let copy = copies::lend(&text, is_copy);
         if copy.is_null() {
@@ -61,15 +61,21 @@ pub(super) unsafe extern "C" fn release(_: Env, _string: Reference, copy: *mut u
     unsafe { copies::free(copy) }
 }
 
-fn checked(thread: &Thread, string: Reference, start: i32, count: i32) -> Throws<(Obj, Range<usize>)> {
+fn checked<'s>(
+    thread: &mut Mutator<'s>,
+    string: Reference,
+    start: i32,
+    count: i32,
+) -> Throws<(Handle<'s>, Range<usize>)> {
     let string = string.non_null(thread)?;
-    let range = super::region(start, count, text::length(string));
+    let range = super::region(start, count, text::length(string.obj(thread)));
     Ok((string, range.ok_or_else(|| raise!(thread, StringIndexOutOfBoundsException))?))
 }
 
 pub(super) unsafe extern "C" fn region(env: Env, string: Reference, start: i32, count: i32, buffer: *mut u16) {
     env.attempt(|thread| {
-        let units = checked(thread, string, start, count).map(|(string, range)| text::region(string, range))?;
+        let units =
+            checked(thread, string, start, count).map(|(string, range)| text::region(string.obj(thread), range))?;
         if !units.is_empty() {
             // SAFETY: C code lends a buffer for the region.
             unsafe { buffer.copy_from(units.as_ptr(), units.len()) };
@@ -81,7 +87,7 @@ pub(super) unsafe extern "C" fn region(env: Env, string: Reference, start: i32, 
 pub(super) unsafe extern "C" fn utf_region(env: Env, string: Reference, start: i32, count: i32, buffer: *mut u8) {
     env.attempt(|thread| {
         let (string, range) = checked(thread, string, start, count)?;
-        let mut bytes = Mutf8Buf::from_utf16(text::region(string, range)).0;
+        let mut bytes = Mutf8Buf::from_utf16(text::region(string.obj(thread), range)).0;
         // The specification does not promise the zero, but the JDK's own C code needs it.
         bytes.push(0);
         if !buffer.is_null() {

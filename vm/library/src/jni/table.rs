@@ -7,10 +7,10 @@ use std::mem::offset_of;
 use std::sync::LazyLock;
 
 use jni_sys::JNINativeInterface_;
-use peaberry_runtime::Obj;
 
 use super::calls::{NEW, STATIC, VIRTUAL};
 use super::{arrays, calls, classes, exceptions, fields, invocation, objects, references, strings};
+use crate::jni::Leaving;
 
 pub(super) type Table = [usize; size_of::<JNINativeInterface_>() / size_of::<usize>()];
 type Function = *const ();
@@ -41,18 +41,18 @@ fn build() -> Table {
     macro_rules! new_arrays {
         ($($index:literal)*) => { &[$(arrays::new_of_primitives::<$index> as Function),*] };
     }
-    let getters = by_type(fields::get::<Option<Obj>> as Function, fields::get::<u64> as _, fields::get::<f64> as _);
+    let getters = by_type(fields::get::<Leaving> as Function, fields::get::<u64> as _, fields::get::<f64> as _);
     let setters = by_type(fields::set as Function, fields::set as _, fields::set_floating as _);
     runs! {
-        NewObject => &calls::family::<NEW, Option<Obj>>(),
+        NewObject => &calls::family::<NEW, Leaving>(),
         CallObjectMethod => by_type(
-            calls::family::<VIRTUAL, Option<Obj>>(), calls::family::<VIRTUAL, u64>(), calls::family::<VIRTUAL, f64>(),
+            calls::family::<VIRTUAL, Leaving>(), calls::family::<VIRTUAL, u64>(), calls::family::<VIRTUAL, f64>(),
         ).as_flattened(),
         CallNonvirtualObjectMethod => by_type(
-            calls::nonvirtual_family::<Option<Obj>>(), calls::nonvirtual_family::<u64>(), calls::nonvirtual_family::<f64>(),
+            calls::nonvirtual_family::<Leaving>(), calls::nonvirtual_family::<u64>(), calls::nonvirtual_family::<f64>(),
         ).as_flattened(),
         CallStaticObjectMethod => by_type(
-            calls::family::<STATIC, Option<Obj>>(), calls::family::<STATIC, u64>(), calls::family::<STATIC, f64>(),
+            calls::family::<STATIC, Leaving>(), calls::family::<STATIC, u64>(), calls::family::<STATIC, f64>(),
         ).as_flattened(),
         GetObjectField => &getters[..9],
         SetObjectField => &setters[..9],

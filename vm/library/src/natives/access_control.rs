@@ -1,9 +1,10 @@
 //! `java.security.AccessController` before JDK 24: the protection domains on the stack.
 
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::frame::{PhysicalFrame, Stack};
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
 use peaberry_vm::conventions::is_privileged_entry;
-use peaberry_vm::known::{KnownClass, KnownField, Reference, THREAD};
+use peaberry_vm::known::{KnownClass, KnownField, THREAD};
 use peaberry_vm::loading::mirror;
 use peaberry_vm::objects;
 
@@ -17,17 +18,19 @@ static INHERITED_CONTEXT: KnownField<Reference> = THREAD.field("inheritedAccessC
 
 builtins! {
     "java/security/AccessController" {
-        "getProtectionDomain" => |_: &Thread, class: ClassRef| mirror::protection_domain(class),
-        "ensureMaterializedForStackWalk" => |_: &Thread, _: Option<Obj>| (),
+        "getProtectionDomain" => |thread: &'s Mutator, class: ClassRef| mirror::protection_domain(thread, class),
+        "ensureMaterializedForStackWalk" => |_: &Mutator, _: Option<Obj>| (),
         "getStackAccessControlContext" => stack_context,
-        "getInheritedAccessControlContext" => |thread: &Thread| INHERITED_CONTEXT.get(thread.current.get()?),
+        "getInheritedAccessControlContext" => |thread: &'s Mutator| INHERITED_CONTEXT.get(thread.current()?),
     }
 }
 
-fn stack_context(thread: &Thread) -> Throws<Option<Handle>> {
+fn stack_context<'s>(thread: &mut Mutator<'s>) -> Throws<Option<Handle<'s>>> {
     let mut domains = Vec::<Handle>::new();
-    let mut add = |class| match mirror::protection_domain(class) {
-        Some(domain) if domains.last().is_none_or(|last| last.obj() != domain) => domains.push(thread.handle(domain)),
+    let mut add = |class| match mirror::protection_domain(thread, class) {
+        Some(domain) if domains.last().is_none_or(|last| last.obj(thread) != domain) => {
+            domains.push(thread.handle(domain))
+        }
         _ => {}
     };
     let (mut is_privileged, mut privileged_context) = (false, None);
@@ -35,7 +38,8 @@ fn stack_context(thread: &Thread) -> Throws<Option<Handle>> {
         match frame {
             PhysicalFrame::Interpreted(frame, method) if is_privileged_entry(method) => {
                 // SAFETY: these are the parameters `context` and `caller`, which the method keeps alive to its end.
-                let [context, caller] = [1, 2].map(|local| unsafe { Obj::from_bits(*frame.registers.add(local)) });
+                let [context, caller] =
+                    [1, 2].map(|local| unsafe { Obj::from_bits(thread, *frame.registers.add(local)) });
                 caller.map(Obj::mirrored_class).into_iter().for_each(&mut add);
                 (is_privileged, privileged_context) = (true, context.map(|context| thread.handle(context)));
                 break;
@@ -47,9 +51,9 @@ fn stack_context(thread: &Thread) -> Throws<Option<Handle>> {
     if domains.is_empty() && is_privileged && privileged_context.is_none() {
         return Ok(None);
     }
-    let context = objects::instantiate(thread, CONTEXT.load(thread)?)?;
+    let context = CONTEXT.instantiate(thread)?;
     if !domains.is_empty() {
-        DOMAINS.set(context, Some(objects::collect_array(thread, PROTECTION_DOMAIN.get(), domains, Ok)?));
+        DOMAINS.set(context, Some(objects::array_of(thread, PROTECTION_DOMAIN.get(), &domains)?));
     }
     PRIVILEGED_CONTEXT.set(context, privileged_context);
     IS_PRIVILEGED.set(context, is_privileged.into());

@@ -1,7 +1,7 @@
 //! `Method.invoke` and `Constructor.newInstance`, where the class library leaves the call to the VM.
 
 use peaberry_classfile::BasicType;
-use peaberry_runtime::{Handle, MethodRef, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{Handle, MethodRef, Mutator, Thrown, Throws};
 use peaberry_vm::value::Value;
 use peaberry_vm::{Exception, call, exception, linking, objects, vm};
 use smallvec::SmallVec;
@@ -17,13 +17,13 @@ builtins! {
 }
 
 /// The receiver, then `arguments` converted to the parameter types of a `Method` or `Constructor`.
-fn convert(
-    thread: &Thread,
+fn convert<'s>(
+    thread: &mut Mutator<'s>,
     executable: Handle,
-    receiver: Option<Handle>,
+    receiver: Option<Handle<'s>>,
     arguments: Option<Handle>,
-) -> Throws<SmallVec<[Value; 8]>> {
-    let types = reflection::parameter_types(executable.obj());
+) -> Throws<SmallVec<[Value<'s>; 8]>> {
+    let types = thread.handle(reflection::parameter_types(executable.obj(thread)));
     let (given, expected) = (arguments.map_or(0, Handle::length), types.length());
     if given != expected && !vm().jdk.release.counts_wrong_arguments {
         throw!(thread, IllegalArgumentException, "wrong number of arguments");
@@ -31,11 +31,11 @@ fn convert(
         throw!(thread, IllegalArgumentException, "wrong number of arguments: {given} expected: {expected}");
     }
     let mut values: SmallVec<[Value; 8]> = receiver.map(Value::from).into_iter().collect();
-    for (index, parameter) in (0..expected).filter_map(|index| types.element(index)).enumerate() {
-        let parameter = parameter.mirrored_class();
+    for index in 0..expected {
+        let parameter = types.obj(thread).element(index).expect("a parameter has a type").mirrored_class();
         let argument = arguments.and_then(|arguments| arguments.element(thread, index));
         values.push(if parameter.is_primitive() {
-            let bits = array::unbox(thread, argument.map(Handle::obj), parameter.basic_type)?;
+            let bits = array::unbox(thread, argument, parameter.basic_type)?;
             Value::primitive(parameter.basic_type, bits)
         } else if argument.is_none_or(|argument| argument.class().is_subtype_of(parameter)) {
             argument.into()
@@ -46,11 +46,15 @@ fn convert(
     Ok(values)
 }
 
-fn target_failed(thread: &Thread, thrown: Thrown) -> Thrown {
+fn target_failed(thread: &mut Mutator, thrown: Thrown) -> Thrown {
     Exception::InvocationTargetException.wrap(thread, thrown.catch(thread))
 }
 
-fn checked_receiver(thread: &Thread, method: MethodRef, receiver: Option<Handle>) -> Throws<Option<Handle>> {
+fn checked_receiver<'s>(
+    thread: &mut Mutator,
+    method: MethodRef,
+    receiver: Option<Handle<'s>>,
+) -> Throws<Option<Handle<'s>>> {
     match receiver {
         _ if method.is_static() => Ok(None),
         None => Err(exception::null_pointer(thread)),
@@ -59,23 +63,28 @@ fn checked_receiver(thread: &Thread, method: MethodRef, receiver: Option<Handle>
     }
 }
 
-fn invoke(thread: &Thread, reflected: Handle, this: Option<Handle>, arguments: Option<Handle>) -> Throws<Option<Obj>> {
-    let method = reflection::method_of(reflected.obj());
+fn invoke<'s>(
+    thread: &mut Mutator<'s>,
+    reflected: Handle,
+    this: Option<Handle<'s>>,
+    arguments: Option<Handle>,
+) -> Throws<Option<Handle<'s>>> {
+    let method = reflection::method_of(reflected.obj(thread));
     linking::initialise(thread, method.holder())?;
-    let arguments = convert(thread, reflected, checked_receiver(thread, method, this)?, arguments)?;
-    let failed = |thrown| target_failed(thread, thrown);
+    let this = checked_receiver(thread, method, this)?;
+    let arguments = convert(thread, reflected, this, arguments)?;
     if method.return_type == BasicType::Reference {
-        return call::virtually(thread, method, &arguments).map_err(failed);
+        return call::virtually(thread, method, &arguments).map_err(|thrown| target_failed(thread, thrown));
     }
-    let bits = call::virtually::<u64>(thread, method, &arguments).map_err(failed)?;
+    let bits = call::virtually::<u64>(thread, method, &arguments).map_err(|thrown| target_failed(thread, thrown))?;
     match method.return_type {
         BasicType::Void => Ok(None),
-        primitive => Ok(Some(objects::boxed(thread, primitive, bits)?.obj())),
+        primitive => objects::boxed(thread, primitive, bits).map(Some),
     }
 }
 
-fn new_instance(thread: &Thread, reflected: Handle, arguments: Option<Handle>) -> Throws<Handle> {
-    let constructor = reflection::method_of(reflected.obj());
+fn new_instance<'s>(thread: &mut Mutator<'s>, reflected: Handle, arguments: Option<Handle>) -> Throws<Handle<'s>> {
+    let constructor = reflection::method_of(reflected.obj(thread));
     let object = objects::instantiate(thread, constructor.holder())?;
     let arguments = convert(thread, reflected, Some(object), arguments)?;
     call::directly::<()>(thread, constructor, &arguments).map_err(|thrown| target_failed(thread, thrown))?;

@@ -2,17 +2,17 @@
 
 use peaberry_classfile::{BasicType, descriptor};
 use peaberry_layout::ELEMENTS_OFFSET;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Throws};
 use peaberry_vm::value::FromSlot;
 use peaberry_vm::{loading, objects};
 
-use crate::builtin::Outcome;
+use crate::builtin::Returnable;
 
 pub(super) const MAX_DIMENSIONS: usize = 255;
 
 builtins! {
     "java/lang/reflect/Array" {
-        "getLength" => |thread: &Thread, array: Obj| component(thread, array).map(|_| array.length() as i32),
+        "getLength" => |thread: &mut Mutator, array: Handle| component(thread, array).map(|_| array.length() as i32),
         "get" => get,
         "getBoolean" => get_primitive::<bool>,
         "getByte" => get_primitive::<i8>,
@@ -37,7 +37,7 @@ builtins! {
 }
 
 /// Converts the slot of a primitive value to the type `to` (JLS 5.1.2).
-fn widen(thread: &Thread, (from, bits): (BasicType, u64), to: BasicType) -> Throws<u64> {
+fn widen(thread: &mut Mutator, (from, bits): (BasicType, u64), to: BasicType) -> Throws<u64> {
     use BasicType::*;
     let integer = if from == Long { bits as i64 } else { i64::from(bits as i32) };
     Ok(match (from, to) {
@@ -51,71 +51,74 @@ fn widen(thread: &Thread, (from, bits): (BasicType, u64), to: BasicType) -> Thro
 }
 
 /// Unboxes and widens `value` to the primitive type `to`.
-pub(super) fn unbox(thread: &Thread, value: Option<Obj>, to: BasicType) -> Throws<u64> {
+pub(super) fn unbox(thread: &mut Mutator, value: Option<Handle>, to: BasicType) -> Throws<u64> {
     let Some(value) = value else { throw!(thread, IllegalArgumentException) };
-    widen(thread, objects::unboxed(value).unwrap_or((BasicType::Reference, 0)), to)
+    widen(thread, objects::unboxed(value.obj(thread)).unwrap_or((BasicType::Reference, 0)), to)
 }
 
-fn component(thread: &Thread, array: Obj) -> Throws<ClassRef> {
+fn component(thread: &mut Mutator, array: Handle) -> Throws<ClassRef> {
     array.class().component.ok_or_else(|| raise!(thread, IllegalArgumentException, "Argument is not an array"))
 }
 
-fn primitive_component(thread: &Thread, array: Obj) -> Throws<BasicType> {
+fn primitive_component(thread: &mut Mutator, array: Handle) -> Throws<BasicType> {
     match component(thread, array)?.basic_type {
         BasicType::Reference => throw!(thread, IllegalArgumentException, "Argument is not an array of primitive type"),
         primitive => Ok(primitive),
     }
 }
 
-fn element_offset(thread: &Thread, array: Obj, index: i32) -> Throws<usize> {
+fn element_offset(thread: &mut Mutator, array: Handle, index: i32) -> Throws<usize> {
     match usize::try_from(index) {
         Ok(index) if index < array.length() => Ok(ELEMENTS_OFFSET + (index << array.class().element_shift)),
         _ => throw!(thread, ArrayIndexOutOfBoundsException),
     }
 }
 
-fn get(thread: &Thread, array: Obj, index: i32) -> Throws<Option<Obj>> {
+fn get<'s>(thread: &mut Mutator<'s>, array: Handle, index: i32) -> Throws<Option<Handle<'s>>> {
     let (element, offset) = (component(thread, array)?.basic_type, element_offset(thread, array, index)?);
     match element {
-        BasicType::Reference => Ok(array.get_ref(offset)),
-        _ => Ok(Some(objects::boxed(thread, element, array.load(offset, element, false))?.obj())),
+        BasicType::Reference => Ok(array.element(thread, index as usize)),
+        // SAFETY: the array has such an element there.
+        _ => objects::boxed(thread, element, unsafe { array.obj(thread).load(offset, element, false) }).map(Some),
     }
 }
 
-fn get_primitive<T: FromSlot + Outcome>(thread: &Thread, array: Obj, index: i32) -> Throws<T> {
-    let element = primitive_component(thread, array)?;
-    let bits = widen(thread, (element, array.load(element_offset(thread, array, index)?, element, false)), T::TYPE)?;
+fn get_primitive<T: for<'s> FromSlot<'s> + Returnable>(thread: &mut Mutator, array: Handle, index: i32) -> Throws<T> {
+    let (element, offset) = (primitive_component(thread, array)?, element_offset(thread, array, index)?);
+    // SAFETY: the array has such an element there.
+    let bits = widen(thread, (element, unsafe { array.obj(thread).load(offset, element, false) }), T::TYPE)?;
     // SAFETY: only a primitive type can be widened to.
     Ok(unsafe { T::from_slot(thread, bits) })
 }
 
-fn set(thread: &Thread, array: Obj, index: i32, value: Option<Obj>) -> Throws<()> {
+fn set(thread: &mut Mutator, array: Handle, index: i32, value: Option<Handle>) -> Throws<()> {
     let component = component(thread, array)?;
     if component.is_primitive() && value.is_none() {
         throw!(thread, IllegalArgumentException);
     }
     let offset = element_offset(thread, array, index)?;
     if component.is_primitive() {
+        let bits = unbox(thread, value, component.basic_type)?;
         // SAFETY: the element is not a reference.
-        unsafe { array.store(offset, component.basic_type, false, unbox(thread, value, component.basic_type)?) };
+        unsafe { array.obj(thread).store(offset, component.basic_type, false, bits) };
     } else if value.is_none_or(|value| value.class().is_subtype_of(component)) {
-        array.set_ref(offset, value);
+        array.set_element(index as usize, value);
     } else {
         throw!(thread, IllegalArgumentException, "array element type mismatch");
     }
     Ok(())
 }
 
-fn set_primitive<T: Outcome>(thread: &Thread, array: Obj, index: i32, value: T) -> Throws<()> {
+fn set_primitive<T: Returnable>(thread: &mut Mutator, array: Handle, index: i32, value: T) -> Throws<()> {
     let (element, offset) = (primitive_component(thread, array)?, element_offset(thread, array, index)?);
-    let bits = widen(thread, (T::TYPE, value.into_slot()?), element)?;
+    let bits = widen(thread, (T::TYPE, value.into_slot(thread)), element)?;
     // SAFETY: the element is not a reference.
-    unsafe { array.store(offset, element, false, bits) };
+    unsafe { array.obj(thread).store(offset, element, false, bits) };
     Ok(())
 }
 
 /// The class of an array of `component` with those lengths.
-fn array_class(thread: &Thread, component: ClassRef, lengths: &[i32]) -> Throws<ClassRef> {
+fn array_class(thread: &mut Mutator, component: ClassRef, lengths: &[i32]) -> Throws<ClassRef> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         throw!(thread, NegativeArraySizeException, "{negative}");
     }
@@ -126,14 +129,14 @@ fn array_class(thread: &Thread, component: ClassRef, lengths: &[i32]) -> Throws<
     lengths.iter().try_fold(component, |class, _| loading::array_of(thread, class))
 }
 
-fn new_array(thread: &Thread, component: ClassRef, length: i32) -> Throws<Obj> {
-    objects::allocate_array(thread, array_class(thread, component, &[length])?, length)
+fn new_array<'s>(thread: &mut Mutator<'s>, component: ClassRef, length: i32) -> Throws<Handle<'s>> {
+    array_class(thread, component, &[length]).and_then(|class| objects::allocate_array(thread, class, length))
 }
 
-fn new_nested_array(thread: &Thread, component: ClassRef, lengths: Handle) -> Throws<Obj> {
+fn new_nested_array<'s>(thread: &mut Mutator<'s>, component: ClassRef, lengths: Handle) -> Throws<Handle<'s>> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
         throw!(thread, IllegalArgumentException, "Wrong number of dimensions");
     }
-    let lengths = lengths.obj().with_elements(|lengths: &mut [i32]| lengths.to_vec());
-    objects::allocate_nested(thread, array_class(thread, component, &lengths)?, &lengths)
+    let lengths = lengths.obj(thread).to_vec::<i32>();
+    array_class(thread, component, &lengths).and_then(|class| objects::allocate_nested(thread, class, &lengths))
 }

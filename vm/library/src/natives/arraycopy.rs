@@ -1,20 +1,21 @@
 //! `System.arraycopy`.
 
-use peaberry_runtime::{ClassRef, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Thrown, Throws};
 
 /// A safepoint only if it throws.
 #[inline]
-pub fn arraycopy(thread: &Thread, source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Throws<()> {
+pub fn arraycopy(thread: &mut Mutator, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Throws<()> {
     let (given, wanted) = match (source.class().component, target.class().component) {
         (Some(given), Some(wanted)) if given == wanted || !(given.is_primitive() || wanted.is_primitive()) => {
             (given, wanted)
         }
         _ => return Err(wrong_types(thread, source.class(), target.class())),
     };
-    let fits = |array: Obj, start: i32| start as usize + count as usize <= array.length();
+    let fits = |array: Handle, start: i32| start as usize + count as usize <= array.length();
     if (from | to | count) < 0 || !fits(source, from) || !fits(target, to) {
         return Err(out_of_bounds(thread, source, from, target, to, count));
     }
+    let (source, target) = (source.obj(thread), target.obj(thread));
     let (from, to, count) = (from as usize, to as usize, count as usize);
     if given.is_subtype_of(wanted) {
         source.copy_elements(from, target, to, count);
@@ -35,7 +36,7 @@ fn kind(array: ClassRef) -> &'static str {
 }
 
 #[cold]
-fn wrong_types(thread: &Thread, source: ClassRef, target: ClassRef) -> Thrown {
+fn wrong_types(thread: &mut Mutator, source: ClassRef, target: ClassRef) -> Thrown {
     let reason = match (source.is_array(), target.is_array()) {
         (false, _) => format!("source type {source} is not an array"),
         (_, false) => format!("destination type {target} is not an array"),
@@ -45,7 +46,7 @@ fn wrong_types(thread: &Thread, source: ClassRef, target: ClassRef) -> Thrown {
 }
 
 #[cold]
-fn wrong_element(thread: &Thread, given: ClassRef, wanted: ClassRef) -> Thrown {
+fn wrong_element(thread: &mut Mutator, given: ClassRef, wanted: ClassRef) -> Thrown {
     let reason = if wanted.is_subtype_of(given) {
         format!(
             "element type mismatch: can not cast one of the elements of {given}[] to the type of the destination array, {wanted}"
@@ -57,8 +58,8 @@ fn wrong_element(thread: &Thread, given: ClassRef, wanted: ClassRef) -> Thrown {
 }
 
 #[cold]
-fn out_of_bounds(thread: &Thread, source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Thrown {
-    let outside = |array: Obj| format!("out of bounds for {}[{}]", kind(array.class()), array.length());
+fn out_of_bounds(thread: &mut Mutator, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Thrown {
+    let outside = |array: Handle| format!("out of bounds for {}[{}]", kind(array.class()), array.length());
     let end = |start: i32| i64::from(start) + i64::from(count);
     let reason = match () {
         () if from < 0 => format!("source index {from} {}", outside(source)),

@@ -1,8 +1,10 @@
 //! `java.lang.Class`: finding a class, its place in the hierarchy, and its own attributes.
 
 use peaberry_classfile::{BasicType, Mutf8, descriptor};
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws};
-use peaberry_vm::known::{CLASS, KnownField, Reference};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
+use peaberry_vm::known::{CLASS, KnownField};
 use peaberry_vm::loading::{
     mirror, {self},
 };
@@ -16,38 +18,38 @@ static SIGNERS: KnownField<Reference> = CLASS.field("vm.signers");
 
 builtins! {
     "java/lang/Class" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "forName0" => for_name,
         "getPrimitiveClass" => primitive_named,
         "initClassName" => name_of,
-        "isInstance" => |_: &Thread, this: ClassRef, object: Option<Obj>| {
+        "isInstance" => |_: &Mutator, this: ClassRef, object: Option<Obj>| {
             object.is_some_and(|object| object.class().is_subtype_of(this))
         },
-        "isAssignableFrom" => |_: &Thread, this: ClassRef, other: ClassRef| this == other || other.is_subtype_of(this),
-        "isInterface" => |_: &Thread, this: ClassRef| this.is_interface(),
-        "isArray" => |_: &Thread, this: ClassRef| this.is_array(),
-        "isPrimitive" => |_: &Thread, this: ClassRef| this.is_primitive(),
-        "isHidden" => |_: &Thread, this: ClassRef| this.is_hidden,
-        "getSuperclass" => |_: &Thread, this: ClassRef| this.superclass.filter(|_| !this.is_interface()),
-        "getInterfaces0" => |thread: &Thread, this: ClassRef| objects::class_array(thread, &this.interfaces),
-        "getModifiers" => |_: &Thread, this: ClassRef| mirror::modifiers(this),
+        "isAssignableFrom" => |_: &Mutator, this: ClassRef, other: ClassRef| this == other || other.is_subtype_of(this),
+        "isInterface" => |_: &Mutator, this: ClassRef| this.is_interface(),
+        "isArray" => |_: &Mutator, this: ClassRef| this.is_array(),
+        "isPrimitive" => |_: &Mutator, this: ClassRef| this.is_primitive(),
+        "isHidden" => |_: &Mutator, this: ClassRef| this.is_hidden,
+        "getSuperclass" => |_: &Mutator, this: ClassRef| this.superclass.filter(|_| !this.is_interface()),
+        "getInterfaces0" => |thread: &mut Mutator<'s>, this: ClassRef| objects::class_array(thread, &this.interfaces),
+        "getModifiers" => |_: &Mutator, this: ClassRef| mirror::modifiers(this),
         "getClassAccessFlagsRaw0" => access_flags,
         "getClassFileVersion0" => file_version,
-        "getProtectionDomain0" => |_: &Thread, this: ClassRef| mirror::protection_domain(this),
-        "getSigners" => |thread: &Thread, this: Obj| {
+        "getProtectionDomain0" => |thread: &'s Mutator, this: ClassRef| mirror::protection_domain(thread, this),
+        "getSigners" => |thread: &mut Mutator<'s>, this: Handle| {
             SIGNERS.handle(thread, this).map(|signers| objects::clone(thread, signers)).transpose()
         },
-        "setSigners" => |_: &Thread, this: ClassRef, signers: Option<Obj>| {
+        "setSigners" => |thread: &Mutator, this: ClassRef, signers: Option<Obj>| {
             if this.file().is_some() {
-                SIGNERS.set(this.mirror(), signers);
+                SIGNERS.set(this.mirror(thread), signers);
             }
         },
-        "getGenericSignature0" => |thread: &Thread, this: ClassRef| {
+        "getGenericSignature0" => |thread: &mut Mutator<'s>, this: ClassRef| {
             this.file().map_or(Ok(None), |file| reflection::signature(thread, this, file.attributes))
         },
-        "getRawAnnotations" => |thread: &Thread, this: ClassRef| raw_attribute(thread, this, ANNOTATIONS),
-        "getRawTypeAnnotations" => |thread: &Thread, this: ClassRef| raw_attribute(thread, this, TYPE_ANNOTATIONS),
-        "desiredAssertionStatus0" => |_: &Thread, class: ClassRef| {
+        "getRawAnnotations" => |thread: &mut Mutator<'s>, this: ClassRef| raw_attribute(thread, this, ANNOTATIONS),
+        "getRawTypeAnnotations" => |thread: &mut Mutator<'s>, this: ClassRef| raw_attribute(thread, this, TYPE_ANNOTATIONS),
+        "desiredAssertionStatus0" => |_: &Mutator, class: ClassRef| {
             vm().options.assertions.enabled_for(&class.name.to_str_lossy(), class.loader().is_boot())
         },
     }
@@ -55,12 +57,12 @@ builtins! {
 }
 
 /// `Class.getName`
-pub(super) fn name_of(thread: &Thread, class: ClassRef) -> Throws<Handle> {
-    if let Some(name) = NAME.handle(thread, class.mirror()) {
+pub(super) fn name_of<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Handle<'s>> {
+    if let Some(name) = NAME.handle(thread, class.mirror(thread)) {
         return Ok(name);
     }
     let name = strings::interned(thread, &class.external_name())?;
-    NAME.set(class.mirror(), Some(name));
+    NAME.set(class.mirror(thread), Some(name));
     Ok(name)
 }
 
@@ -86,13 +88,13 @@ fn is_type_name(name: &Mutf8) -> bool {
 }
 
 fn for_name(
-    thread: &Thread,
-    name: Obj,
+    thread: &mut Mutator,
+    name: Handle,
     initialise: bool,
-    loader: Option<Obj>,
+    loader: Option<Handle>,
     caller: Option<ClassRef>,
 ) -> Throws<ClassRef> {
-    let mut name = text::to_mutf8(name);
+    let mut name = text::to_mutf8(name.obj(thread));
     if name.contains(&b'/') {
         throw!(thread, ClassNotFoundException, "{name}");
     }
@@ -100,7 +102,7 @@ fn for_name(
     if !is_type_name(&name) {
         throw!(thread, ClassNotFoundException, "{name}");
     }
-    let loader = loaders::of(loader);
+    let loader = loaders::of(loader.obj(thread));
     let class = loading::load_class(thread, loader, &name)?;
     caller.map_or(Ok(()), |caller| loading::package_access::check(thread, caller, loader, class))?;
     if initialise {
@@ -109,25 +111,25 @@ fn for_name(
     Ok(class)
 }
 
-fn primitive_named(thread: &Thread, name: Obj) -> Throws<ClassRef> {
-    let name = text::to_rust(name);
+fn primitive_named(thread: &mut Mutator, name: Handle) -> Throws<ClassRef> {
+    let name = text::to_rust(name.obj(thread));
     let found = BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]).find(|primitive| primitive.name() == name);
     found.map(primitives::class_of).ok_or_else(|| raise!(thread, ClassNotFoundException, "{name}"))
 }
 
 /// The flags of the class file, which for a nested class are not its modifiers.
-fn access_flags(_: &Thread, class: ClassRef) -> i32 {
+fn access_flags(_: &Mutator, class: ClassRef) -> i32 {
     class.access.into()
 }
 
 /// The minor version in the high half, the major in the low.
-fn file_version(_: &Thread, class: ClassRef) -> i32 {
+fn file_version(_: &Mutator, class: ClassRef) -> i32 {
     match class.element_class().file() {
         Some(file) => i32::from(file.minor_version) << 16 | i32::from(file.major_version),
         None => vm().jdk.release.class_file_version().into(),
     }
 }
 
-fn raw_attribute(thread: &Thread, class: ClassRef, name: &str) -> Throws<Option<Handle>> {
+fn raw_attribute<'s>(thread: &mut Mutator<'s>, class: ClassRef, name: &str) -> Throws<Option<Handle<'s>>> {
     class.file().map_or(Ok(None), |file| reflection::raw_attribute(thread, class, file.attributes, name))
 }

@@ -1,10 +1,12 @@
 //! `java.lang.ClassLoader`: defining classes, and finding those that the VM knows.
 
+use std::cell::Cell;
+
 use peaberry_classfile::BasicType;
-use peaberry_options::AssertionDirective;
-use peaberry_runtime::class::ClassBytes;
-use peaberry_runtime::{ClassRef, Handle, Loader, Obj, Thread, Throws};
-use peaberry_vm::known::{KnownClass, KnownField, Reference, STRING};
+use peaberry_runtime::class::{ClassBytes, Reference};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, Loader, Mutator, Obj, Throws};
+use peaberry_vm::known::{KnownClass, KnownField, STRING};
 use peaberry_vm::loading::{
     Hidden, Request, {self},
 };
@@ -28,24 +30,25 @@ const ACCESS_VM_ANNOTATIONS: i32 = 8;
 
 builtins! {
     "java/lang/ClassLoader" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "defineClass0" => define_for_lookup,
-        "defineClass1" => |thread: &Thread, loader: Option<Obj>, name: Option<Obj>, array: Obj, start: i32, length: i32,
-                           domain: Option<Handle>, source: Option<Obj>| {
-            define(thread, loader, name, copy(thread, array, start, length)?.into(), domain, source)
+        "defineClass1" => |thread: &mut Mutator<'s>, loader: Option<Handle>, name: Option<Handle>, array: Handle, start: i32, length: i32,
+                           domain: Option<Handle>, source: Option<Handle>| {
+            let bytes = copy(thread, array, start, length)?;
+            define(thread, loader, name, bytes.into(), domain, source)
         },
-        "defineClass2" => |thread: &Thread, loader: Option<Obj>, name: Option<Obj>, buffer: Obj, start: i32,
-                           length: i32, domain: Option<Handle>, source: Option<Obj>| {
+        "defineClass2" => |thread: &mut Mutator<'s>, loader: Option<Handle>, name: Option<Handle>, buffer: Handle, start: i32,
+                           length: i32, domain: Option<Handle>, source: Option<Handle>| {
             let first = std::ptr::with_exposed_provenance((ADDRESS.get(buffer) + i64::from(start)) as usize);
             // SAFETY: the class library passes the remaining bytes of a direct buffer, which the frame keeps alive.
             let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(first, length as usize) } } else { &[] };
             define(thread, loader, name, in_image(bytes).map_or_else(|| bytes.to_vec().into(), Into::into), domain, source)
         },
-        "findBootstrapClass" => |thread: &Thread, name: Option<Obj>| {
-            let name = name.map(text::to_internal_name).filter(|name| is_class_name(name));
+        "findBootstrapClass" => |thread: &mut Mutator, name: Option<Handle>| {
+            let name = name.obj(thread).map(text::to_internal_name).filter(|name| is_class_name(name));
             name.map_or(Ok(None), |name| loading::find_boot_class(thread, &name))
         },
-        "findLoadedClass0" => |_: &Thread, this: Obj, name: Option<Obj>| {
+        "findLoadedClass0" => |_: &Mutator, this: Obj, name: Option<Obj>| {
             Loader::of(this)?.find(&text::to_internal_name(name?))
         },
         "retrieveDirectives" => assertion_directives,
@@ -58,10 +61,10 @@ fn in_image(bytes: &[u8]) -> Option<&'static [u8]> {
     image.get(bytes.as_ptr().addr().checked_sub(image.as_ptr().addr())?..)?.get(..bytes.len())
 }
 
-pub(super) fn copy(thread: &Thread, array: Obj, start: i32, length: i32) -> Throws<Vec<u8>> {
+pub(super) fn copy(thread: &mut Mutator, array: Handle, start: i32, length: i32) -> Throws<Vec<u8>> {
     let Ok(count) = usize::try_from(length) else { throw!(thread, ArrayIndexOutOfBoundsException) };
-    let region = |bytes: &mut [u8]| Some(bytes.get(usize::try_from(start).ok()?..)?.get(..count)?.to_vec());
-    array.with_elements(region).ok_or_else(|| {
+    let region = usize::try_from(start).ok().and_then(|start| array.obj(thread).elements().get(start..)?.get(..count));
+    region.map(|bytes| bytes.iter().map(Cell::get).collect()).ok_or_else(|| {
         let (end, available) = (i64::from(start) + i64::from(length), array.length());
         raise!(
             thread,
@@ -71,34 +74,34 @@ pub(super) fn copy(thread: &Thread, array: Obj, start: i32, length: i32) -> Thro
     })
 }
 
-pub(super) fn define(
-    thread: &Thread,
-    loader: Option<Obj>,
-    name: Option<Obj>,
+pub(super) fn define<'s>(
+    thread: &mut Mutator<'s>,
+    loader: Option<Handle>,
+    name: Option<Handle>,
     bytes: ClassBytes,
     protection_domain: Option<Handle>,
-    source: Option<Obj>,
-) -> Throws<Handle> {
-    let (name, source) = (name.map(text::to_internal_name), source.map(text::to_rust));
-    let (loader, name, source) = (loaders::of(loader), name.as_deref(), source.as_deref());
+    source: Option<Handle>,
+) -> Throws<Handle<'s>> {
+    let (name, source) = (name.obj(thread).map(text::to_internal_name), source.obj(thread).map(text::to_rust));
+    let (loader, name, source) = (loaders::of(loader.obj(thread)), name.as_deref(), source.as_deref());
     loading::define(thread, Request { loader, name, bytes, protection_domain, source, hidden: None })
 }
 
 #[expect(clippy::too_many_arguments, reason = "the native method has them")]
-fn define_for_lookup(
-    thread: &Thread,
-    _loader: Option<Obj>,
+fn define_for_lookup<'s>(
+    thread: &mut Mutator<'s>,
+    _loader: Option<Handle>,
     lookup: ClassRef,
-    name: Option<Obj>,
-    array: Obj,
+    name: Option<Handle>,
+    array: Handle,
     start: i32,
     length: i32,
     protection_domain: Option<Handle>,
     initialise: bool,
     flags: i32,
     class_data: Option<Handle>,
-) -> Throws<Handle> {
-    let (name, bytes) = (name.map(text::to_internal_name), copy(thread, array, start, length)?.into());
+) -> Throws<Handle<'s>> {
+    let (name, bytes) = (name.obj(thread).map(text::to_internal_name), copy(thread, array, start, length)?.into());
     let nest_host = (flags & NESTMATE != 0).then(|| linking::nest_host(thread, lookup)).transpose()?;
     let hidden = (flags & HIDDEN != 0).then_some(Hidden {
         nest_host,
@@ -109,16 +112,20 @@ fn define_for_lookup(
     let source = nest_host.map_or_else(|| "__JVM_LookupDefineClass__".into(), ToString::to_string);
     let (loader, name, source) = (lookup.loader(), name.as_deref(), Some(source.as_str()));
     let mirror = loading::define(thread, Request { loader, name, bytes, protection_domain, source, hidden })?;
-    let class = mirror.obj().mirrored_class();
+    let class = mirror.mirrored_class();
     if initialise { linking::initialise(thread, class) } else { linking::link(thread, class) }.map(|()| mirror)
 }
 
-fn assertion_directives(thread: &Thread) -> Throws<Handle> {
+fn assertion_directives<'s>(thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
     let assertions = &vm().options.assertions;
-    let object = objects::instantiate(thread, DIRECTIVES.load(thread)?)?;
+    let object = DIRECTIVES.instantiate(thread)?;
     for ([names, enabled], directives) in [(&CLASSES, &assertions.classes), (&PACKAGES, &assertions.packages)] {
-        let name = |directive: &AssertionDirective| strings::new(thread, &directive.name);
-        names.set(object, Some(objects::collect_array(thread, STRING.get(), directives, name)?));
+        names.set(
+            object,
+            Some(objects::collect_array(thread, STRING.get(), directives, |thread, directive| {
+                strings::new(thread, &directive.name)
+            })?),
+        );
         let flags: Vec<u8> = directives.iter().map(|directive| directive.enabled.into()).collect();
         enabled.set(object, Some(objects::primitive_array(thread, BasicType::Boolean, &flags)?));
     }

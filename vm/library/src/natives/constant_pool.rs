@@ -1,13 +1,13 @@
 //! `jdk.internal.reflect.ConstantPool`, through which the class library parses annotations.
 
 use peaberry_classfile::{Constant, MemberRef, Mutf8};
-use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, Obj, Thread, Throws};
-use peaberry_vm::known::{KnownClass, KnownField, Reference, STRING};
+use peaberry_runtime::class::{Reference, Signature};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
+use peaberry_vm::known::{KnownClass, KnownField, STRING};
 use peaberry_vm::{linking, objects, strings};
 
 use crate::reflection;
-use crate::reflection::{entry, utf8, wrong_type};
+use crate::reflection::{pool_entry, utf8, wrong_type};
 
 static POOL: KnownClass = KnownClass::new("jdk/internal/reflect/ConstantPool");
 /// Holds the mirror.
@@ -16,8 +16,8 @@ static HOLDER: KnownField<Reference> = POOL.field("constantPoolOop");
 /// The builtin for entries that match `$pattern`.
 macro_rules! reader {
     (|$thread:ident, $holder:ident, $index:ident| $pattern:pat => $result:expr) => {
-        |$thread: &Thread, _: Obj, $holder: ClassRef, $index: i32| -> Throws<_> {
-            match entry($thread, $holder, $index)? {
+        |$thread: &mut Mutator<'s>, _: Handle, $holder: ClassRef, $index: i32| -> Throws<_> {
+            match pool_entry($thread, $holder, $index)? {
                 Some($pattern) => $result,
                 _ => wrong_type($thread),
             }
@@ -28,11 +28,11 @@ macro_rules! reader {
 builtins! {
     "java/lang/Class" { "getConstantPool" => pool_of }
     "jdk/internal/reflect/ConstantPool" {
-        "getSize0" => |_: &Thread, _: Obj, holder: ClassRef| holder.constants().len() as i32,
-        "getTagAt0" => |thread: &Thread, _: Obj, holder: ClassRef, index: i32| {
-            entry(thread, holder, index).map(|_| holder.constants().tag(index as u16).unwrap_or(0) as i8)
+        "getSize0" => |_: &Mutator, _: Obj, holder: ClassRef| holder.constants().len() as i32,
+        "getTagAt0" => |thread: &mut Mutator, _: Handle, holder: ClassRef, index: i32| {
+            pool_entry(thread, holder, index).map(|_| holder.constants().tag(index as u16).unwrap_or(0) as i8)
         },
-        "getUTF8At0" => |thread: &Thread, _: Obj, holder: ClassRef, index: i32| utf8(thread, holder, index),
+        "getUTF8At0" => |thread: &mut Mutator<'s>, _: Handle, holder: ClassRef, index: i32| utf8(thread, holder, index),
         "getIntAt0" => reader!(|thread, holder, index| Constant::Integer(value) => Ok(value)),
         "getLongAt0" => reader!(|thread, holder, index| Constant::Long(value) => Ok(value)),
         "getFloatAt0" => reader!(|thread, holder, index| Constant::Float(value) => Ok(value)),
@@ -45,13 +45,13 @@ builtins! {
             Ok(if_loaded(holder, index as u16))
         }),
         "getMethodAt0" => reader!(|thread, holder, index| Constant::Method(member) => {
-            method(thread, Some(linking::pool_class(thread, &holder.pool, member.class_index)?), member)
+            linking::pool_class(thread, &holder.pool, member.class_index).and_then(|class| method(thread, Some(class), member))
         }),
         "getMethodAtIfLoaded0" => reader!(|thread, holder, index| Constant::Method(member) => {
             method(thread, if_loaded(holder, member.class_index), member)
         }),
         "getFieldAt0" => reader!(|thread, holder, index| Constant::Field(member) => {
-            field(thread, Some(linking::pool_class(thread, &holder.pool, member.class_index)?), member)
+            linking::pool_class(thread, &holder.pool, member.class_index).and_then(|class| field(thread, Some(class), member))
         }),
         "getFieldAtIfLoaded0" => reader!(|thread, holder, index| Constant::Field(member) => {
             field(thread, if_loaded(holder, member.class_index), member)
@@ -72,24 +72,24 @@ builtins! {
     }
 }
 
-fn pool_of(thread: &Thread, class: ClassRef) -> Throws<Option<Handle>> {
+fn pool_of<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Option<Handle<'s>>> {
     if class.file().is_none() {
         return Ok(None);
     }
-    let pool = objects::instantiate(thread, POOL.load(thread)?)?;
-    HOLDER.set(pool, Some(class.mirror()));
+    let pool = POOL.instantiate(thread)?;
+    HOLDER.set(pool, Some(class.mirror(thread)));
     Ok(Some(pool))
 }
 
-fn texts(thread: &Thread, texts: &[&Mutf8]) -> Throws<Handle> {
-    objects::collect_array(thread, STRING.get(), texts, |text| strings::from_mutf8(thread, text))
+fn texts<'s>(thread: &mut Mutator<'s>, texts: &[&Mutf8]) -> Throws<Handle<'s>> {
+    objects::collect_array(thread, STRING.get(), texts, |thread, text| strings::from_mutf8(thread, text))
 }
 
 fn if_loaded(holder: ClassRef, index: u16) -> Option<ClassRef> {
     holder.pool.class(index).or_else(|| holder.loader().find(holder.constants().class_name(index)?))
 }
 
-fn method(thread: &Thread, class: Option<ClassRef>, member: MemberRef) -> Throws<Option<Handle>> {
+fn method<'s>(thread: &mut Mutator<'s>, class: Option<ClassRef>, member: MemberRef) -> Throws<Option<Handle<'s>>> {
     let Some(class) = class else { return Ok(None) };
     match class.declared_method(Signature::new(member.name, member.descriptor)) {
         Some(method) => reflection::reflect_method(thread, method).map(Some),
@@ -97,7 +97,7 @@ fn method(thread: &Thread, class: Option<ClassRef>, member: MemberRef) -> Throws
     }
 }
 
-fn field(thread: &Thread, class: Option<ClassRef>, member: MemberRef) -> Throws<Option<Handle>> {
+fn field<'s>(thread: &mut Mutator<'s>, class: Option<ClassRef>, member: MemberRef) -> Throws<Option<Handle<'s>>> {
     let Some(class) = class else { return Ok(None) };
     match class.find_field(member.name, member.descriptor) {
         Some(field) => reflection::reflect_field(thread, field).map(Some),

@@ -1,17 +1,18 @@
 //! `jdk.internal.vm.Continuation`, and what `VirtualThread` asks of the VM.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering, fence};
+use std::sync::atomic::{Ordering, fence};
 
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::continuation::Continuation;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::monitor::{
     VirtualThreads, {self},
 };
-use peaberry_runtime::{Handle, JavaFrame, Obj, Thread, Thrown, Throws};
+use peaberry_runtime::{Handle, JavaFrame, Mutator, Obj, Thread, Thrown, Throws};
 use peaberry_vm::java_thread::VIRTUAL_THREAD;
-use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};
-use peaberry_vm::{exception, objects, threads, vm};
+use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, THREAD};
+use peaberry_vm::{exception, threads, vm};
 
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = CONTINUATION.method("enter", "(Ljdk/internal/vm/Continuation;Z)V");
@@ -48,30 +49,30 @@ enum Pinned {
 
 builtins! {
     "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0" => |_: &Thread| true,
+        "isSupported0" => |_: &Mutator| true,
     }
     "jdk/internal/vm/Continuation" {
-        "registerNatives" => |_: &Thread| (),
+        "registerNatives" => |_: &Mutator| (),
         "enterSpecial" => enter,
-        "doYield" => |thread: &Thread| {
-            pinned(thread, mounted(thread)).map_or_else(|| (thread.suspend(), 0).1, |reason| reason as i32)
+        "doYield" => |thread: &mut Mutator| {
+            pinned(thread, thread, mounted(thread)).map_or_else(|| (thread.suspend(), 0).1, |reason| reason as i32)
         },
         "isPinned0" => pinned_within,
-        "pin" => |thread: &Thread| count_critical_section(thread, 1, "Pin overflow"),
-        "unpin" => |thread: &Thread| count_critical_section(thread, -1, "Not pinned"),
+        "pin" => |thread: &mut Mutator| count_critical_section(thread, 1, "Pin overflow"),
+        "unpin" => |thread: &mut Mutator| count_critical_section(thread, -1, "Not pinned"),
     }
     "java/lang/VirtualThread" {
-        "registerNatives" => |_: &Thread| if monitors_unmount() { vm().monitors.allow_unmounting(&Scheduler) },
+        "registerNatives" => |_: &Mutator| if monitors_unmount() { vm().monitors.allow_unmounting(&Scheduler) },
         "takeVirtualThreadListToUnblock" => take_unblocked,
         // These only inform a debugger or the flight recorder.
-        "notifyJvmtiStart" => |_: &Thread, _: Obj| (),
-        "notifyJvmtiEnd" => |_: &Thread, _: Obj| (),
-        "notifyJvmtiMount" => |_: &Thread, _: Obj, _: bool| (),
-        "notifyJvmtiUnmount" => |_: &Thread, _: Obj, _: bool| (),
-        "notifyJvmtiHideFrames" => |_: &Thread, _: Obj, _: bool| (),
-        "notifyJvmtiHideFrames" => |_: &Thread, _: bool| (),
-        "notifyJvmtiDisableSuspend" => |_: &Thread, _: bool| (),
-        "postPinnedEvent" => |_: &Thread, _: Option<Obj>| (),
+        "notifyJvmtiStart" => |_: &Mutator, _: Obj| (),
+        "notifyJvmtiEnd" => |_: &Mutator, _: Obj| (),
+        "notifyJvmtiMount" => |_: &Mutator, _: Obj, _: bool| (),
+        "notifyJvmtiUnmount" => |_: &Mutator, _: Obj, _: bool| (),
+        "notifyJvmtiHideFrames" => |_: &Mutator, _: Obj, _: bool| (),
+        "notifyJvmtiHideFrames" => |_: &Mutator, _: bool| (),
+        "notifyJvmtiDisableSuspend" => |_: &Mutator, _: bool| (),
+        "postPinnedEvent" => |_: &Mutator, _: Option<Obj>| (),
     }
 }
 
@@ -80,19 +81,19 @@ fn monitors_unmount() -> bool {
 }
 
 /// The innermost continuation on the thread's carrier.
-fn mounted(thread: &Thread) -> Option<Obj> {
-    MOUNTED.get(thread.carrier.get()?)
+fn mounted<'t>(thread: &'t Mutator) -> Option<Obj<'t>> {
+    MOUNTED.get(thread.carrier()?)
 }
 
-fn is_virtual_threads_own(thread: &Thread, continuation: Option<Obj>) -> bool {
-    let current = thread.current.get().filter(|current| VIRTUAL_THREAD.is(current.class()));
+fn is_virtual_threads_own(current: Option<Obj>, continuation: Option<Obj>) -> bool {
+    let current = current.filter(|current| VIRTUAL_THREAD.is(current.class()));
     current.is_some_and(|current| OWN_CONTINUATION.get(current) == continuation)
 }
 
-fn enter(thread: &Thread, object: Handle, _is_started: bool, is_virtual_thread: bool) -> Throws<()> {
+fn enter(thread: &mut Mutator, object: Handle, _is_started: bool, is_virtual_thread: bool) -> Throws<()> {
     let (chunk, continuation) = match TAIL.handle(thread, object) {
         Some(chunk) => {
-            let continuation = Continuation::of(chunk.obj());
+            let continuation = Continuation::of(chunk.obj(thread));
             (chunk, continuation.ok_or_else(|| raise!(thread, IllegalStateException, "Continuation terminated"))?)
         }
         None => match make_stack(thread, object, is_virtual_thread) {
@@ -104,13 +105,23 @@ fn enter(thread: &Thread, object: Handle, _is_started: bool, is_virtual_thread: 
     let has_finished = continuation.run(thread, chunk, threads::set_current);
     threads::set_current(thread.as_static());
     CHUNK_POINTER.set(chunk, (!has_finished).into());
-    thread.pending_exception.get().map_or(Ok(()), |_| Err(Thrown))
+    thread.pending_exception.get(thread).map_or(Ok(()), |_| Err(Thrown))
 }
 
-fn make_stack(thread: &Thread, object: Handle, is_virtual_thread: bool) -> Throws<(Handle, Arc<Continuation>)> {
-    let chunk = objects::instantiate(thread, CHUNK.load(thread)?)?;
-    let made =
-        Continuation::new(thread, vm().monitors, chunk.obj(), threads::continuation_sizes(), is_virtual_thread, start);
+fn make_stack<'s>(
+    thread: &mut Mutator<'s>,
+    object: Handle,
+    is_virtual_thread: bool,
+) -> Throws<(Handle<'s>, Arc<Continuation>)> {
+    let chunk = CHUNK.instantiate(thread)?;
+    let made = Continuation::new(
+        thread,
+        vm().monitors,
+        chunk.obj(thread),
+        threads::continuation_sizes(),
+        is_virtual_thread,
+        start,
+    );
     let refuse = |_| exception::out_of_memory(thread, "unable to reserve the stack of a virtual thread");
     let continuation = made.map_err(refuse)?;
     TAIL.set(object, Some(chunk));
@@ -119,7 +130,7 @@ fn make_stack(thread: &Thread, object: Handle, is_virtual_thread: bool) -> Throw
 
 /// Runs a virtual thread for whose stack there is no memory, pinned from start to end. The scheduler would drop an
 /// error from here, and the thread would never terminate.
-fn run_on_carrier(thread: &Thread, object: Handle) -> Throws<()> {
+fn run_on_carrier(thread: &mut Mutator, object: Handle) -> Throws<()> {
     thread.pending_exception.set(None);
     thread.critical_sections.update(|count| count + 1);
     let outcome = ENTER.call(thread, &[object.into(), false.into()]);
@@ -128,28 +139,28 @@ fn run_on_carrier(thread: &Thread, object: Handle) -> Throws<()> {
 }
 
 /// The bottom of a continuation's stack. An exception stays pending, for the thread that entered it.
-fn start(thread: &Thread) {
+fn start(thread: &mut Mutator) {
     let object = mounted(thread).map(|object| thread.handle(object));
     let (Ok(()) | Err(Thrown)) = ENTER.call(thread, &[object.into(), false.into()]);
     vm().monitors.exit_recorded(thread);
 }
 
-fn pinned(thread: &Thread, continuation: Option<Obj>) -> Option<Pinned> {
-    let keeps_monitors = || monitors_unmount() && is_virtual_threads_own(thread, continuation);
-    if thread.critical_sections.get() > 0 {
+fn pinned(thread: &Mutator, subject: &Thread, continuation: Option<Obj>) -> Option<Pinned> {
+    let keeps_monitors = || monitors_unmount() && is_virtual_threads_own(subject.current.get(thread), continuation);
+    if subject.critical_sections.get() > 0 {
         Some(Pinned::CriticalSection)
-    } else if thread.calls_from_vm.get() > 1 {
+    } else if subject.calls_from_vm.get() > 1 {
         Some(Pinned::Native)
     } else {
-        (!keeps_monitors() && vm().monitors.are_held_in_frames(thread)).then_some(Pinned::Monitor)
+        (!keeps_monitors() && vm().monitors.are_held_in_frames(subject)).then_some(Pinned::Monitor)
     }
 }
 
 /// Whether any continuation is pinned, out to the one of that scope.
-fn pinned_within(thread: &Thread, scope: Option<Obj>) -> i32 {
+fn pinned_within(thread: &Mutator, scope: Option<Obj>) -> i32 {
     let objects = std::iter::successors(mounted(thread), |&object| PARENT.get(object));
-    for (thread, object) in thread.platform().with_mounted().zip(objects) {
-        match pinned(thread, Some(object)) {
+    for (part, object) in thread.platform().with_mounted().zip(objects) {
+        match pinned(thread, part, Some(object)) {
             Some(reason) => return reason as i32,
             None if SCOPE.get(object) == scope => break,
             None => {}
@@ -158,10 +169,11 @@ fn pinned_within(thread: &Thread, scope: Option<Obj>) -> i32 {
     0
 }
 
-fn count_critical_section(thread: &Thread, change: i32, refusal: &str) -> Throws<()> {
+fn count_critical_section(thread: &mut Mutator, change: i32, refusal: &str) -> Throws<()> {
     if thread.parent().is_some() {
         let count = thread.critical_sections.get().checked_add_signed(change);
-        thread.critical_sections.set(count.ok_or_else(|| raise!(thread, IllegalStateException, "{refusal}"))?);
+        let count = count.ok_or_else(|| raise!(thread, IllegalStateException, "{refusal}"))?;
+        thread.critical_sections.set(count);
     }
     Ok(())
 }
@@ -188,15 +200,15 @@ pub fn with_unmounted<R>(object: Obj, walk: impl FnOnce(&Thread) -> R) -> Option
 struct Scheduler;
 
 impl VirtualThreads for Scheduler {
-    fn can_unmount(&self, thread: &Thread) -> bool {
+    fn can_unmount(&self, thread: &Mutator) -> bool {
         let continuation = mounted(thread);
         // An exception in flight would be handed to the carrier.
-        thread.pending_exception.get().is_none()
-            && is_virtual_threads_own(thread, continuation)
-            && pinned(thread, continuation).is_none()
+        thread.pending_exception.is_null()
+            && is_virtual_threads_own(thread.current(), continuation)
+            && pinned(thread, thread, continuation).is_none()
     }
 
-    fn block(&self, thread: &Thread) {
+    fn block(&self, thread: &mut Mutator) {
         unmount(thread, BLOCKING);
     }
 
@@ -205,22 +217,20 @@ impl VirtualThreads for Scheduler {
         // A thread that is still on its way to one of these states looks at the flag when it gets there.
         fence(Ordering::SeqCst);
         let is_waiting = |state| matches!(state, WAIT | TIMED_WAIT).then_some(BLOCKED);
-        // SAFETY: the field is an aligned `int`, and the object stays in place meanwhile.
-        let state = unsafe { AtomicI32::from_ptr((virtual_thread.address() + STATE.offset()) as *mut i32) };
-        let _ = state.fetch_update(Ordering::SeqCst, Ordering::SeqCst, is_waiting);
+        let _ = STATE.atomic(virtual_thread).fetch_update(Ordering::SeqCst, Ordering::SeqCst, is_waiting);
     }
 }
 
 /// The class library finishes the change of state once the thread is off its carrier.
-fn unmount(thread: &Thread, state: i32) {
-    thread.current.get().into_iter().for_each(|current| STATE.set(current, state));
+fn unmount(thread: &mut Mutator, state: i32) {
+    thread.current().into_iter().for_each(|current| STATE.set(current, state));
     thread.suspend();
 }
 
 /// `Object.wait` without the carrier: whether the thread was notified, or `None` if it cannot unmount.
-pub(super) fn wait(thread: &Thread, object: Handle, milliseconds: i64) -> Option<Result<bool, monitor::NotOwner>> {
+pub(super) fn wait(thread: &mut Mutator, object: Handle, milliseconds: i64) -> Option<Result<bool, monitor::NotOwner>> {
     let can_unmount = thread.parent().is_some() && monitors_unmount() && Scheduler.can_unmount(thread);
-    let current = thread.current.get().filter(|_| can_unmount)?;
+    let current = thread.current().filter(|_| can_unmount)?;
     NOTIFIED.set(current, 0);
     TIMEOUT.set(current, milliseconds);
     Some(vm().monitors.wait_unmounted(thread, object, |thread| {
@@ -228,7 +238,7 @@ pub(super) fn wait(thread: &Thread, object: Handle, milliseconds: i64) -> Option
     }))
 }
 
-fn take_unblocked(thread: &Thread) -> Option<Handle> {
+fn take_unblocked<'s>(thread: &mut Mutator<'s>) -> Option<Handle<'s>> {
     let mut list = None;
     for virtual_thread in vm().monitors.await_unblocked(thread) {
         // The caller has emptied its last list, so only this one can have the thread already.

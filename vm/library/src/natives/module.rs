@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use peaberry_classfile::{Mutf8Buf, descriptor};
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::module::{Export, Module, Package};
-use peaberry_runtime::{Loader, Obj, Thread, Throws, loader};
+use peaberry_runtime::{Handle, Loader, Mutator, Obj, loader};
 use peaberry_vm::exception::Failure;
-use peaberry_vm::known::{KnownClass, KnownField, Reference, STRING};
+use peaberry_vm::known::{KnownClass, KnownField, STRING};
 use peaberry_vm::loading::{
     mirror, {self},
 };
@@ -21,30 +22,30 @@ static ADDRESS: KnownField<u64> = MODULE.field("vm.module");
 
 builtins! {
     "java/lang/Module" {
-        "defineModule0" => |thread: &Thread, module: Obj, is_open: bool, version: Option<Obj>, location: Option<Obj>,
+        "defineModule0" => |thread: &Mutator, module: Obj, is_open: bool, version: Option<Obj>, location: Option<Obj>,
                             packages: Option<Obj>| {
-            define(module, is_open, [version, location], packages).map_err(|failure| failure.raise(thread))
+            define(thread, module, is_open, [version, location], packages)
         },
-        "addReads0" => |_: &Thread, from: Obj, to: Option<Obj>| module_of(from).add_reads(to.map(module_of)),
-        "addExports0" => |thread: &Thread, from: Obj, package: Obj, to: Obj| {
-            export(thread, from, package, Export::To(module_of(to)))
+        "addReads0" => |_: &Mutator, from: Obj, to: Option<Obj>| module_of(from).add_reads(to.map(module_of)),
+        "addExports0" => |_: &Mutator, from: Obj, package: Obj, to: Obj| {
+            export( from, package, Export::To(module_of(to)))
         },
-        "addExportsToAll0" => |thread: &Thread, from: Obj, package: Obj| export(thread, from, package, Export::All),
-        "addExportsToAllUnnamed0" => |thread: &Thread, from: Obj, package: Obj| {
-            export(thread, from, package, Export::AllUnnamed)
+        "addExportsToAll0" => |_: &Mutator, from: Obj, package: Obj| export( from, package, Export::All),
+        "addExportsToAllUnnamed0" => |_: &Mutator, from: Obj, package: Obj| {
+            export( from, package, Export::AllUnnamed)
         },
     }
     "jdk/internal/loader/BootLoader" {
-        "setBootLoaderUnnamedModule0" => |_: &Thread, module: Obj| {
+        "setBootLoaderUnnamedModule0" => |_: &Mutator, module: Obj| {
             Loader::boot().unnamed_module().object.set(Some(module));
         },
-        "getSystemPackageNames" => |thread: &Thread| {
+        "getSystemPackageNames" => |thread: &mut Mutator<'s>| {
             let mut packages = Loader::boot().packages();
             packages.retain(|package| boot_location(package).is_some());
-            objects::collect_array(thread, STRING.get(), packages, |package| strings::from_mutf8(thread, &package.name))
+            objects::collect_array(thread, STRING.get(), packages, |thread, package| strings::from_mutf8(thread, &package.name))
         },
-        "getSystemPackageLocation" => |thread: &Thread, name: Obj| {
-            let location = Loader::boot().find_package(&text::to_mutf8(name)).and_then(boot_location);
+        "getSystemPackageLocation" => |thread: &mut Mutator<'s>, name: Handle| {
+            let location = Loader::boot().find_package(&text::to_mutf8(name.obj(thread))).and_then(boot_location);
             location.map(|location| strings::new(thread, &location)).transpose()
         },
     }
@@ -67,6 +68,7 @@ fn has_classes(package: &Package) -> bool {
 
 /// Reaches no safepoint.
 fn define(
+    thread: &Mutator,
     object: Obj,
     is_open: bool,
     [version, location]: [Option<Obj>; 2],
@@ -81,11 +83,11 @@ fn define(
     let (loader, packages) = (loader_of(object), names.map(text::to_internal_name).collect::<Vec<_>>());
 
     let _guard = DEFINING.lock();
-    let is_base = name == "java.base" && loader.is_boot() && loaders::java_base().object.get().is_none();
+    let is_base = name == "java.base" && loader.is_boot() && loaders::java_base().object.is_null();
     let module = if is_base {
         loaders::java_base()
     } else {
-        check_new(loader, &name, &packages)?;
+        check_new(thread, loader, &name, &packages)?;
         loader.define_module(name, is_open, None)
     };
     module.object.set(Some(object));
@@ -95,15 +97,15 @@ fn define(
     packages.iter().for_each(|package| loader.package(package).set_module(module));
     if is_base {
         // Every class so far was loaded before there was an object for its module.
-        loader::all_classes().into_iter().for_each(mirror::set_module);
+        loader::all_classes().into_iter().for_each(|class| mirror::set_module(thread, class));
     }
     Ok(())
 }
 
-fn check_new(loader: &'static Loader, name: &str, packages: &[Mutf8Buf]) -> Result<(), Failure> {
+fn check_new(thread: &Mutator, loader: &'static Loader, name: &str, packages: &[Mutf8Buf]) -> Result<(), Failure> {
     let is_reserved = |package: &&Mutf8Buf| package.split(|&byte| byte == b'/').next() == Some(b"java");
     if let Some(package) = packages.iter().find(is_reserved).filter(|_| !loader.is_privileged()) {
-        let (loader, package) = (describe::loader(loader), descriptor::external_name(package));
+        let (loader, package) = (describe::loader(thread, loader), descriptor::external_name(package));
         let message =
             format!("Class loader (instance of): {loader} tried to define prohibited package name: {package}");
         return Err(Failure(Exception::IllegalArgumentException, message));
@@ -123,13 +125,16 @@ fn check_new(loader: &'static Loader, name: &str, packages: &[Mutf8Buf]) -> Resu
     Err(Failure(Exception::IllegalStateException, message))
 }
 
-fn export(thread: &Thread, from: Obj, package: Obj, to: Export) -> Throws<()> {
+fn export(from: Obj, package: Obj, to: Export) -> Result<(), Failure> {
     let (module, name) = (module_of(from), text::to_internal_name(package));
     // An unnamed module exports everything.
     let Some(module_name) = &module.name else { return Ok(()) };
     match loader_of(from).find_package(&name).filter(|package| package.module() == module) {
         Some(package) => package.export(to),
-        None => throw!(thread, IllegalArgumentException, "Package {name} not found in from_module {module_name}"),
+        None => {
+            let message = format!("Package {name} not found in from_module {module_name}");
+            return Err(Failure(Exception::IllegalArgumentException, message));
+        }
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! How classes relate besides by inheritance: inner classes, nests and permitted subclasses.
 
 use peaberry_classfile::{Indices, InnerClass};
-use peaberry_runtime::{ClassRef, Handle, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Throws};
 use peaberry_vm::known::OBJECT;
 use peaberry_vm::{Exception, linking, objects, strings};
 
@@ -16,7 +16,7 @@ builtins! {
         "getPermittedSubclasses0" => permitted_subclasses,
     }
     "jdk/internal/reflect/Reflection" {
-        "areNestMates" => |thread: &Thread, first: ClassRef, second: ClassRef| -> Throws<bool> {
+        "areNestMates" => |thread: &mut Mutator, first: ClassRef, second: ClassRef| -> Throws<bool> {
             Ok(first == second || linking::nest_host(thread, first)? == linking::nest_host(thread, second)?)
         },
     }
@@ -27,7 +27,7 @@ fn inner_classes(class: ClassRef) -> impl Iterator<Item = InnerClass> {
 }
 
 /// Whether entry `index` of the holder's pool stands for `class`. It loads no class of another name.
-fn refers_to(thread: &Thread, holder: ClassRef, index: u16, class: ClassRef) -> Throws<bool> {
+fn refers_to(thread: &mut Mutator, holder: ClassRef, index: u16, class: ClassRef) -> Throws<bool> {
     if holder.file().is_some_and(|file| file.this_class == index) {
         return Ok(holder == class);
     }
@@ -36,7 +36,7 @@ fn refers_to(thread: &Thread, holder: ClassRef, index: u16, class: ClassRef) -> 
 }
 
 /// What the `InnerClasses` attribute of `holder` says about `class`.
-fn entry_for(thread: &Thread, holder: ClassRef, class: ClassRef) -> Throws<Option<InnerClass>> {
+fn entry_for(thread: &mut Mutator, holder: ClassRef, class: ClassRef) -> Throws<Option<InnerClass>> {
     for entry in inner_classes(holder) {
         if refers_to(thread, holder, entry.inner, class)? {
             return Ok(Some(entry));
@@ -45,7 +45,7 @@ fn entry_for(thread: &Thread, holder: ClassRef, class: ClassRef) -> Throws<Optio
     Ok(None)
 }
 
-fn declaring_class(thread: &Thread, class: ClassRef) -> Throws<Option<ClassRef>> {
+fn declaring_class(thread: &mut Mutator, class: ClassRef) -> Throws<Option<ClassRef>> {
     let Some(entry) = entry_for(thread, class, class)?.filter(|entry| entry.outer != 0) else { return Ok(None) };
     let outer = linking::pool_class(thread, &class.pool, entry.outer)?;
     match entry_for(thread, outer, class)? {
@@ -54,7 +54,7 @@ fn declaring_class(thread: &Thread, class: ClassRef) -> Throws<Option<ClassRef>>
     }
 }
 
-fn declared_classes(thread: &Thread, class: ClassRef) -> Throws<Handle> {
+fn declared_classes<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Handle<'s>> {
     let mut members = Vec::new();
     for entry in inner_classes(class) {
         if refers_to(thread, class, entry.outer, class)? {
@@ -64,19 +64,19 @@ fn declared_classes(thread: &Thread, class: ClassRef) -> Throws<Handle> {
     objects::class_array(thread, &members)
 }
 
-fn simple_name(thread: &Thread, class: ClassRef) -> Throws<Option<Handle>> {
+fn simple_name<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Option<Handle<'s>>> {
     let name = entry_for(thread, class, class)?.and_then(|entry| class.constants().utf8(entry.name));
     name.map(|name| strings::interned(thread, name)).transpose()
 }
 
 /// The enclosing class, with the method's name and descriptor unless an initialiser encloses the class.
-fn enclosing_method(thread: &Thread, class: ClassRef) -> Throws<Option<Handle>> {
+fn enclosing_method<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Option<Handle<'s>>> {
     let Some(enclosing) = class.file().and_then(|file| file.attributes.enclosing_method(&file.pool)) else {
         return Ok(None);
     };
     let outer = linking::pool_class(thread, &class.pool, enclosing.class)?;
     let parts = objects::new_array(thread, OBJECT.get(), 3)?;
-    parts.obj().set_element(0, Some(outer.mirror()));
+    parts.obj(thread).set_element(0, Some(outer.mirror(thread)));
     if let Some((name, descriptor)) = class.constants().name_and_type(enclosing.method) {
         parts.set_element(1, strings::interned(thread, name)?);
         parts.set_element(2, strings::interned(thread, descriptor)?);
@@ -85,7 +85,7 @@ fn enclosing_method(thread: &Thread, class: ClassRef) -> Throws<Option<Handle>> 
 }
 
 /// The listed classes, without those that fail to load.
-fn loadable(thread: &Thread, holder: ClassRef, listed: Indices) -> Throws<Vec<ClassRef>> {
+fn loadable(thread: &mut Mutator, holder: ClassRef, listed: Indices) -> Throws<Vec<ClassRef>> {
     let mut classes = Vec::new();
     for index in listed.iter() {
         match linking::pool_class(thread, &holder.pool, index) {
@@ -97,7 +97,7 @@ fn loadable(thread: &Thread, holder: ClassRef, listed: Indices) -> Throws<Vec<Cl
     Ok(classes)
 }
 
-fn nest_members(thread: &Thread, class: ClassRef) -> Throws<Handle> {
+fn nest_members<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Handle<'s>> {
     let host = linking::nest_host(thread, class)?;
     let listed = host.file().map(|file| file.attributes.nest_members(&file.pool)).unwrap_or_default();
     let mut members = vec![host];
@@ -109,7 +109,9 @@ fn nest_members(thread: &Thread, class: ClassRef) -> Throws<Handle> {
     objects::class_array(thread, &members)
 }
 
-fn permitted_subclasses(thread: &Thread, class: ClassRef) -> Throws<Option<Handle>> {
+fn permitted_subclasses<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Option<Handle<'s>>> {
     let listed = class.file().and_then(|file| file.attributes.permitted_subclasses(&file.pool));
-    listed.map(|listed| objects::class_array(thread, &loadable(thread, class, listed)?)).transpose()
+    listed
+        .map(|listed| loadable(thread, class, listed).and_then(|classes| objects::class_array(thread, &classes)))
+        .transpose()
 }

@@ -2,32 +2,32 @@
 
 use std::time::{Duration, Instant};
 
-use peaberry_runtime::{Handle, Obj, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Obj, Throws};
 use peaberry_vm::java_thread::Status;
 use peaberry_vm::threads::{self};
 use peaberry_vm::{exception, java_thread, objects, vm};
 
 builtins! {
     "java/lang/Object" {
-        "getClass" => |_: &Thread, this: Obj| this.class(),
-        "hashCode" => |thread: &Thread, this: Obj| vm().monitors.identity_hash(thread, this),
+        "getClass" => |_: &Mutator, this: Obj| this.class(),
+        "hashCode" => |thread: &Mutator, this: Obj| vm().monitors.identity_hash(thread, this),
         "clone" => objects::clone,
-        "notify" => |thread: &Thread, this: Obj| notify(thread, this, false),
-        "notifyAll" => |thread: &Thread, this: Obj| notify(thread, this, true),
+        "notify" => |thread: &mut Mutator, this: Handle| notify(thread, this, false),
+        "notifyAll" => |thread: &mut Mutator, this: Handle| notify(thread, this, true),
         "wait" => wait,
         "wait0" => wait,
     }
 }
 
-fn notify(thread: &Thread, this: Obj, all: bool) -> Throws<()> {
-    vm().monitors.notify(thread, this, all).map_err(|_| exception::not_owner(thread))
+fn notify(thread: &mut Mutator, this: Handle, all: bool) -> Throws<()> {
+    vm().monitors.notify(thread, this.obj(thread), all).map_err(|_| exception::not_owner(thread))
 }
 
-fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
+fn wait(thread: &mut Mutator, this: Handle, milliseconds: i64) -> Throws<()> {
     let Ok(milliseconds) = u64::try_from(milliseconds) else {
         throw!(thread, IllegalArgumentException, "timeout value is negative");
     };
-    if !vm().monitors.holds(thread, this.obj()) {
+    if !vm().monitors.holds(thread, this.obj(thread)) {
         return Err(exception::not_owner(thread));
     }
     threads::take_interrupt(thread, None)?;
@@ -35,7 +35,7 @@ fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
         0 => (Status::Waiting, None),
         _ => (Status::TimedWaiting, Instant::now().checked_add(Duration::from_millis(milliseconds))),
     };
-    let wait = || vm().monitors.wait(thread, this, deadline, java_thread::is_interrupted);
+    let wait = |thread: &mut Mutator| vm().monitors.wait(thread, this, deadline, java_thread::is_interrupted);
     let unmounted = super::continuation::wait(thread, this, milliseconds as i64);
     match unmounted.unwrap_or_else(|| java_thread::with_status(thread, status, wait)) {
         Ok(true) => Ok(()),

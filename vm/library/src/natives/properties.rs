@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use peaberry_runtime::{Handle, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Throws};
 use peaberry_vm::known::STRING;
 use peaberry_vm::{objects, vm};
 
@@ -12,7 +12,7 @@ builtins! {
     "jdk/internal/util/SystemProps$Raw" { "vmProperties" => keys_and_values }
 }
 
-fn keys_and_values(thread: &Thread) -> Throws<Handle> {
+fn keys_and_values<'s>(thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
     let texts: Vec<&OsStr> = vm().options.properties.iter().flat_map(|(key, value)| [&**key, &**value]).collect();
-    objects::collect_array(thread, STRING.get(), texts, |text| platform_string(thread, text))
+    objects::collect_array(thread, STRING.get(), texts, |thread, text| platform_string(thread, text))
 }

@@ -1,14 +1,18 @@
 //! `java.lang.ref`.
 
-use peaberry_layout::REFERENT_OFFSET;
-use peaberry_runtime::{Obj, Thread};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::{Mutator, Obj};
+use peaberry_vm::known::{KnownClass, KnownField};
 use peaberry_vm::vm;
+
+static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
+static REFERENT: KnownField<Reference> = REFERENCE.field("referent");
 
 builtins! {
     "java/lang/ref/Reference" {
-        "getAndClearReferencePendingList" => |_: &Thread| vm().heap.pending_references.take(),
-        "hasReferencePendingList" => |_: &Thread| vm().heap.pending_references.exist(),
-        "waitForReferencePendingList" => |thread: &Thread| vm().heap.pending_references.await_some(thread),
+        "getAndClearReferencePendingList" => |thread: &'s Mutator| vm().heap.pending_references.take(thread),
+        "hasReferencePendingList" => |_: &Mutator| vm().heap.pending_references.exist(),
+        "waitForReferencePendingList" => |thread: &mut Mutator| vm().heap.pending_references.await_some(thread),
         "refersTo0" => refers_to,
         "clear0" => clear,
     }
@@ -17,16 +21,16 @@ builtins! {
         "clear0" => clear,
     }
     "java/lang/ref/Finalizer" {
-        "isFinalizationEnabled" => |_: &Thread| vm().options.finalization,
+        "isFinalizationEnabled" => |_: &Mutator| vm().options.finalization,
         // For the flight recorder's statistics only.
-        "reportComplete" => |_: &Thread, _finalized: Option<Obj>| (),
+        "reportComplete" => |_: &Mutator, _finalized: Option<Obj>| (),
     }
 }
 
-fn refers_to(_: &Thread, this: Obj, object: Option<Obj>) -> bool {
-    this.get_ref(REFERENT_OFFSET) == object
+fn refers_to(_: &Mutator, this: Obj, object: Option<Obj>) -> bool {
+    REFERENT.get(this) == object
 }
 
-fn clear(_: &Thread, this: Obj) {
-    this.set_ref(REFERENT_OFFSET, None);
+fn clear(_: &Mutator, this: Obj) {
+    REFERENT.set(this, None::<Obj>);
 }

@@ -6,27 +6,27 @@
 
 use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{Obj, Thread};
+use peaberry_runtime::{Handle, Mutator, Thread};
 
 /// How far down a stack a `@Scoped` method can be, below those that it calls.
 const SEARCH_DEPTH: usize = 10;
 
 builtins! {
     "jdk/internal/misc/ScopedMemoryAccess" {
-        "registerNatives" => |_: &Thread| (),
-        "closeScope0" => |thread: &Thread, _: Obj, _scope: Obj, _error: Obj| await_accesses(thread),
-        "closeScope0" => |thread: &Thread, _: Obj, _scope: Obj, _error: Obj| (await_accesses(thread), true).1,
-        "closeScope0" => |thread: &Thread, _: Obj, _scope: Obj| (await_accesses(thread), true).1,
+        "registerNatives" => |_: &Mutator| (),
+        "closeScope0" => |thread: &mut Mutator, _: Handle, _scope: Handle, _error: Handle| await_accesses(thread),
+        "closeScope0" => |thread: &mut Mutator, _: Handle, _scope: Handle, _error: Handle| (await_accesses(thread), true).1,
+        "closeScope0" => |thread: &mut Mutator, _: Handle, _scope: Handle| (await_accesses(thread), true).1,
     }
 }
 
-fn await_accesses(thread: &Thread) {
+fn await_accesses(thread: &mut Mutator) {
     let is_accessing = |other: &&Thread| {
         Stack::of(other.innermost()).java_frames().take(SEARCH_DEPTH).any(|frame| frame.method.has(Annotations::SCOPED))
     };
     let accessing: Vec<_> = thread.stop_the_world(|world| world.threads.iter().copied().filter(is_accessing).collect());
     for other in accessing {
-        while thread.handshake(|| Some(other), |other| is_accessing(&other)) == Some(true) {
+        while thread.handshake(|_| Some(other), |_, other| is_accessing(&other)) == Some(true) {
             thread.blocked(std::thread::yield_now);
         }
     }

@@ -3,11 +3,11 @@
 //! `callStackWalk` calls back into Java, which asks for further batches while that native frame lasts. The frames
 //! below it cannot change meanwhile, so they are walked only as far as the program looks.
 
-use peaberry_runtime::class::Annotations;
+use peaberry_runtime::class::{Annotations, Reference};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{Handle, JavaFrame, MethodRef, Obj, Thread, Throws};
+use peaberry_runtime::{Handle, JavaFrame, MethodRef, Mutator, Obj, Throws};
 use peaberry_vm::invoke::member;
-use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, OBJECT, Reference};
+use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, OBJECT};
 use peaberry_vm::{backtrace, exception, locks, objects, strings};
 
 use super::{continuation, stack_trace};
@@ -43,39 +43,39 @@ const LIVE_FRAMES: i64 = 0x100;
 const CALLER_SENSITIVE: i32 = 0x10_0000;
 const HIDDEN: i32 = 0x40_0000;
 
-type Object = Option<Handle>;
+type Object<'s> = Option<Handle<'s>>;
 
 builtins! {
-    "java/lang/StackStreamFactory" { "checkStackWalkModes" => |_: &Thread| true }
+    "java/lang/StackStreamFactory" { "checkStackWalkModes" => |_: &Mutator| true }
     "java/lang/StackStreamFactory$AbstractStackWalker" {
         // JDK 17 and 21 give a number of frames and take back an end index. JDK 25 does the reverse.
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, count: i32, start: i32,
+        "callStackWalk" => |thread: &mut Mutator<'s>, this: Handle, mode: i64, skip: i32, count: i32, start: i32,
                             buffer: Handle| {
             begin(thread, this, None, skip, Batch { mode, buffer, start, end: start + count })
         },
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, _scope: Object, continuation: Object,
+        "callStackWalk" => |thread: &mut Mutator<'s>, this: Handle, mode: i64, skip: i32, _scope: Object, continuation: Object,
                             count: i32, start: i32, buffer: Handle| {
             begin(thread, this, continuation, skip, Batch { mode, buffer, start, end: start + count })
         },
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i32, skip: i32, _scope: Object, continuation: Object,
+        "callStackWalk" => |thread: &mut Mutator<'s>, this: Handle, mode: i32, skip: i32, _scope: Object, continuation: Object,
                             end: i32, start: i32, buffer: Handle| {
             begin(thread, this, continuation, skip, Batch { mode: mode.into(), buffer, start, end })
         },
-        "fetchStackFrames" => |thread: &Thread, _: Obj, mode: i64, anchor: i64, count: i32, start: i32,
+        "fetchStackFrames" => |thread: &mut Mutator, _: Handle, mode: i64, anchor: i64, count: i32, start: i32,
                                buffer: Handle| {
             resume(thread, anchor, Batch { mode, buffer, start, end: start + count })
         },
-        "fetchStackFrames" => |thread: &Thread, _: Obj, mode: i32, anchor: i64, _: i32, end: i32, start: i32,
+        "fetchStackFrames" => |thread: &mut Mutator, _: Handle, mode: i32, anchor: i64, _: i32, end: i32, start: i32,
                                buffer: Handle| {
             resume(thread, anchor, Batch { mode: mode.into(), buffer, start, end }).map(|end| end - start)
         },
-        "setContinuation" => |thread: &Thread, _: Obj, _anchor: i64, _buffer: Obj, _parent: Object| -> Throws<()> {
+        "setContinuation" => |thread: &mut Mutator, _: Handle, _anchor: i64, _buffer: Handle, _parent: Object| -> Throws<()> {
             throw!(thread, UnsupportedOperationException, "Peaberry cannot walk the stack of nested continuations")
         },
     }
     "java/lang/StackFrameInfo" { "expandStackFrameInfo" => expand }
     "java/lang/StackTraceElement" {
-        "initStackTraceElement" => |thread: &Thread, element: Handle, info: Obj| {
+        "initStackTraceElement" => |thread: &mut Mutator, element: Handle, info: Handle| {
             let method = method_of(thread, info)?;
             stack_trace::describe_place(thread, element, method, BCI.get(info) as u16)
         },
@@ -87,13 +87,13 @@ struct Cursor<'a> {
     /// The frames that it has yet to report, each after its depth.
     frames: &'a mut dyn Iterator<Item = (usize, JavaFrame)>,
     /// For live frames: the monitors that are held, with the depths of their frames.
-    monitors: Vec<(Option<usize>, Handle)>,
+    monitors: Vec<(Option<usize>, Handle<'a>)>,
 }
 
 /// The part of a buffer to fill.
-struct Batch {
+struct Batch<'a> {
     mode: i64,
-    buffer: Handle,
+    buffer: Handle<'a>,
     start: i32,
     end: i32,
 }
@@ -103,12 +103,20 @@ fn is_part_of_walker(frame: &JavaFrame) -> bool {
     STACK_WALKER.is(class) || WALK.is_supertype_of(class)
 }
 
-fn begin(thread: &Thread, walk: Handle, continuation: Object, skip: i32, batch: Batch) -> Throws<Object> {
-    let mut suspended = continuation.map(|object| continuation::suspended_frames(object.obj()).into_iter().enumerate());
+fn begin<'s>(
+    thread: &mut Mutator<'s>,
+    walk: Handle,
+    continuation: Object,
+    skip: i32,
+    batch: Batch,
+) -> Throws<Object<'s>> {
+    let mut suspended =
+        continuation.map(|object| continuation::suspended_frames(object.obj(thread)).into_iter().enumerate());
     // A continuation has a stack of its own, so a walk on a virtual thread never reaches the frames of its carrier.
-    let own = Stack::of(thread).java_frames().enumerate();
+    let own = Stack::of(thread.as_static()).java_frames().enumerate();
     let mut own = own.skip_while(|frame| is_part_of_walker(&frame.1)).skip(skip as usize).fuse();
-    let held = if batch.mode & LIVE_FRAMES != 0 && suspended.is_none() { locks::held_by(thread) } else { Vec::new() };
+    let held =
+        if batch.mode & LIVE_FRAMES != 0 && suspended.is_none() { locks::held_by(thread, thread) } else { Vec::new() };
     let mut cursor = Cursor {
         frames: if let Some(frames) = &mut suspended { frames } else { &mut own },
         monitors: held.into_iter().map(|(depth, object)| (depth, thread.handle(object))).collect(),
@@ -119,14 +127,14 @@ fn begin(thread: &Thread, walk: Handle, continuation: Object, skip: i32, batch: 
     DO_STACK_WALK.call(thread, &[walk.into(), anchor.into(), skip, count, start, end])
 }
 
-fn resume(thread: &Thread, anchor: i64, batch: Batch) -> Throws<i32> {
+fn resume(thread: &mut Mutator, anchor: i64, batch: Batch) -> Throws<i32> {
     // SAFETY: the class library uses an anchor only on the thread that began the walk, and only inside `doStackWalk`.
     batch.fill(thread, unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Cursor>(anchor as usize) })
 }
 
-impl Batch {
+impl Batch<'_> {
     /// Returns the index after the last frame.
-    fn fill(&self, thread: &Thread, cursor: &mut Cursor) -> Throws<i32> {
+    fn fill(&self, thread: &mut Mutator, cursor: &mut Cursor) -> Throws<i32> {
         let shown =
             cursor.frames.filter(|(_, frame)| self.mode & SHOW_HIDDEN_FRAMES != 0 || backtrace::is_shown(frame));
         let mut end = self.start;
@@ -142,10 +150,10 @@ impl Batch {
                     "StackWalker::getCallerClass called from @CallerSensitive {method} method"
                 );
             }
-            thread.scope(|| self.report(thread, index as usize, frame))?;
+            thread.scope(|thread| self.report(thread, index as usize, frame))?;
             if self.mode & LIVE_FRAMES != 0 {
                 let held = cursor.monitors.iter().filter(|held| held.0 == Some(depth)).map(|held| held.1);
-                thread.scope(|| self.report_live(thread, index as usize, held.collect()))?;
+                thread.scope(|thread| self.report_live(thread, index as usize, held.collect()))?;
             }
             end = index + 1;
         }
@@ -153,18 +161,18 @@ impl Batch {
     }
 
     /// The class library only asks for monitors. Compiled frames do not keep their locals, so no frame has any to show.
-    fn report_live(&self, thread: &Thread, index: usize, monitors: Vec<Handle>) -> Throws<()> {
+    fn report_live(&self, thread: &mut Mutator, index: usize, monitors: Vec<Handle>) -> Throws<()> {
         let info = self.buffer.element(thread, index).ok_or_else(|| exception::null_pointer(thread))?;
-        MONITORS.set(info, Some(objects::collect_array(thread, OBJECT.get(), monitors, Ok)?));
+        MONITORS.set(info, Some(objects::array_of(thread, OBJECT.get(), &monitors)?));
         SLOTS.iter().for_each(|slots| slots.set(info, None::<Obj>));
         Ok(())
     }
 
-    fn report(&self, thread: &Thread, index: usize, frame: JavaFrame) -> Throws<()> {
+    fn report(&self, thread: &mut Mutator, index: usize, frame: JavaFrame) -> Throws<()> {
         let method = frame.method;
-        let (mirror, classes_only) = (method.holder().mirror(), self.mode & CLASSES_ONLY != 0);
+        let (mirror, classes_only) = (thread.mirror_of(method.holder()), self.mode & CLASSES_ONLY != 0);
         if self.buffer.class().component == Some(mirror.class()) {
-            self.buffer.obj().set_element(index, Some(mirror));
+            self.buffer.set_element(index, Some(mirror));
             return Ok(());
         }
         let info = self.buffer.element(thread, index).ok_or_else(|| exception::null_pointer(thread))?;
@@ -178,26 +186,26 @@ impl Batch {
         let flag = |annotation, bit| if method.has(annotation) { bit } else { 0 };
         let flags = flag(Annotations::HIDDEN, HIDDEN) | flag(Annotations::CALLER_SENSITIVE, CALLER_SENSITIVE);
         FLAGS.set(info, FLAGS.get(info) | flags | i32::from(method.member.access));
-        let subject = if classes_only { mirror } else { member::resolved_method_name(thread, method)?.obj() };
+        let subject = if classes_only { mirror } else { member::resolved_method_name(thread, method)? };
         CLASS_OR_METHOD.set(info, Some(subject));
         Ok(())
     }
 }
 
 /// The method of a `StackFrameInfo`.
-fn method_of(thread: &Thread, info: Obj) -> Throws<MethodRef> {
+fn method_of(thread: &mut Mutator, info: Handle) -> Throws<MethodRef> {
     let resolved = match MEMBER_NAME.exists() {
-        true => MEMBER_NAME.get(info).and_then(|name| RESOLVED_METHOD.get(name)),
-        false => CLASS_OR_METHOD.get(info),
+        true => MEMBER_NAME.get(info.obj(thread)).and_then(|name| RESOLVED_METHOD.get(name)),
+        false => CLASS_OR_METHOD.get(info.obj(thread)),
     };
     resolved.map(member::method_of).ok_or_else(|| exception::null_pointer(thread))
 }
 
-fn expand(thread: &Thread, info: Handle) -> Throws<()> {
-    let method = method_of(thread, info.obj())?;
+fn expand(thread: &mut Mutator, info: Handle) -> Throws<()> {
+    let method = method_of(thread, info)?;
     NAME.set(info, Some(strings::interned(thread, method.name())?));
     let descriptor = strings::interned(thread, method.member.descriptor)?;
     // Another thread may have made a `MethodType` of it already.
-    info.obj().compare_and_exchange_ref(TYPE.offset(), None, Some(descriptor.obj()));
+    TYPE.set_if_null(info, descriptor);
     Ok(())
 }

@@ -3,15 +3,17 @@
 //! A place is an object and an offset into it, or null and an address. `Unsafe`'s callers vouch for every place, and
 //! nothing here reaches a safepoint once it has worked one out.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU8, AtomicU16, Ordering, fence};
 
 use peaberry_classfile::BasicType;
-use peaberry_runtime::{Obj, Thread, Throws};
-use peaberry_vm::exception;
+use peaberry_runtime::{Mutator, Obj};
+use peaberry_vm::Exception;
+use peaberry_vm::exception::Failure;
 
 /// The `Unsafe` itself, which need not be checked for null again.
-type This = Option<Obj>;
+type This<'s> = Option<Obj<'s>>;
 
 builtins! {
     "jdk/internal/misc/Unsafe" {
@@ -34,22 +36,18 @@ builtins! {
         "compareAndSetInt" => compare_and_set::<i32>, "compareAndExchangeInt" => compare_and_exchange::<i32>,
         "compareAndSetLong" => compare_and_set::<i64>, "compareAndExchangeLong" => compare_and_exchange::<i64>,
 
-        "getReference" => |_: &Thread, _: This, base: Obj, offset: i64| base.get_ref(offset as usize),
-        "putReference" => |_: &Thread, _: This, base: Obj, offset: i64, value: Option<Obj>| {
-            base.set_ref(offset as usize, value)
-        },
-        "getReferenceVolatile" => get_reference_volatile,
-        "putReferenceVolatile" => put_reference_volatile,
+        "getReference" => get_reference::<false>, "putReference" => put_reference::<false>,
+        "getReferenceVolatile" => get_reference::<true>, "putReferenceVolatile" => put_reference::<true>,
         "compareAndExchangeReference" => compare_and_exchange_reference,
-        "compareAndSetReference" => |thread: &Thread, _: This, base: Obj, at: i64, old: Option<Obj>, new: Option<Obj>| {
+        "compareAndSetReference" => |thread: &Mutator, _: This, base: Obj, at: i64, old: Option<Obj>, new: Option<Obj>| {
             compare_and_exchange_reference(thread, None, base, at, old, new) == old
         },
 
-        "loadFence" => |_: &Thread, _: This| fence(Ordering::Acquire),
-        "storeFence" => |_: &Thread, _: This| fence(Ordering::Release),
-        "fullFence" => |_: &Thread, _: This| fence(SeqCst),
+        "loadFence" => |_: &Mutator, _: This| fence(Ordering::Acquire),
+        "storeFence" => |_: &Mutator, _: This| fence(Ordering::Release),
+        "fullFence" => |_: &Mutator, _: This| fence(SeqCst),
 
-        "allocateMemory0" => |thread: &Thread, _: This, bytes: i64| reallocate(thread, None, 0, bytes),
+        "allocateMemory0" => |thread: &Mutator, _: This, bytes: i64| reallocate(thread, None, 0, bytes),
         "reallocateMemory0" => reallocate,
         "freeMemory0" => free,
         "setMemory0" => fill,
@@ -58,7 +56,10 @@ builtins! {
     }
 }
 
+type Access<T> = Result<T, Failure>;
+
 #[inline(always)]
+
 fn place<T>(base: Option<Obj>, offset: i64) -> *mut T {
     Obj::to_bits(base).wrapping_add(offset as u64) as *mut T
 }
@@ -125,96 +126,89 @@ stored! {
 
 /// Runs a bare access, and throws if it meets a bus error. Only a place outside the heap can have one.
 #[inline(always)]
-fn guarded<R>(thread: &Thread, base: Option<Obj>, mut access: impl FnMut() -> R) -> Throws<R> {
+fn guarded<R>(base: Option<Obj>, mut access: impl FnMut() -> R) -> Access<R> {
     if base.is_some() {
         return Ok(access());
     }
     // SAFETY: the callers only read and write memory.
-    unsafe { peaberry_platform::signals::attempt(access) }.ok_or_else(|| exception::bus_error(thread))
+    unsafe { peaberry_platform::signals::attempt(access) }.ok_or_else(Failure::bus_error)
 }
 
-fn get<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, offset: i64) -> Throws<T> {
+fn get<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64) -> Access<T> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || T::decode(unsafe { place::<T::Bits>(base, offset).read_unaligned() }))
+    guarded(base, || T::decode(unsafe { place::<T::Bits>(base, offset).read_unaligned() }))
 }
 
-fn put<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, offset: i64, value: T) -> Throws<()> {
+fn put<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64, value: T) -> Access<()> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || unsafe { place::<T::Bits>(base, offset).write_unaligned(value.encode()) })
+    guarded(base, || unsafe { place::<T::Bits>(base, offset).write_unaligned(value.encode()) })
 }
 
-fn get_volatile<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, offset: i64) -> Throws<T> {
+fn get_volatile<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64) -> Access<T> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || T::decode(unsafe { T::load(place(base, offset)) }))
+    guarded(base, || T::decode(unsafe { T::load(place(base, offset)) }))
 }
 
-fn put_volatile<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, offset: i64, value: T) -> Throws<()> {
+fn put_volatile<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64, value: T) -> Access<()> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || unsafe { T::store(place(base, offset), value.encode()) })
+    guarded(base, || unsafe { T::store(place(base, offset), value.encode()) })
 }
 
-fn compare_and_exchange<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, at: i64, old: T, new: T) -> Throws<T> {
+fn compare_and_exchange<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, at: i64, old: T, new: T) -> Access<T> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || T::decode(unsafe { T::exchange(place(base, at), old.encode(), new.encode()) }))
+    guarded(base, || T::decode(unsafe { T::exchange(place(base, at), old.encode(), new.encode()) }))
 }
 
-fn compare_and_set<T: Stored>(thread: &Thread, _: This, base: Option<Obj>, at: i64, old: T, new: T) -> Throws<bool> {
+fn compare_and_set<T: Stored>(thread: &Mutator, _: This, base: Option<Obj>, at: i64, old: T, new: T) -> Access<bool> {
     Ok(compare_and_exchange(thread, None, base, at, old, new)?.encode() == old.encode())
 }
 
-fn get_reference_volatile(_: &Thread, _: This, base: Obj, offset: i64) -> Option<Obj> {
+fn get_reference<'t, const VOLATILE: bool>(thread: &'t Mutator, _: This, base: Obj, offset: i64) -> Option<Obj<'t>> {
     // SAFETY: the place holds a reference.
-    unsafe { Obj::from_bits(base.load(offset as usize, BasicType::Reference, true)) }
+    unsafe { Obj::from_bits(thread, base.load(offset as usize, BasicType::Reference, VOLATILE)) }
 }
 
-fn put_reference_volatile(_: &Thread, _: This, base: Obj, offset: i64, value: Option<Obj>) {
+fn put_reference<const VOLATILE: bool>(_: &Mutator, _: This, base: Obj, offset: i64, value: Option<Obj>) {
     // SAFETY: the value is a reference.
-    unsafe { base.store(offset as usize, BasicType::Reference, true, Obj::to_bits(value)) }
+    unsafe { base.store(offset as usize, BasicType::Reference, VOLATILE, Obj::to_bits(value)) }
 }
 
-fn compare_and_exchange_reference(
-    _: &Thread,
+fn compare_and_exchange_reference<'t>(
+    _: &Mutator,
     _: This,
-    base: Obj,
+    base: Obj<'t>,
     offset: i64,
     expected: Option<Obj>,
     new: Option<Obj>,
-) -> Option<Obj> {
-    base.compare_and_exchange_ref(offset as usize, expected, new)
+) -> Option<Obj<'t>> {
+    // SAFETY: the place holds a reference.
+    unsafe { base.compare_and_exchange_ref(offset as usize, expected, new) }
 }
 
-fn reallocate(_: &Thread, _: This, address: i64, bytes: i64) -> i64 {
+fn reallocate(_: &Mutator, _: This, address: i64, bytes: i64) -> i64 {
     // SAFETY: the address is null or came from here.
     unsafe { libc::realloc(place(None, address), bytes as usize) as i64 }
 }
 
-fn free(_: &Thread, _: This, address: i64) {
+fn free(_: &Mutator, _: This, address: i64) {
     // SAFETY: the address came from `reallocate` or from C's `malloc`.
     unsafe { libc::free(place(None, address)) }
 }
 
-fn fill(thread: &Thread, _: This, base: Option<Obj>, offset: i64, bytes: i64, value: i8) -> Throws<()> {
+fn fill(_: &Mutator, _: This, base: Option<Obj>, offset: i64, bytes: i64, value: i8) -> Access<()> {
     // SAFETY: see the module's contract.
-    guarded(thread, base, || unsafe { place::<u8>(base, offset).write_bytes(value as u8, bytes as usize) })
+    guarded(base, || unsafe { place::<u8>(base, offset).write_bytes(value as u8, bytes as usize) })
 }
 
-fn copy(
-    thread: &Thread,
-    _: This,
-    source: Option<Obj>,
-    from: i64,
-    target: Option<Obj>,
-    to: i64,
-    bytes: i64,
-) -> Throws<()> {
+fn copy(_: &Mutator, _: This, source: Option<Obj>, from: i64, target: Option<Obj>, to: i64, bytes: i64) -> Access<()> {
     // SAFETY: see the module's contract.
     let copy = || unsafe { peaberry_platform::copy::memory(place(target, to), place(source, from), bytes as usize) };
-    guarded(thread, source.and(target), copy)
+    guarded(source.and(target), copy)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
 fn copy_swapped(
-    thread: &Thread,
+    thread: &Mutator,
     _: This,
     source: Option<Obj>,
     from: i64,
@@ -222,17 +216,19 @@ fn copy_swapped(
     to: i64,
     bytes: i64,
     element_size: i64,
-) -> Throws<()> {
-    fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
-        bytes.as_chunks_mut::<SIZE>().0.iter_mut().for_each(|element| element.reverse());
+) -> Access<()> {
+    fn reverse_each<const SIZE: usize>(bytes: &[Cell<u8>]) {
+        for element in bytes.as_chunks::<SIZE>().0 {
+            element.iter().zip(element.each_ref().map(Cell::get).into_iter().rev()).for_each(|(to, byte)| to.set(byte));
+        }
     }
     let reverse = match element_size {
         2 => reverse_each::<2>,
         4 => reverse_each::<4>,
         8 => reverse_each::<8>,
-        _ => throw!(thread, IllegalArgumentException),
+        _ => return Err(Failure(Exception::IllegalArgumentException, format!("elements of {element_size} bytes"))),
     };
     copy(thread, None, source, from, target, to, bytes)?;
     // SAFETY: see the module's contract.
-    guarded(thread, target, || reverse(unsafe { std::slice::from_raw_parts_mut(place(target, to), bytes as usize) }))
+    guarded(target, || reverse(unsafe { std::slice::from_raw_parts(place(target, to), bytes as usize) }))
 }

@@ -110,7 +110,7 @@ fn sort<T: Primitive + Ord>(array: Obj, parallelism: i32, start: i32, end: i32) 
     let count = end.checked_sub(start).filter(|&count| count <= MOST && parallelism <= 1)?;
     let mut copy = SmallVec::<[T; 64]>::from_slice(range(Array::view(array)?, start, count)?);
     copy.sort_unstable();
-    array.with_elements(|elements: &mut [T]| elements[start as usize..end as usize].copy_from_slice(&copy));
+    array.write_elements(start as usize, &copy);
     Some(())
 }
 

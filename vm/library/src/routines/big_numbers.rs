@@ -5,18 +5,18 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::routine::Array;
 
-type Digits = Array<u32>;
+type Digits<'s> = Array<'s, u32>;
 /// The least significant first.
 type Limbs = SmallVec<[u64; 66]>;
 
 builtins! {
     "java/math/BigInteger" {
         writes "implMultiplyToLen([II[II[I)[I" => multiply,
-        writes "implSquareToLen([II[II)[I" => |x: Digits, length: i32, product: Digits, total: i32| {
+        writes "implSquareToLen([II[II)[I" => |x: Digits, length: i32, product: Digits<'s>, total: i32| {
             (length.checked_mul(2)? == total).then(|| multiply(x, length, x, length, product))?
         },
         writes "implMontgomeryMultiply([I[I[IIJ[I)[I" => montgomery_multiply,
-        writes "implMontgomerySquare([I[IIJ[I)[I" => |a: Digits, modulus: Digits, length: i32, inverse: i64, product: Digits| {
+        writes "implMontgomerySquare([I[IIJ[I)[I" => |a: Digits, modulus: Digits, length: i32, inverse: i64, product: Digits<'s>| {
             montgomery_multiply(a, a, modulus, length, inverse, product)
         },
     }
@@ -27,10 +27,10 @@ fn limbs(digits: Digits, length: i32) -> Option<Limbs> {
     Some(digits.range(0, length)?.rchunks(2).map(join).collect())
 }
 
-fn store(limbs: &[u64], mut digits: Digits, length: i32) -> Option<Obj> {
-    for (pair, &limb) in digits.range_mut(0, length)?.rchunks_mut(2).zip(limbs) {
-        pair[0] = (limb >> 32) as u32;
-        pair[pair.len() - 1] = limb as u32;
+fn store<'s>(limbs: &[u64], digits: Digits<'s>, length: i32) -> Option<Obj<'s>> {
+    for (pair, &limb) in digits.cells(0, length)?.rchunks(2).zip(limbs) {
+        pair[0].set((limb >> 32) as u32);
+        pair[pair.len() - 1].set(limb as u32);
     }
     Some(digits.0)
 }
@@ -53,19 +53,19 @@ fn product(x: &[u64], y: &[u64]) -> Limbs {
     product
 }
 
-fn multiply(x: Digits, x_length: i32, y: Digits, y_length: i32, result: Digits) -> Option<Obj> {
+fn multiply<'s>(x: Digits, x_length: i32, y: Digits, y_length: i32, result: Digits<'s>) -> Option<Obj<'s>> {
     store(&product(&limbs(x, x_length)?, &limbs(y, y_length)?), result, x_length.checked_add(y_length)?)
 }
 
 /// `a * b / 2^(32 * length)` modulo `modulus`, whose inverse modulo 2^64 is `-inverse`.
-fn montgomery_multiply(
+fn montgomery_multiply<'s>(
     a: Digits,
     b: Digits,
     modulus: Digits,
     length: i32,
     inverse: i64,
-    result: Digits,
-) -> Option<Obj> {
+    result: Digits<'s>,
+) -> Option<Obj<'s>> {
     let modulus = limbs(modulus, length).filter(|_| length % 2 == 0)?;
     let (mut sum, count, mut overflow) = (product(&limbs(a, length)?, &limbs(b, length)?), modulus.len(), false);
     for at in 0..count {

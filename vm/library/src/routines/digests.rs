@@ -1,8 +1,9 @@
 //! Checksums and the SHA family, through libraries that choose instructions by the processor that they find.
 
 use peaberry_runtime::Obj;
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::object::Primitive;
-use peaberry_vm::known::{KnownClass, KnownField, Reference};
+use peaberry_vm::known::{KnownClass, KnownField};
 
 use crate::routine::Array;
 
@@ -91,5 +92,8 @@ fn compress<T: Primitive, const WORDS: usize, const BLOCK: usize>(
     function: fn(&mut [T; WORDS], &[[u8; BLOCK]]),
 ) -> Option<()> {
     let block = bytes.range(start, BLOCK as i32)?.as_chunks().0;
-    state.with_elements(|words: &mut [T]| words.first_chunk_mut().map(|words| function(words, block)))
+    let mut words = state.elements().first_chunk::<WORDS>()?.each_ref().map(std::cell::Cell::get);
+    function(&mut words, block);
+    state.write_elements(0, &words);
+    Some(())
 }

@@ -5,7 +5,7 @@ use peaberry_runtime::Obj;
 use super::arrays::{hash, mismatch};
 use crate::routine::{Array, range};
 
-type Bytes = Array<u8>;
+type Bytes<'s> = Array<'s, u8>;
 
 builtins! {
     "java/lang/StringLatin1" {
@@ -20,14 +20,16 @@ builtins! {
             let word = word.range(0, length).filter(|word| !word.is_empty())?;
             Some(position(start, search(text.range(start, end.checked_sub(start)?)?, word)))
         },
-        writes "inflate([BI[CII)V" => |from: Bytes, at: i32, mut to: Array<u16>, start: i32, count: i32| {
-            to.range_mut(start, count)?.iter_mut().zip(from.range(at, count)?).for_each(|(to, &byte)| *to = byte.into());
+        writes "inflate([BI[CII)V" => |from: Bytes, at: i32, to: Array<u16>, start: i32, count: i32| {
+            to.cells(start, count)?.iter().zip(from.range(at, count)?).for_each(|(to, &byte)| to.set(byte.into()));
             Some(())
         },
-        writes "inflate([BI[BII)V" => |from: Bytes, at: i32, mut to: Bytes, start: i32, count: i32| {
+        writes "inflate([BI[BII)V" => |from: Bytes, at: i32, to: Bytes, start: i32, count: i32| {
             let from = from.range(at, count).filter(|_| from.0 != to.0)?;
-            let units = to.range_mut(start.checked_mul(2)?, count.checked_mul(2)?)?.as_chunks_mut().0;
-            units.iter_mut().zip(from).for_each(|(to, &byte)| *to = u16::from(byte).to_ne_bytes());
+            for ([low, high], &byte) in to.cells(start.checked_mul(2)?, count.checked_mul(2)?)?.as_chunks().0.iter().zip(from) {
+                low.set(byte);
+                high.set(0);
+            }
             Some(())
         },
     }
@@ -43,10 +45,10 @@ builtins! {
         },
         writes "compress([CI[BII)I" => compress,
         writes "compress([BI[BII)I" => compress,
-        writes "getChars([BII[CI)V" => |bytes: Obj, start: i32, end: i32, mut to: Array<u16>, at: i32| {
+        writes "getChars([BII[CI)V" => |bytes: Obj, start: i32, end: i32, to: Array<u16>, at: i32| {
             let count = end.checked_sub(start)?;
-            to.range_mut(at, count)?.copy_from_slice(range(units(bytes)?, start, count)?);
-            Some(())
+            to.cells(at, count)?;
+            range(units(bytes)?, start, count).map(|units| to.0.write_elements(at as usize, units))
         },
     }
     "java/lang/StringCoding" {
@@ -63,7 +65,7 @@ builtins! {
 }
 
 /// An array of bytes or of `char`s.
-fn units(array: Obj) -> Option<&'static [u16]> {
+fn units(array: Obj<'_>) -> Option<&[u16]> {
     Array::view(array)
 }
 
@@ -93,10 +95,10 @@ fn span<T: Copy>(elements: &[T], test: impl Fn(T) -> bool) -> usize {
 }
 
 /// Copies units to bytes until one is above `MOST`, and says how many it copied.
-fn narrow<const MOST: u16>(from: Obj, at: i32, mut to: Bytes, start: i32, count: i32) -> Option<usize> {
+fn narrow<const MOST: u16>(from: Obj, at: i32, to: Bytes, start: i32, count: i32) -> Option<usize> {
     let units = range(units(from)?, at, count).filter(|_| from != to.0)?;
     let units = &units[..span(units, |unit| unit <= MOST)];
-    to.range_mut(start, count)?.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = unit as u8);
+    to.cells(start, count)?.iter().zip(units).for_each(|(byte, &unit)| byte.set(unit as u8));
     Some(units.len())
 }
 

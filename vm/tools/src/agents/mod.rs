@@ -11,10 +11,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use peaberry_classfile::BasicType;
 use peaberry_runtime::events::{Listener, Loading};
+use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::loader::{
     package_name, {self},
 };
-use peaberry_runtime::{ClassRef, Handle, Obj, Root, Thread, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Root, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;
 use peaberry_vm::{exception, loaders, loading, objects, strings, text};
@@ -32,21 +33,21 @@ static UNMODIFIABLE: KnownClass = KnownClass::new("java/lang/instrument/Unmodifi
 
 builtins! {
     "sun/instrument/InstrumentationImpl" {
-        "loadAgent0" => |thread: &Thread, jar: Handle| start::start_from_launcher(thread, jar),
-        "setHasTransformers" => |_: &Thread, _: Obj, agent: i64, has: bool| set_transformers(agent, 0, has),
-        "setHasRetransformableTransformers" => |_: &Thread, _: Obj, agent: i64, has: bool| set_transformers(agent, 1, has),
-        "isRetransformClassesSupported0" => |_: &Thread, _: Obj, agent: i64| AGENTS.lock()[agent as usize].may_retransform,
-        "isModifiableClass0" => |_: &Thread, _: Obj, _agent: i64, _class: Obj| false,
+        "loadAgent0" => |thread: &mut Mutator, jar: Handle| start::start_from_launcher(thread, jar),
+        "setHasTransformers" => |_: &Mutator, _: Obj, agent: i64, has: bool| set_transformers(agent, 0, has),
+        "setHasRetransformableTransformers" => |_: &Mutator, _: Obj, agent: i64, has: bool| set_transformers(agent, 1, has),
+        "isRetransformClassesSupported0" => |_: &Mutator, _: Obj, agent: i64| AGENTS.lock()[agent as usize].may_retransform,
+        "isModifiableClass0" => |_: &Mutator, _: Obj, _agent: i64, _class: Obj| false,
         "retransformClasses0" => refuse_retransformation,
-        "getObjectSize0" => |_: &Thread, _: Obj, _agent: i64, object: Obj| object.size() as i64,
-        "getAllLoadedClasses0" => |thread: &Thread, _: Obj, _agent: i64| loaded_classes(thread, |_| true),
-        "getInitiatedClasses0" => |thread: &Thread, _: Obj, _agent: i64, loader: Option<Obj>| {
-            let loader = loaders::of(loader);
+        "getObjectSize0" => |_: &Mutator, _: Obj, _agent: i64, object: Obj| object.size() as i64,
+        "getAllLoadedClasses0" => |thread: &mut Mutator<'s>, _: Handle, _agent: i64| loaded_classes(thread, |_| true),
+        "getInitiatedClasses0" => |thread: &mut Mutator<'s>, _: Handle, _agent: i64, loader: Option<Handle>| {
+            let loader = loaders::of(loader.obj(thread));
             loaded_classes(thread, |class| loader.find(class.element_class().name) == Some(class.element_class()))
         },
-        "appendToClassLoaderSearch0" => |thread: &Thread, _: Obj, _agent: i64, jar: Handle, to_boot: bool| match to_boot {
+        "appendToClassLoaderSearch0" => |thread: &mut Mutator, _: Handle, _agent: i64, jar: Handle, to_boot: bool| match to_boot {
             true => {
-                loading::append_to_boot_path(text::to_rust(jar).into());
+                loading::append_to_boot_path(text::to_rust(jar.obj(thread)).into());
                 Ok(())
             }
             false => start::append_to_class_path(thread, jar),
@@ -77,34 +78,35 @@ fn set_transformers(agent: i64, kind: usize, has: bool) {
     ANY_TRANSFORMERS.store(agents.iter().any(|agent| agent.has_transformers.contains(&true)), Ordering::Relaxed);
 }
 
-fn refuse_retransformation(thread: &Thread, _this: Obj, _agent: i64, _classes: Obj) -> Throws<()> {
+fn refuse_retransformation(thread: &mut Mutator, _this: Handle, _agent: i64, _classes: Handle) -> Throws<()> {
     let message = "Peaberry does not redefine or retransform loaded classes";
-    Err(exception::pend(thread, exception::new(thread, UNMODIFIABLE.load(thread)?, Some(message))))
+    let made = UNMODIFIABLE.load(thread).and_then(|class| exception::new(thread, class, Some(message)));
+    Err(exception::pend(thread, made))
 }
 
-fn loaded_classes(thread: &Thread, wanted: impl Fn(ClassRef) -> bool) -> Throws<Handle> {
+fn loaded_classes<'s>(thread: &mut Mutator<'s>, wanted: impl Fn(ClassRef) -> bool) -> Throws<Handle<'s>> {
     let classes = loader::all_classes().into_iter().filter(|&class| !class.is_primitive() && wanted(class));
     let mirrors: Vec<Handle> = classes.filter_map(|class| class.mirror.handle(thread)).collect();
-    objects::collect_array(thread, peaberry_vm::known::CLASS.get(), mirrors, Ok)
+    objects::array_of(thread, peaberry_vm::known::CLASS.get(), &mirrors)
 }
 
 pub(crate) struct Transformers;
 
 impl Listener for Transformers {
-    fn class_loading(&self, thread: &Thread, file: &Loading) -> Throws<Option<Vec<u8>>> {
+    fn class_loading(&self, thread: &mut Mutator, file: &Loading) -> Throws<Option<Vec<u8>>> {
         transform(thread, file)
     }
 }
 
 /// Shows a class file to the agents' transformers, and gives what they put in its place.
 fn transform(
-    thread: &Thread,
+    thread: &mut Mutator,
     &Loading { loader, name, protection_domain, bytes }: &Loading,
 ) -> Throws<Option<Vec<u8>>> {
     if !ANY_TRANSFORMERS.load(Ordering::Relaxed) || IS_TRANSFORMING.replace(true) {
         return Ok(None);
     }
-    let result = thread.scope(|| {
+    let result = thread.scope(|thread| {
         let package = name.and_then(|name| loader.find_package(package_name(name)));
         let module = package.map(|package| package.module()).filter(|module| module.is_named());
         let module = module.and_then(|module| module.object.handle(thread));
@@ -115,9 +117,9 @@ fn transform(
                 let buffer = objects::primitive_array(thread, BasicType::Byte, replaced.as_deref().unwrap_or(bytes))?;
                 let (this, loader) = (agent.instrumentation.handle(thread), loader.object.handle(thread));
                 let references = [this, module, loader, name, None, protection_domain, Some(buffer)].map(Value::from);
-                let changed: Option<Obj> =
+                let changed: Option<Handle> =
                     TRANSFORM.call(thread, &[&references[..], &[(kind == 1).into()]].concat())?;
-                replaced = changed.map(|array| array.with_elements(|bytes: &mut [u8]| bytes.to_vec())).or(replaced);
+                replaced = changed.map(|array| array.obj(thread).to_vec::<u8>()).or(replaced);
             }
         }
         if module.is_some() && replaced.is_some() {

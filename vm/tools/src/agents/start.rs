@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use peaberry_library::jni::platform_string;
-use peaberry_runtime::class::Signature;
+use peaberry_runtime::class::{Reference, Signature};
+use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Root, Thread, Thrown, Throws};
-use peaberry_vm::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod, Reference};
+use peaberry_runtime::{Handle, Mutator, Root, Thrown, Throws};
+use peaberry_vm::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod};
 use peaberry_vm::value::Value;
 use peaberry_vm::{Exception, call, exception, loading, strings, text, vm};
 
@@ -27,74 +28,81 @@ static PARSE_UTIL: KnownClass = KnownClass::new("sun/net/www/ParseUtil");
 static DECODE: KnownMethod = PARSE_UTIL.method("decode", "(Ljava/lang/String;)Ljava/lang/String;");
 
 /// An agent that has its `Instrumentation` and has not run yet.
-struct Prepared {
-    instrumentation: Handle,
-    class: Handle,
+struct Prepared<'s> {
+    instrumentation: Handle<'s>,
+    class: Handle<'s>,
 }
 
-impl Prepared {
-    fn run(&self, thread: &Thread, entry: &KnownMethod, options: Option<Handle>) -> Throws<()> {
+impl Prepared<'_> {
+    fn run(&self, thread: &mut Mutator, entry: &KnownMethod, options: Option<Handle>) -> Throws<()> {
         entry.call(thread, &[self.instrumentation.into(), self.class.into(), options.into()])
     }
 }
 
 /// Runs each `-javaagent`'s `premain`. All are on the class path before the first runs.
-pub(crate) fn start_all(thread: &Thread) -> Result<(), String> {
-    let failure = |jar: &Path, thrown: Thrown| {
-        let exception = thrown.catch(thread);
-        let cause = exception::CAUSE
-            .get(exception)
-            .filter(|_| Exception::InvocationTargetException.is_instance(exception.obj()));
-        let summary = exception::summary(cause.unwrap_or(exception.obj()));
-        if let Some(cause) = cause {
-            peaberry_library::jni::print_stack_trace(thread, cause);
-        }
-        format!("the agent {} failed to start: {summary}", jar.display())
-    };
-    let prepare_one = |jar: &Path| {
-        let jar = platform_string(thread, jar.as_os_str())?;
-        let prepared = prepare(thread, jar, "Premain-Class")?;
-        append_to_class_path(thread, jar).map(|()| prepared)
-    };
-    let agents = &vm().options.agents;
-    let prepared = agents.iter().map(|agent| prepare_one(&agent.jar).map_err(|thrown| failure(&agent.jar, thrown)));
-    prepared.collect::<Result<Vec<_>, _>>()?.iter().zip(agents).try_for_each(|(prepared, agent)| {
+pub(crate) fn start_all(thread: &mut Mutator) -> Result<(), String> {
+    let mut prepared = Vec::new();
+    for agent in &vm().options.agents {
+        let made = prepare_for_premain(thread, &agent.jar);
+        prepared.push(made.map_err(|thrown| failure(thread, &agent.jar, thrown))?);
+    }
+    prepared.iter().zip(&vm().options.agents).try_for_each(|(prepared, agent)| {
         let options = agent.options.as_ref().map(|options| platform_string(thread, options)).transpose();
-        options
-            .and_then(|options| prepared.run(thread, &PREMAIN, options))
-            .map_err(|thrown| failure(&agent.jar, thrown))
+        let outcome = options.and_then(|options| prepared.run(thread, &PREMAIN, options));
+        outcome.map_err(|thrown| failure(thread, &agent.jar, thrown))
     })
 }
 
-/// Runs the `agentmain` that an executable jar names.
-pub(super) fn start_from_launcher(thread: &Thread, jar: Handle) -> Throws<()> {
-    prepare(thread, jar, "Launcher-Agent-Class")?.run(thread, &AGENTMAIN, Some(strings::new(thread, "")?))
+fn prepare_for_premain<'s>(thread: &mut Mutator<'s>, jar: &Path) -> Throws<Prepared<'s>> {
+    let jar = platform_string(thread, jar.as_os_str())?;
+    let prepared = prepare(thread, jar, "Premain-Class")?;
+    append_to_class_path(thread, jar).map(|()| prepared)
 }
 
-fn prepare(thread: &Thread, jar: Handle, class_attribute: &str) -> Throws<Prepared> {
-    let file = call::construct(thread, JAR.load(thread)?, "(Ljava/lang/String;Z)V", &[jar.into(), false.into()])?;
+fn failure(thread: &mut Mutator, jar: &Path, thrown: Thrown) -> String {
+    let exception = thrown.catch(thread);
+    let is_wrapped = Exception::InvocationTargetException.is_instance(exception.obj(thread));
+    let cause = exception::CAUSE.handle(thread, exception).filter(|_| is_wrapped);
+    let summary = exception::summary(cause.unwrap_or(exception).obj(thread));
+    if let Some(cause) = cause {
+        peaberry_library::jni::print_stack_trace(thread, cause);
+    }
+    format!("the agent {} failed to start: {summary}", jar.display())
+}
+
+/// Runs the `agentmain` that an executable jar names.
+pub(super) fn start_from_launcher(thread: &mut Mutator, jar: Handle) -> Throws<()> {
+    let options = strings::new(thread, "")?;
+    prepare(thread, jar, "Launcher-Agent-Class")?.run(thread, &AGENTMAIN, Some(options))
+}
+
+fn prepare<'s>(thread: &mut Mutator<'s>, jar: Handle, class_attribute: &str) -> Throws<Prepared<'s>> {
+    let file = JAR.construct(thread, "(Ljava/lang/String;Z)V", &[jar.into(), false.into()])?;
     let manifest: Option<Handle> = READ_MANIFEST.call(thread, &[file.into()])?;
     CLOSE.call::<()>(thread, &[file.into()])?;
-    let attribute = |name: &str| -> Throws<Option<String>> {
+    let attribute = |thread: &mut Mutator, name: &str| -> Throws<Option<String>> {
         let Some(manifest) = manifest else { return Ok(None) };
         let attributes: Option<Handle> = MAIN_ATTRIBUTES.call(thread, &[manifest.into()])?;
-        let value: Option<Handle> = VALUE.call(thread, &[attributes.into(), strings::new(thread, name)?.into()])?;
-        Ok(value.map(|value| text::to_rust(value).trim().into()))
+        let name = strings::new(thread, name)?;
+        let value: Option<Handle> = VALUE.call(thread, &[attributes.into(), name.into()])?;
+        Ok(value.map(|value| text::to_rust(value.obj(thread)).trim().into()))
     };
-    let Some(class) = attribute(class_attribute)? else {
+    let Some(class) = attribute(thread, class_attribute)? else {
         throw!(thread, IllegalArgumentException, "its manifest has no {class_attribute} attribute");
     };
-    let place = PathBuf::from(text::to_rust(jar));
+    let place = PathBuf::from(text::to_rust(jar.obj(thread)));
     let place = place.canonicalize().unwrap_or(place);
-    for entry in attribute("Boot-Class-Path")?.unwrap_or_default().split_ascii_whitespace() {
-        let path: Option<Handle> = DECODE.call(thread, &[strings::new(thread, entry)?.into()])?;
-        let entry = place.parent().unwrap_or(&place).join(path.map(text::to_rust).unwrap_or_default());
+    for entry in attribute(thread, "Boot-Class-Path")?.unwrap_or_default().split_ascii_whitespace() {
+        let entry = strings::new(thread, entry)?;
+        let path: Option<Handle> = DECODE.call(thread, &[entry.into()])?;
+        let entry = place.parent().unwrap_or(&place).join(path.obj(thread).map(text::to_rust).unwrap_or_default());
         if class_attribute == "Premain-Class" {
             append_boot_resources(thread, &entry)?;
         }
         loading::append_to_boot_path(entry);
     }
-    let may_retransform = attribute("Can-Retransform-Classes")?.is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let may_retransform =
+        attribute(thread, "Can-Retransform-Classes")?.is_some_and(|value| value.eq_ignore_ascii_case("true"));
     let root = Root::new(Strength::Strong, None);
     let position = {
         let mut agents = AGENTS.lock();
@@ -105,13 +113,13 @@ fn prepare(thread: &Thread, jar: Handle, class_attribute: &str) -> Throws<Prepar
     let denials = vm().jdk.release.instrumentation_switches;
     let descriptor = &format!("(J{})V", "Z".repeat(denials));
     let arguments = [vec![Value::from(position as i64)], vec![false.into(); denials]].concat();
-    let instrumentation = call::construct(thread, INSTRUMENTATION.load(thread)?, descriptor, &arguments)?;
-    root.set(Some(instrumentation.obj()));
+    let instrumentation = INSTRUMENTATION.construct(thread, descriptor, &arguments)?;
+    root.set(Some(instrumentation.obj(thread)));
     Ok(Prepared { instrumentation, class: strings::new(thread, &class)? })
 }
 
 /// The class library has its own copy of the boot class path, which it made before any agent was read.
-fn append_boot_resources(thread: &Thread, entry: &Path) -> Throws<()> {
+fn append_boot_resources(thread: &mut Mutator, entry: &Path) -> Throws<()> {
     static LOADERS: KnownClass = KnownClass::new("jdk/internal/loader/ClassLoaders");
     static BOOT_LOADER: KnownMethod = LOADERS.method("bootLoader", "()Ljdk/internal/loader/BuiltinClassLoader;");
     static BUILTIN_LOADER: KnownClass = KnownClass::new("jdk/internal/loader/BuiltinClassLoader");
@@ -120,16 +128,16 @@ fn append_boot_resources(thread: &Thread, entry: &Path) -> Throws<()> {
     static ADD_FILE: KnownMethod = CLASS_PATH.method("addFile", "(Ljava/lang/String;)V");
     let loader: Option<Handle> = BOOT_LOADER.call(thread, &[])?;
     let loader = loader.expect("the library has an object for the boot loader");
-    if SEARCH_PATH.get(loader).is_none() {
+    if SEARCH_PATH.get(loader.obj(thread)).is_none() {
         let arguments = [None::<Handle>.into(), true.into()];
-        let empty = call::construct(thread, CLASS_PATH.load(thread)?, "(Ljava/lang/String;Z)V", &arguments)?;
-        SEARCH_PATH.set(loader, Some(empty.obj()));
+        let empty = CLASS_PATH.construct(thread, "(Ljava/lang/String;Z)V", &arguments)?;
+        SEARCH_PATH.set(loader, Some(empty.obj(thread)));
     }
     let entry = platform_string(thread, entry.as_os_str())?;
     ADD_FILE.call(thread, &[SEARCH_PATH.handle(thread, loader).into(), entry.into()])
 }
 
-pub(super) fn append_to_class_path(thread: &Thread, jar: Handle) -> Throws<()> {
+pub(super) fn append_to_class_path(thread: &mut Mutator, jar: Handle) -> Throws<()> {
     const APPEND: &str = "appendToClassPathForInstrumentation";
     let loader: Option<Handle> = SYSTEM_LOADER.call(thread, &[])?;
     match loader.and_then(|loader| loader.class().inherited_method(Signature::of(APPEND, "(Ljava/lang/String;)V"))) {

@@ -18,7 +18,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 use peaberry_platform::process::with_process_id;
-use peaberry_runtime::{Thread, Throws};
+use peaberry_runtime::{Mutator, Throws};
 use peaberry_vm::{exception, threads, vm};
 
 use super::commands::{
@@ -69,7 +69,14 @@ pub fn start_if_wanted() {
 }
 
 fn start() {
-    let serve = |listener| move || threads::attach_bare().map_or_else(give_up, |thread| serve(thread, &listener));
+    let serve = |listener| {
+        move || {
+            threads::attach_bare().map_or_else(give_up, |mut attached| {
+                attached.scope(|thread| serve(thread, &listener));
+                attached.detach();
+            })
+        }
+    };
     listen()
         .and_then(|listener| threads::spawn(NAME, vm().options.stack_size, serve(listener)))
         .unwrap_or_else(give_up);
@@ -92,16 +99,16 @@ fn listen() -> io::Result<UnixListener> {
     fs::rename(unready, socket_path()).map(|()| listener)
 }
 
-fn serve(thread: &'static Thread, listener: &UnixListener) {
+fn serve(thread: &mut Mutator, listener: &UnixListener) {
     loop {
         let Ok((mut tool, _)) = thread.blocked(|| listener.accept()).map_err(give_up) else {
-            return threads::detach(thread);
+            return;
         };
         let Ok(request) = thread.blocked(|| read_request(&tool)) else { continue };
-        let (status, text) = thread.scope(|| match &request[..] {
+        let (status, text) = thread.scope(|thread| match &request[..] {
             [version, operation, argument, ..] if version == "1" => match perform(thread, operation, argument) {
                 Ok(text) => (0, text),
-                Err(thrown) => (FAILED, exception::summary(thrown.catch(thread).obj()) + "\n"),
+                Err(thrown) => (FAILED, exception::caught(thread, thrown) + "\n"),
             },
             _ => (BAD_VERSION, String::new()),
         });
@@ -124,7 +131,7 @@ fn read_request(tool: &UnixStream) -> io::Result<Vec<String>> {
     parts.map(|part| Ok(String::from_utf8_lossy(&part?).into())).collect()
 }
 
-fn perform(thread: &Thread, operation: &str, argument: &str) -> Throws<String> {
+fn perform(thread: &mut Mutator, operation: &str, argument: &str) -> Throws<String> {
     match operation {
         "jcmd" => commands::execute(thread, argument),
         "threaddump" => commands::execute(thread, "Thread.print"),

@@ -7,7 +7,8 @@ use std::path::Path;
 use peaberry_options::VM_NAME;
 use peaberry_platform::process::with_process_id;
 use peaberry_runtime::collection::Cause;
-use peaberry_runtime::{Obj, Thread, Throws};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{Handle, Mutator, Obj, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::{threads, vm};
 use rustc_hash::FxHashMap;
@@ -25,7 +26,7 @@ pub struct Command {
     /// Whether JMX offers it. One that writes a file or opens a port is only for the process's owner.
     pub is_remote: bool,
     /// Takes the arguments that are not options. HotSpot's options only ask for more detail, or for dead objects.
-    run: fn(&Thread, &str) -> Throws<String>,
+    run: fn(&mut Mutator, &str) -> Throws<String>,
 }
 
 macro_rules! commands {
@@ -43,7 +44,7 @@ pub const COMMANDS: &[Command] = commands! {
         Ok(String::new())
     };
     "ManagementAgent.start_local", "Lets JConsole and the like connect.", false, |thread, _| {
-        threads::adopt_service(thread.as_static(), super::attach::NAME)?;
+        threads::adopt_service(thread, super::attach::NAME)?;
         jmx_agent::call_agent(thread, "startLocalManagementAgent").map(|()| String::new())
     };
     "Thread.print", "Shows all platform threads, with their locks.", true, |thread, _| Ok(thread_dump::text(thread));
@@ -64,7 +65,7 @@ pub const COMMANDS: &[Command] = commands! {
 };
 
 /// Runs a line such as `GC.heap_dump -all "my heap.hprof"`.
-pub fn execute(thread: &Thread, line: &str) -> Throws<String> {
+pub fn execute(thread: &mut Mutator, line: &str) -> Throws<String> {
     let (name, mut rest) = first_word(line);
     while rest.starts_with('-') {
         rest = first_word(rest).1;
@@ -83,22 +84,20 @@ fn options() -> String {
     vm().options.input_arguments.join(" ".as_ref()).display().to_string()
 }
 
-pub(super) fn properties(thread: &Thread, serialise: &KnownMethod) -> Throws<String> {
-    threads::adopt_service(thread.as_static(), super::attach::NAME)?;
-    let bytes: Option<Obj> = serialise.call(thread, &[])?;
-    Ok(bytes
-        .map(|bytes| bytes.with_elements(|bytes: &mut [u8]| String::from_utf8_lossy(bytes).into()))
-        .unwrap_or_default())
+pub(super) fn properties(thread: &mut Mutator, serialise: &KnownMethod) -> Throws<String> {
+    threads::adopt_service(thread, super::attach::NAME)?;
+    let bytes: Option<Handle> = serialise.call(thread, &[])?;
+    Ok(String::from_utf8_lossy(&bytes.obj(thread).map(Obj::to_vec).unwrap_or_default()).into())
 }
 
-pub(super) fn dump_heap(thread: &Thread, file: &str) -> Throws<String> {
+pub(super) fn dump_heap(thread: &mut Mutator, file: &str) -> Throws<String> {
     let file = with_process_id(file.trim_start_matches("filename="));
     heap_dump::write(thread, Path::new(&file), 0)
         .map(|line| line + "\n")
         .map_err(|failure| raise!(thread, IOException, "{failure}"))
 }
 
-pub(super) fn class_histogram(thread: &Thread) -> String {
+pub(super) fn class_histogram(thread: &mut Mutator) -> String {
     let mut by_class = FxHashMap::<u32, (String, usize, usize)>::default();
     vm().heap.inspect(thread, |_, objects| {
         for object in objects {

@@ -16,6 +16,7 @@ use std::{env, fmt, mem};
 use peaberry_library::jni;
 use peaberry_options::{Stream, VM_NAME};
 use peaberry_platform::arch::Context;
+use peaberry_runtime::Mutator;
 use peaberry_runtime::code::{
     CompiledFrames, {self},
 };
@@ -116,5 +117,6 @@ fn write_report(out: &mut dyn Write, cause: fmt::Arguments, compiled_frame: Opti
         None => Box::new(Stack::of(thread).java_frames()),
     };
     frames.take(MAX_JAVA_FRAMES).try_for_each(|frame| writeln!(out, "\tat {}", describe::frame(frame)))?;
-    writeln!(out, "\nThread: {}", java_thread::name(thread))
+    // SAFETY: the thread may not be running, but the process is lost anyway.
+    writeln!(out, "\nThread: {}", java_thread::name(unsafe { Mutator::of(thread) }))
 }

@@ -19,7 +19,7 @@ use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::thread::World;
-use peaberry_runtime::{ClassRef, Field, Obj, Thread, loader, root};
+use peaberry_runtime::{ClassRef, Field, Mutator, Obj, Thread, loader, root};
 use peaberry_vm::loading::mirror;
 use peaberry_vm::vm;
 use rustc_hash::FxHashMap;
@@ -51,14 +51,15 @@ const SEGMENT_BYTES: usize = 1 << 20;
 
 /// Writes a new file, compressed unless `gzip_level` is 0, and gives a line that says how that went. Runs a full
 /// collection.
-pub fn write(thread: &Thread, path: &Path, gzip_level: u32) -> Result<String, String> {
+pub fn write(thread: &mut Mutator, path: &Path, gzip_level: u32) -> Result<String, String> {
     let started = Instant::now();
-    let write = || {
+    let mut write = || {
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-        let dump = |sink: &mut dyn Write| {
+        let mut dump = |sink: &mut dyn Write| {
             let out = Segments { sink: BufWriter::with_capacity(SEGMENT_BYTES, sink), gathered: None };
-            let mut writer = Writer { out, strings: FxHashMap::default() };
-            vm().heap.inspect(thread, |world, objects| writer.everything(world, objects))
+            vm().heap.inspect(thread, |world, objects| {
+                Writer { thread: world, out, strings: FxHashMap::default() }.everything(world, objects)
+            })
         };
         if gzip_level == 0 {
             dump(&mut file)?;
@@ -76,7 +77,7 @@ pub fn write(thread: &Thread, path: &Path, gzip_level: u32) -> Result<String, St
 
 type Id = u64;
 
-fn id(object: impl Into<Option<Obj>>) -> Id {
+fn id<'t>(object: impl Into<Option<Obj<'t>>>) -> Id {
     Obj::to_bits(object.into())
 }
 
@@ -158,14 +159,18 @@ impl Write for Segments<'_> {
     }
 }
 
-struct Writer<'a> {
+struct Writer<'t, 'a> {
+    thread: &'t Mutator<'t>,
     out: Segments<'a>,
     strings: FxHashMap<&'static [u8], Id>,
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
     fn value(&mut self, base: Obj, offset: usize, basic_type: BasicType) -> io::Result<()> {
-        self.out.write_all(&base.load(offset, basic_type, false).to_be_bytes()[size_of::<u64>() - width(basic_type)..])
+        // SAFETY: the callers take the offset and the type from the object's class.
+        self.out.write_all(
+            &unsafe { base.load(offset, basic_type, false) }.to_be_bytes()[size_of::<u64>() - width(basic_type)..],
+        )
     }
 
     fn record(&mut self, tag: u8, parts: &[&[u8]]) -> io::Result<()> {
@@ -192,14 +197,14 @@ impl Writer<'_> {
         self.out.write_all(&bytes![size_of::<Id>() as u32, current_time_millis()])?;
         self.record(STACK_TRACE, &[&bytes![EMPTY_TRACE, 0_u32, 0_u32]])?;
         let mut classes = loader::all_classes();
-        classes.retain(|class| !class.is_primitive() && class.mirror.get().is_some());
+        classes.retain(|class| !class.is_primitive() && class.mirror.is_set());
         for &class in &classes {
             let name = self.string(class.name)?;
-            self.record(LOAD_CLASS, &[&bytes![class.address(), id(class.mirror()), EMPTY_TRACE, name]])?;
+            self.record(LOAD_CLASS, &[&bytes![class.address(), id(class.mirror(self.thread)), EMPTY_TRACE, name]])?;
             class.fields.iter().try_for_each(|field| self.string(field.name()).map(drop))?;
         }
         // One serial number serves a thread and its trace.
-        let threads = world.threads.iter().filter(|each| each.carrier.get().is_some());
+        let threads = world.threads.iter().filter(|each| each.carrier.is_set());
         let threads: Vec<(u32, &Thread)> = (EMPTY_TRACE + 1..).zip(threads.copied()).collect();
         self.traces(&threads)?;
         classes.into_iter().try_for_each(|class| self.class(class))?;
@@ -238,22 +243,27 @@ impl Writer<'_> {
     fn roots(&mut self, threads: &[(u32, &'static Thread)]) -> io::Result<()> {
         const UNKNOWN_FRAME: i32 = -1;
         for &(serial, thread) in threads {
-            self.entry(&bytes![ROOT_THREAD, id(thread.carrier.get()), serial, serial], 0)?;
+            self.entry(&bytes![ROOT_THREAD, id(thread.carrier.get(self.thread)), serial, serial], 0)?;
             let mut locals = Vec::new();
-            thread.with_mounted().for_each(|part| Stack::of(part).for_each_root(&mut |slot| locals.extend(slot.get())));
+            thread
+                .with_mounted()
+                .for_each(|part| Stack::of(part).for_each_root(&mut |slot| locals.extend(slot.get(self.thread))));
             for local in locals {
                 self.entry(&bytes![ROOT_JAVA_FRAME, id(local), serial, UNKNOWN_FRAME], 0)?;
             }
         }
-        root::strongly_held().into_iter().try_for_each(|object| self.entry(&bytes![ROOT_UNKNOWN, id(object)], 0))
+        root::strongly_held(self.thread)
+            .into_iter()
+            .try_for_each(|object| self.entry(&bytes![ROOT_UNKNOWN, id(object)], 0))
     }
 
     fn class(&mut self, class: ClassRef) -> io::Result<()> {
-        let (mirror, loader, null) = (class.mirror(), id(class.loader().object.get()), id(None));
+        let (mirror, loader, null) = (class.mirror(self.thread), id(class.loader().object.get(self.thread)), id(None));
         if class.domain.is_permanent {
             self.entry(&bytes![ROOT_STICKY_CLASS, id(mirror)], 0)?;
         }
-        let (superclass, domain) = (id(class.superclass.map(|it| it.mirror())), id(mirror::protection_domain(class)));
+        let (superclass, domain) =
+            (id(class.superclass.map(|it| it.mirror(self.thread))), id(mirror::protection_domain(self.thread, class)));
         let (size, constants) = (values_size(class) as u32, 0_u16);
         let head =
             bytes![CLASS, id(mirror), EMPTY_TRACE, superclass, loader, null, domain, null, null, size, constants];
@@ -281,17 +291,20 @@ impl Writer<'_> {
         }
         let Some(element) = class.component.map(|component| component.basic_type) else {
             let size = values_size(class);
-            self.entry(&bytes![INSTANCE, id(object), EMPTY_TRACE, id(class.mirror()), size as u32], size)?;
+            self.entry(&bytes![INSTANCE, id(object), EMPTY_TRACE, id(class.mirror(self.thread)), size as u32], size)?;
             return instance_fields(class).try_for_each(|field| self.value(object, field.offset(), field.basic_type));
         };
         let length = object.length().min(LARGEST_ARRAY / width(element));
         let head = match element {
-            BasicType::Reference => bytes![OBJECT_ARRAY, id(object), EMPTY_TRACE, length as u32, id(class.mirror())],
+            BasicType::Reference => {
+                bytes![OBJECT_ARRAY, id(object), EMPTY_TRACE, length as u32, id(class.mirror(self.thread))]
+            }
             _ => bytes![PRIMITIVE_ARRAY, id(object), EMPTY_TRACE, length as u32, type_tag(element)],
         };
         self.entry(&head, length * width(element))?;
         match class.element_shift {
-            0 => object.with_elements(|bytes: &mut [u8]| self.out.write_all(bytes)),
+            // SAFETY: the world is stopped.
+            0 => self.out.write_all(unsafe { object.lend_elements() }),
             shift => (0..length).try_for_each(|index| self.value(object, ELEMENTS_OFFSET + (index << shift), element)),
         }
     }

@@ -1,11 +1,12 @@
 //! `jdk.internal.vm.ThreadSnapshot`, from which JDK 25 writes the dumps that include virtual threads.
 
 use peaberry_library::natives::{continuation, stack_trace};
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{Handle, JavaFrame, Thread, Throws};
+use peaberry_runtime::{Handle, JavaFrame, Mutator, Thread, Throws};
 use peaberry_vm::backtrace::is_shown;
 use peaberry_vm::java_thread::Status;
-use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, Reference, THREAD};
+use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, THREAD};
 use peaberry_vm::{java_thread, locks, objects, vm};
 
 use super::snapshot::PARK_BLOCKER;
@@ -45,43 +46,46 @@ builtins! {
 }
 
 #[derive(Default)]
-struct Activity {
+struct Activity<'s> {
     frames: Vec<JavaFrame>,
     /// With the depth of the frame that has entered each, or -1.
-    monitors: Vec<(i32, Handle)>,
-    awaited: Option<Handle>,
-    carrier: Option<Handle>,
+    monitors: Vec<(i32, Handle<'s>)>,
+    awaited: Option<Handle<'s>>,
+    carrier: Option<Handle<'s>>,
 }
 
-impl Activity {
+impl<'s> Activity<'s> {
     /// `platform` is the thread that it runs on, if any, and is stopped.
-    fn find(thread: &Thread, platform: Option<&'static Thread>, object: Handle) -> Self {
-        let running = platform.and_then(|platform| java_thread::part_that_runs(platform, object.obj()));
-        let running = running.map(|part| (part, part.carrier.get().filter(|&carrier| carrier != object.obj())));
+    fn find(thread: &Mutator<'s>, platform: Option<&'static Thread>, object: Handle) -> Self {
+        let running = platform.and_then(|platform| java_thread::part_that_runs(thread, platform, object.obj(thread)));
+        let running =
+            running.map(|part| (part, part.carrier.get(thread).filter(|&carrier| carrier != object.obj(thread))));
         let carrier = running.and_then(|running| running.1).map(|carrier| thread.handle(carrier));
         // A virtual thread is its carrier's current one from before its frames are mounted until after they have left.
-        let found = continuation::with_unmounted(object.obj(), |subject| Self::of(thread, subject));
+        let found = continuation::with_unmounted(object.obj(thread), |subject| Self::of(thread, subject));
         Self { carrier, ..found.or_else(|| Some(Self::of(thread, running?.0))).unwrap_or_default() }
     }
 
-    fn of(thread: &Thread, subject: &Thread) -> Self {
+    fn of(thread: &Mutator<'s>, subject: &Thread) -> Self {
         let all = || Stack::of(subject).java_frames();
         let is_listed = |frame: &JavaFrame| is_shown(frame) && !continuation::is_yield(frame);
         let frames: Vec<_> = all().filter(is_listed).take(vm().options.max_java_stack_trace_depth).collect();
         // The handles keep the classes loaded.
-        frames.iter().for_each(|frame| _ = thread.handle(frame.method.holder().mirror()));
+        frames.iter().for_each(|frame| _ = thread.mirror_of(frame.method.holder()));
         let listed_depth = |depth| all().take(depth).filter(is_listed).count() as i32;
         let is_waiting = all().next().is_some_and(|top| top.method.name() == "wait0");
-        let held = locks::entered_by(subject, subject.awaited.get().filter(|_| is_waiting)).into_iter();
+        let held = locks::entered_by(thread, subject, subject.awaited.get(thread).filter(|_| is_waiting)).into_iter();
         let monitors = held.map(|(depth, lock)| (depth.map_or(-1, listed_depth), thread.handle(lock))).collect();
-        Self { frames, monitors, awaited: subject.awaited.get().map(|lock| thread.handle(lock)), carrier: None }
+        Self { frames, monitors, awaited: subject.awaited.get(thread).map(|lock| thread.handle(lock)), carrier: None }
     }
 }
 
 /// Null for a thread that is not alive.
-fn create(thread: &Thread, object: Handle) -> Throws<Option<Handle>> {
-    let platform = || java_thread::platform_of(object.obj());
-    let mounted = thread.handshake(platform, |platform| Activity::find(thread, Some(platform), object));
+fn create<'s>(thread: &mut Mutator<'s>, object: Handle) -> Throws<Option<Handle<'s>>> {
+    let mounted = thread.handshake(
+        |thread| java_thread::platform_of(object.obj(thread)),
+        |thread, platform| Activity::find(thread, Some(platform), object),
+    );
     let activity = mounted.unwrap_or_else(|| Activity::find(thread, None, object));
     let state: Option<Handle> = STATE.call(thread, &[object.into()])?;
     let status = state.map_or(Status::New, |state| STATES[ORDINAL.get(state) as usize]);
@@ -89,13 +93,13 @@ fn create(thread: &Thread, object: Handle) -> Throws<Option<Handle>> {
         return Ok(None);
     }
     let snapshot = objects::instantiate(thread, SNAPSHOT.get())?;
-    NAME.set(snapshot, THREAD_NAME.get(object));
+    NAME.set(snapshot, THREAD_NAME.get(object.obj(thread)));
     STATUS.set(snapshot, status as i32);
     CARRIER.set(snapshot, activity.carrier);
     let elements = stack_trace::elements(thread, &activity.frames)?;
     STACK_TRACE.set(snapshot, CHOOSE_FORMATS.call::<Option<Handle>>(thread, &[elements.into()])?);
     let class = LOCK.load(thread)?;
-    let locks = objects::collect_array(thread, class, activity.monitors, |(depth, monitor)| {
+    let locks = objects::collect_array(thread, class, activity.monitors, |thread, (depth, monitor)| {
         let lock = objects::instantiate(thread, class)?;
         LOCK_DEPTH.set(lock, depth);
         LOCK_OBJECT.set(lock, Some(monitor));

@@ -9,41 +9,41 @@ pub(crate) mod java_snapshot;
 pub(crate) mod snapshot;
 pub(crate) mod thread_dump;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use peaberry_platform::process::with_process_id;
-use peaberry_runtime::Thread;
+use peaberry_runtime::Mutator;
 use peaberry_runtime::events::Listener;
 use peaberry_vm::{ending, vm};
 
 pub(crate) struct Diagnostics;
 
 impl Listener for Diagnostics {
-    fn dump_requested(&self, thread: &Thread) {
+    fn dump_requested(&self, thread: &mut Mutator) {
         if !attach::start_if_asked() {
             on_quit(thread);
         }
     }
 
-    fn memory_exhausted(&self, thread: &Thread, message: &str) {
+    fn memory_exhausted(&self, thread: &mut Mutator, message: &str) {
         on_out_of_memory(thread, message);
     }
 }
 
 /// Prints to standard output without holding up the program, because nobody may be reading.
-fn say(thread: &Thread, text: fmt::Arguments) {
-    let text = text.to_string();
+fn say(thread: &mut Mutator, text: String) {
     thread.blocked(|| say!("{text}"));
 }
 
 /// What SIGQUIT asks for. Allocates nothing in the heap.
-fn on_quit(thread: &Thread) {
-    say(thread, format_args!("{}", thread_dump::text(thread)));
+fn on_quit(thread: &mut Mutator) {
+    let dump = thread_dump::text(thread);
+    say(thread, dump);
     if vm().options.print_class_histogram {
-        say(thread, format_args!("{}", commands::class_histogram(thread)));
+        let histogram = commands::class_histogram(thread);
+        say(thread, histogram);
     }
 }
 
@@ -58,7 +58,7 @@ fn run_commands(commands: &[String]) {
 }
 
 /// Does what the options ask for when the heap or the class space first runs out. A safepoint.
-fn on_out_of_memory(thread: &Thread, message: &str) {
+fn on_out_of_memory(thread: &mut Mutator, message: &str) {
     static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
     if HAS_HAPPENED.swap(true, Ordering::Relaxed) {
         return;
@@ -69,15 +69,16 @@ fn on_out_of_memory(thread: &Thread, message: &str) {
         let level = options.heap_dump_gzip_level;
         let default = with_process_id(if level > 0 { "java_pid%p.hprof.gz" } else { "java_pid%p.hprof" });
         let path = if named.is_dir() { named.join(default) } else { named };
-        say(thread, format_args!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
-        say(thread, format_args!("{}", heap_dump::write(thread, &path, level).unwrap_or_else(|failure| failure)));
+        say(thread, format!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
+        let (Ok(outcome) | Err(outcome)) = heap_dump::write(thread, &path, level);
+        say(thread, outcome);
     }
     thread.blocked(|| run_commands(&options.on_out_of_memory_error));
     if options.crash_on_out_of_memory_error {
-        say(thread, format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
+        say(thread, format!("Aborting due to java.lang.OutOfMemoryError: {message}"));
         crash::report(format_args!("OutOfMemory encountered: {message}"), None);
     } else if options.exit_on_out_of_memory_error {
-        say(thread, format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+        say(thread, format!("Terminating due to java.lang.OutOfMemoryError: {message}"));
         ending::halt(3);
     }
 }

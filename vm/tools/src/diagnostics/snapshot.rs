@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::thread::World;
 use peaberry_runtime::thread::stall::Stalls;
-use peaberry_runtime::{Handle, JavaFrame, Obj, Thread};
+use peaberry_runtime::{Handle, JavaFrame, Mutator, Obj, Thread};
 use peaberry_vm::backtrace::is_shown;
-use peaberry_vm::known::{KnownClass, KnownField, Reference, THREAD};
+use peaberry_vm::known::{KnownClass, KnownField, THREAD};
 use peaberry_vm::{java_thread, locks, natives, threads, vm};
 use rustc_hash::FxHashMap;
 
@@ -23,18 +24,18 @@ pub const PARKED: i32 = 0x200;
 pub const BLOCKED: i32 = 0x400;
 
 /// One platform thread. Its handles belong to the thread that looked.
-pub struct Snapshot {
-    pub object: Handle,
+pub struct Snapshot<'s> {
+    pub object: Handle<'s>,
     pub os_id: u32,
     pub status: i32,
     pub is_in_c: bool,
     pub frames: Vec<JavaFrame>,
     /// With the depth of the frame that has entered each, where that is known.
-    pub monitors: Vec<(Option<usize>, Handle)>,
+    pub monitors: Vec<(Option<usize>, Handle<'s>)>,
     /// The object whose monitor the thread is entering or waiting on, or that it has parked for.
-    pub awaited: Option<Handle>,
+    pub awaited: Option<Handle<'s>>,
     /// The thread that holds `awaited`.
-    pub owner: Option<Handle>,
+    pub owner: Option<Handle<'s>>,
     pub stalls: [Stalls; 2],
 }
 
@@ -45,23 +46,22 @@ pub struct Detail {
     pub monitors: bool,
 }
 
-impl Snapshot {
+impl<'s> Snapshot<'s> {
     /// The threads whose `java.lang.Thread` is `wanted`. A safepoint.
-    pub fn take(thread: &Thread, detail: Detail, wanted: impl Fn(Obj) -> bool) -> Vec<Self> {
+    pub fn take(thread: &mut Mutator<'s>, detail: Detail, wanted: impl Fn(Obj) -> bool) -> Vec<Self> {
         let objects = threads::all(thread);
-        thread.stop_the_world(|world: &World| {
+        thread.stop_the_world(|world| {
             let lockers = world.threads.iter().flat_map(|each| each.with_mounted());
-            let owners = lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get()?))).collect();
-            let objects = objects.iter().map(|object| object.obj()).filter(|&object| wanted(object));
+            let owners = lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get(world)?))).collect();
+            let objects = objects.iter().map(|object| object.obj(world)).filter(|&object| wanted(object));
             objects
-                .filter_map(|object| Some(Self::of(world, thread, java_thread::of(object)?, object, detail, &owners)))
+                .filter_map(|object| Some(Self::of(world, java_thread::of(object)?, object, detail, &owners)))
                 .collect()
         })
     }
 
     fn of(
-        world: &World,
-        thread: &Thread,
+        thread: &World<'_, 's>,
         subject: &'static Thread,
         object: Obj,
         detail: Detail,
@@ -71,7 +71,7 @@ impl Snapshot {
         // A mounted virtual thread's frames lie on top of its carrier's.
         for part in subject.with_mounted() {
             let all = || Stack::of(part).java_frames();
-            for (depth, lock) in if detail.monitors { locks::held_by(part) } else { Vec::new() } {
+            for (depth, lock) in if detail.monitors { locks::held_by(thread, part) } else { Vec::new() } {
                 let shown_depth = |depth| frames.len() + all().take(depth).filter(is_shown).count();
                 monitors.push((depth.map(shown_depth), thread.handle(lock)));
             }
@@ -79,11 +79,11 @@ impl Snapshot {
         }
         for class in frames.iter().map(|frame| frame.method.holder()).filter(|class| !class.domain.is_permanent) {
             // Keeps it loaded.
-            thread.handle(class.mirror());
+            thread.mirror_of(class);
         }
         let status = java_thread::status(object);
-        let (awaited, owner) = match subject.innermost().awaited.get() {
-            Some(lock) => (Some(lock), vm().monitors.owner(world, lock).and_then(|word| owners.get(&word).copied())),
+        let (awaited, owner) = match subject.innermost().awaited.get(thread) {
+            Some(lock) => (Some(lock), vm().monitors.owner(thread, lock).and_then(|word| owners.get(&word).copied())),
             None => {
                 let blocker = PARK_BLOCKER.get(object).filter(|_| status & PARKED != 0);
                 let synchronizer = blocker.filter(|blocker| SYNCHRONIZER.is_supertype_of(blocker.class()));
@@ -109,9 +109,9 @@ impl Snapshot {
 }
 
 /// The `java.util.concurrent` locks that some thread holds, each after its owner. Runs a full collection.
-pub fn owned_synchronizers(thread: &Thread) -> Vec<(Handle, Handle)> {
+pub fn owned_synchronizers<'s>(thread: &mut Mutator<'s>) -> Vec<(Handle<'s>, Handle<'s>)> {
     let (Some(class), mut found) = (SYNCHRONIZER.loaded(), Vec::new()) else { return Vec::new() };
-    vm().heap.inspect(thread, |_, objects| {
+    vm().heap.inspect(thread, |thread, objects| {
         for object in objects {
             let owner = object.class().is_subtype_of(class).then(|| EXCLUSIVE_OWNER.get(object)).flatten();
             found.extend(owner.map(|owner| (thread.handle(owner), thread.handle(object))));
@@ -121,11 +121,12 @@ pub fn owned_synchronizers(thread: &Thread) -> Vec<(Handle, Handle)> {
 }
 
 /// The cycles of threads that each wait for a lock of the next. `kinds` has [`BLOCKED`], and perhaps [`PARKED`].
-pub fn deadlocks(threads: &[Snapshot], kinds: i32) -> Vec<Vec<&Snapshot>> {
-    let positions: FxHashMap<usize, usize> = threads.iter().map(|each| each.object.obj().address()).zip(0..).collect();
+pub fn deadlocks<'a, 's>(thread: &Mutator, threads: &'a [Snapshot<'s>], kinds: i32) -> Vec<Vec<&'a Snapshot<'s>>> {
+    let positions: FxHashMap<usize, usize> =
+        threads.iter().map(|each| each.object.obj(thread).address()).zip(0..).collect();
     let next = |position: usize| {
         let waiter = &threads[position];
-        positions.get(&waiter.owner.filter(|_| waiter.status & kinds != 0)?.obj().address()).copied()
+        positions.get(&waiter.owner.filter(|_| waiter.status & kinds != 0)?.obj(thread).address()).copied()
     };
     let (mut visited, mut cycles) = (vec![false; threads.len()], Vec::new());
     for start in 0..threads.len() {

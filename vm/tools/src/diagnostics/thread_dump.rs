@@ -7,7 +7,7 @@ use std::fmt::{
 use peaberry_options::VM_NAME;
 use peaberry_platform::clock;
 use peaberry_runtime::class::Shape;
-use peaberry_runtime::{Handle, Thread};
+use peaberry_runtime::{Handle, Mutator};
 use peaberry_vm::{describe, java_thread, vm};
 
 use super::snapshot::{
@@ -15,15 +15,15 @@ use super::snapshot::{
 };
 
 /// `<0x00000007d5a3c2f8> (a java.lang.Object)`
-fn lock(object: Handle) -> String {
-    let (object, class) = (object.obj(), object.class());
+fn lock(thread: &Mutator, object: Handle) -> String {
+    let (object, class) = (object.obj(thread), object.class());
     let mirrored =
         if class.shape == Shape::Mirror { format!(" for {}", object.mirrored_class()) } else { String::new() };
     format!("<{:#018x}> (a {class}{mirrored})", object.address())
 }
 
-fn write_heading(out: &mut String, thread: &Snapshot) -> fmt::Result {
-    let (object, status) = (thread.object.obj(), thread.status);
+fn write_heading(thread: &Mutator, out: &mut String, subject: &Snapshot) -> fmt::Result {
+    let (object, status) = (subject.object.obj(thread), subject.status);
     let waiting = if status & WITH_TIMEOUT != 0 { "TIMED_WAITING" } else { "WAITING" };
     let (activity, state, reason) = match () {
         () if status & BLOCKED != 0 => ("waiting for monitor entry", "BLOCKED", " (on object monitor)"),
@@ -33,63 +33,63 @@ fn write_heading(out: &mut String, thread: &Snapshot) -> fmt::Result {
         () => ("runnable", "RUNNABLE", ""),
     };
     let (id, daemon) = (java_thread::id(object), if java_thread::is_daemon(object) { " daemon" } else { "" });
-    let cpu = clock::cpu_time(thread.os_id, true).unwrap_or_default().as_secs_f64() * 1e3;
+    let cpu = clock::cpu_time(subject.os_id, true).unwrap_or_default().as_secs_f64() * 1e3;
     write!(
         out,
         "\"{}\" #{id}{daemon} prio={} cpu={cpu:.2}ms ",
         java_thread::name_of(object),
         java_thread::priority(object)
     )?;
-    writeln!(out, "tid={id:#018x} nid={:#x} {activity}\n   java.lang.Thread.State: {state}{reason}", thread.os_id)
+    writeln!(out, "tid={id:#018x} nid={:#x} {activity}\n   java.lang.Thread.State: {state}{reason}", subject.os_id)
 }
 
-fn write_stack(out: &mut String, thread: &Snapshot) -> fmt::Result {
-    for (depth, &each) in thread.frames.iter().enumerate() {
+fn write_stack(thread: &Mutator, out: &mut String, subject: &Snapshot) -> fmt::Result {
+    for (depth, &each) in subject.frames.iter().enumerate() {
         writeln!(out, "\tat {}", describe::frame(each))?;
-        if let Some(awaited) = thread.awaited.filter(|_| depth == 0) {
+        if let Some(awaited) = subject.awaited.filter(|_| depth == 0) {
             let verb = match () {
-                () if thread.status & IN_WAIT != 0 => "waiting on",
-                () if thread.status & PARKED != 0 => "parking to wait for ",
+                () if subject.status & IN_WAIT != 0 => "waiting on",
+                () if subject.status & PARKED != 0 => "parking to wait for ",
                 () => "waiting to lock",
             };
-            writeln!(out, "\t- {verb} {}", lock(awaited))?;
+            writeln!(out, "\t- {verb} {}", lock(thread, awaited))?;
         }
-        for (_, object) in thread.monitors.iter().filter(|held| held.0 == Some(depth)) {
-            writeln!(out, "\t- locked {}", lock(*object))?;
+        for (_, object) in subject.monitors.iter().filter(|held| held.0 == Some(depth)) {
+            writeln!(out, "\t- locked {}", lock(thread, *object))?;
         }
     }
-    let mut unplaced = thread.monitors.iter().filter(|held| held.0.is_none());
-    unplaced.try_for_each(|(_, object)| writeln!(out, "\t- locked {}", lock(*object)))
+    let mut unplaced = subject.monitors.iter().filter(|held| held.0.is_none());
+    unplaced.try_for_each(|(_, object)| writeln!(out, "\t- locked {}", lock(thread, *object)))
 }
 
-fn write_deadlock(out: &mut String, cycle: &[&Snapshot]) -> fmt::Result {
-    let name = |thread: Handle| java_thread::name_of(thread.obj());
+fn write_deadlock(thread: &Mutator, out: &mut String, cycle: &[&Snapshot]) -> fmt::Result {
+    let name = |object: Handle| java_thread::name_of(object.obj(thread));
     writeln!(out, "\nFound one Java-level deadlock:\n=============================")?;
-    for (thread, (awaited, owner)) in
-        cycle.iter().filter_map(|thread| Some((thread, thread.awaited.zip(thread.owner)?)))
+    for (subject, (awaited, owner)) in
+        cycle.iter().filter_map(|subject| Some((subject, subject.awaited.zip(subject.owner)?)))
     {
-        let what = if thread.status & PARKED != 0 { "for ownable synchronizer" } else { "to lock monitor" };
-        writeln!(out, "\"{}\":\n  waiting {what} {},", name(thread.object), lock(awaited))?;
+        let what = if subject.status & PARKED != 0 { "for ownable synchronizer" } else { "to lock monitor" };
+        writeln!(out, "\"{}\":\n  waiting {what} {},", name(subject.object), lock(thread, awaited))?;
         writeln!(out, "  which is held by \"{}\"\n", name(owner))?;
     }
     writeln!(out, "Java stack information for the threads listed above:\n{}", "=".repeat(51))?;
-    for thread in cycle {
-        writeln!(out, "\"{}\":", name(thread.object))?;
-        write_stack(out, thread)?;
+    for subject in cycle {
+        writeln!(out, "\"{}\":", name(subject.object))?;
+        write_stack(thread, out, subject)?;
     }
     Ok(())
 }
 
-fn write_all(out: &mut String, threads: &[Snapshot]) -> fmt::Result {
+fn write_all(thread: &Mutator, out: &mut String, threads: &[Snapshot]) -> fmt::Result {
     let property = |key| vm().options.property(key).unwrap_or_default().display();
     writeln!(out, "Full thread dump {VM_NAME} ({} {}):", property("java.vm.version"), property("java.vm.info"))?;
-    for thread in threads {
+    for subject in threads {
         writeln!(out)?;
-        write_heading(out, thread)?;
-        write_stack(out, thread)?;
+        write_heading(thread, out, subject)?;
+        write_stack(thread, out, subject)?;
     }
-    let cycles = snapshot::deadlocks(threads, BLOCKED | PARKED);
-    cycles.iter().try_for_each(|cycle| write_deadlock(out, cycle))?;
+    let cycles = snapshot::deadlocks(thread, threads, BLOCKED | PARKED);
+    cycles.iter().try_for_each(|cycle| write_deadlock(thread, out, cycle))?;
     match cycles.len() {
         0 => {}
         1 => writeln!(out, "\nFound 1 deadlock.")?,
@@ -106,9 +106,9 @@ pub fn heap_summary() -> String {
 }
 
 /// Every platform thread's stack, with the locks that it holds and awaits. Allocates nothing in the heap.
-pub fn text(thread: &Thread) -> String {
+pub fn text(thread: &mut Mutator) -> String {
     let threads = Snapshot::take(thread, Detail { frames: usize::MAX, monitors: true }, |_| true);
     let mut text = String::new();
-    write_all(&mut text, &threads).expect("a string takes any text");
+    write_all(thread, &mut text, &threads).expect("a string takes any text");
     text
 }

@@ -1,6 +1,6 @@
 //! `DiagnosticCommandMBean`.
 
-use peaberry_runtime::{Handle, Obj, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Obj, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod, STRING};
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, objects, strings, text, vm};
@@ -16,16 +16,16 @@ static EMPTY_LIST: KnownMethod = COLLECTIONS.method("emptyList", "()Ljava/util/L
 builtins! {
     "com/sun/management/internal/DiagnosticCommandImpl" {
         // The list of commands never changes, so there is nothing to tell.
-        "setNotificationEnabled" => |_: &Thread, _: Obj, _enabled: bool| (),
-        "getDiagnosticCommands" => |thread: &Thread, _: Obj| {
-            objects::collect_array(thread, STRING.get(), offered(), |command| strings::new(thread, command.name))
+        "setNotificationEnabled" => |_: &Mutator, _: Obj, _enabled: bool| (),
+        "getDiagnosticCommands" => |thread: &mut Mutator<'s>, _: Handle| {
+            objects::collect_array(thread, STRING.get(), offered(), |thread, command| strings::new(thread, command.name))
         },
         // The class library asks about all of them.
-        "getDiagnosticCommandInfo" => |thread: &Thread, _: Obj, _names: Obj| {
-            objects::collect_array(thread, INFO.load(thread)?, offered(), |command| describe(thread, command))
+        "getDiagnosticCommandInfo" => |thread: &mut Mutator<'s>, _: Handle, _names: Handle| {
+            INFO.load(thread).and_then(|class| objects::collect_array(thread, class, offered(), describe))
         },
-        "executeDiagnosticCommand" => |thread: &Thread, _: Obj, line: Obj| {
-            strings::new(thread, &commands::execute(thread, &text::to_rust(line))?)
+        "executeDiagnosticCommand" => |thread: &mut Mutator<'s>, _: Handle, line: Handle| {
+            commands::execute(thread, &text::to_rust(line.obj(thread))).and_then(|answer| strings::new(thread, &answer))
         },
     }
 }
@@ -34,7 +34,7 @@ fn offered() -> Vec<&'static Command> {
     COMMANDS.iter().filter(|command| command.is_remote).collect()
 }
 
-fn describe(thread: &Thread, command: &Command) -> Throws<Handle> {
+fn describe<'s>(thread: &mut Mutator<'s>, command: &Command) -> Throws<Handle<'s>> {
     let mut texts = vec![command.name, command.description, "Unknown"];
     if vm().jdk.release.diagnostic_commands_have_permissions {
         texts.extend(["java.lang.management.ManagementPermission", "monitor"]);

@@ -2,8 +2,9 @@
 
 use peaberry_classfile::BasicType;
 use peaberry_options::{Flag, FlagValue};
-use peaberry_runtime::{Handle, Obj, Thread, Throws};
-use peaberry_vm::known::{KnownClass, KnownField, Reference, STRING};
+use peaberry_runtime::class::Reference;
+use peaberry_runtime::{Handle, Mutator, Throws};
+use peaberry_vm::known::{KnownClass, KnownField, STRING};
 use peaberry_vm::{call, objects, strings, text, vm};
 
 use crate::diagnostics::heap_dump;
@@ -16,18 +17,19 @@ static ORIGINS: [KnownField<Reference>; 3] =
 
 builtins! {
     "com/sun/management/internal/Flag" {
-        "initialize" => |_: &Thread| (),
-        "getInternalFlagCount" => |_: &Thread| vm().options.flags().len() as i32,
-        "getAllFlagNames" => |thread: &Thread| {
-            objects::collect_array(thread, STRING.get(), vm().options.flags(), |flag| strings::new(thread, flag.name))
+        "initialize" => |_: &Mutator| (),
+        "getInternalFlagCount" => |_: &Mutator| vm().options.flags().len() as i32,
+        "getAllFlagNames" => |thread: &mut Mutator<'s>| {
+            objects::collect_array(thread, STRING.get(), vm().options.flags(), |thread, flag| strings::new(thread, flag.name))
         },
         "getFlags" => describe_flags,
     }
     "com/sun/management/internal/HotSpotDiagnostic" { "dumpHeap0" => dump_heap }
 }
 
-fn describe(thread: &Thread, flag: &Flag) -> Throws<Handle> {
-    let origin = ORIGINS[flag.origin as usize].handle(thread, ORIGIN.initialised(thread)?.mirror());
+fn describe<'s>(thread: &mut Mutator<'s>, flag: &Flag) -> Throws<Handle<'s>> {
+    let origins = ORIGIN.initialised(thread)?;
+    let origin = ORIGINS[flag.origin as usize].handle(thread, origins.mirror(thread));
     let name = strings::new(thread, flag.name)?;
     let value = match flag.value {
         FlagValue::Switch(on) => objects::boxed(thread, BasicType::Boolean, on.into()),
@@ -45,10 +47,10 @@ fn describe(thread: &Thread, flag: &Flag) -> Throws<Handle> {
 }
 
 /// Without names, all flags. An unknown name leaves its place empty.
-fn describe_flags(thread: &Thread, names: Option<Handle>, result: Handle, _count: i32) -> Throws<i32> {
+fn describe_flags(thread: &mut Mutator, names: Option<Handle>, result: Handle, _count: i32) -> Throws<i32> {
     let (flags, mut found) = (vm().options.flags(), 0);
     for index in 0..result.length() {
-        let flag = match names.map(|names| names.obj().element(index).map(text::to_rust)) {
+        let flag = match names.map(|names| names.obj(thread).element(index).map(text::to_rust)) {
             Some(name) => flags.iter().find(|flag| name.as_deref() == Some(flag.name)),
             None => flags.get(index),
         };
@@ -58,7 +60,7 @@ fn describe_flags(thread: &Thread, names: Option<Handle>, result: Handle, _count
     Ok(found)
 }
 
-fn dump_heap(thread: &Thread, _this: Obj, file: Obj, _live: bool) -> Throws<()> {
-    let written = heap_dump::write(thread, text::to_rust(file).as_ref(), 0);
+fn dump_heap(thread: &mut Mutator, _this: Handle, file: Handle, _live: bool) -> Throws<()> {
+    let written = heap_dump::write(thread, text::to_rust(file.obj(thread)).as_ref(), 0);
     written.map(drop).map_err(|failure| raise!(thread, IOException, "{failure}"))
 }

@@ -7,10 +7,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use peaberry_classfile::{BasicType, Mutf8};
+use peaberry_runtime::class::Reference;
 use peaberry_runtime::collection::{Collection, Tally, Usage};
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root, Thread, Throws, code, metaspace};
-use peaberry_vm::known::{KnownClass, KnownField, OBJECT, Reference};
+use peaberry_runtime::{Handle, Mutator, Obj, Root, Throws, code, metaspace};
+use peaberry_vm::known::{KnownClass, KnownField, OBJECT};
 use peaberry_vm::{call, loading, objects, strings, text, vm};
 
 use super::since_start;
@@ -29,38 +30,38 @@ pub(super) const EXTENDED_COLLECTOR: &str = "com/sun/management/internal/Garbage
 
 builtins! {
     "sun/management/MemoryImpl" {
-        "getMemoryPools0" => |thread: &Thread| pool_beans(thread, |_| true),
-        "getMemoryManagers0" => |thread: &Thread| manager_beans(thread, |_| true),
-        "getMemoryUsage0" => |thread: &Thread, _: Obj, of_heap: bool| total(of_heap).into_java(thread),
-        "setVerboseGC" => |_: &Thread, _: Obj, enabled: bool| vm().options.gc_log.set_verbose(enabled),
+        "getMemoryPools0" => |thread: &mut Mutator<'s>| pool_beans(thread, |_| true),
+        "getMemoryManagers0" => |thread: &mut Mutator<'s>| manager_beans(thread, |_| true),
+        "getMemoryUsage0" => |thread: &mut Mutator<'s>, _: Handle, of_heap: bool| total(of_heap).into_java(thread),
+        "setVerboseGC" => |_: &Mutator, _: Obj, enabled: bool| vm().options.gc_log.set_verbose(enabled),
     }
     "sun/management/MemoryManagerImpl" {
-        "getMemoryPools0" => |thread: &Thread, this: Obj| {
-            let manager = Manager::of(this);
+        "getMemoryPools0" => |thread: &mut Mutator<'s>, this: Handle| {
+            let manager = Manager::of(this.obj(thread));
             pool_beans(thread, |pool| manager.manages(pool))
         },
     }
     "sun/management/MemoryPoolImpl" {
-        "getUsage0" => |thread: &Thread, this: Obj| Pool::of(this).figures(&vm().heap.usage()).into_java(thread),
-        "getPeakUsage0" => |thread: &Thread, this: Obj| Pool::of(this).peak().into_java(thread),
-        "getCollectionUsage0" => |thread: &Thread, this: Obj| {
-            Pool::of(this).after_collection().map(|figures| figures.into_java(thread)).transpose()
+        "getUsage0" => |thread: &mut Mutator<'s>, this: Handle| Pool::of(this.obj(thread)).figures(&vm().heap.usage()).into_java(thread),
+        "getPeakUsage0" => |thread: &mut Mutator<'s>, this: Handle| Pool::of(this.obj(thread)).peak().into_java(thread),
+        "getCollectionUsage0" => |thread: &mut Mutator<'s>, this: Handle| {
+            Pool::of(this.obj(thread)).after_collection().map(|figures| figures.into_java(thread)).transpose()
         },
-        "resetPeakUsage0" => |_: &Thread, this: Obj| Pool::of(this).reset_peak(),
-        "getMemoryManagers0" => |thread: &Thread, this: Obj| {
-            let pool = Pool::of(this);
+        "resetPeakUsage0" => |_: &Mutator, this: Obj| Pool::of(this).reset_peak(),
+        "getMemoryManagers0" => |thread: &mut Mutator<'s>, this: Handle| {
+            let pool = Pool::of(this.obj(thread));
             manager_beans(thread, |manager| manager.manages(pool))
         },
     }
     "sun/management/GarbageCollectorImpl" {
-        "getCollectionCount" => |_: &Thread, this: Obj| Manager::of(this).tally().count as i64,
-        "getCollectionTime" => |_: &Thread, this: Obj| Manager::of(this).tally().time.as_millis() as i64,
+        "getCollectionCount" => |_: &Mutator, this: Obj| Manager::of(this).tally().count as i64,
+        "getCollectionTime" => |_: &Mutator, this: Obj| Manager::of(this).tally().time.as_millis() as i64,
     }
     "com/sun/management/internal/GcInfoBuilder" {
-        "getNumGcExtAttributes" => |_: &Thread, _: Obj, _collector: Obj| 1,
+        "getNumGcExtAttributes" => |_: &Mutator, _: Obj, _collector: Obj| 1,
         "fillGcAttributeInfo" => describe_extra_attribute,
-        "getLastGcInfo0" => |thread: &Thread, this: Handle, collector: Obj, _count: i32, _: Obj, _: Obj, _: Obj, _: Obj| {
-            Manager::of(collector).tally().last.map(|last| gc_info(thread, this, &last)).transpose()
+        "getLastGcInfo0" => |thread: &mut Mutator<'s>, this: Handle, collector: Handle, _count: i32, _: Handle, _: Handle, _: Handle, _: Handle| {
+            Manager::of(collector.obj(thread)).tally().last.map(|last| gc_info(thread, this, &last)).transpose()
         },
     }
 }
@@ -75,16 +76,11 @@ pub(super) struct Figures {
 }
 
 impl Figures {
-    pub fn into_java(self, thread: &Thread) -> Throws<Handle> {
+    pub fn into_java<'s>(self, thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
         // The constructor insists on this order.
         let committed = self.committed.max(self.used);
         let sizes = [self.initial, Some(self.used), Some(committed), self.max.map(|max| max.max(committed))];
-        call::construct(
-            thread,
-            USAGE.load(thread)?,
-            "(JJJJ)V",
-            &sizes.map(|size| size.map_or(-1, |size| size as i64).into()),
-        )
+        USAGE.construct(thread, "(JJJJ)V", &sizes.map(|size| size.map_or(-1, |size| size as i64).into()))
     }
 }
 
@@ -103,10 +99,14 @@ fn is_named(name: Option<Obj>, text: &str) -> bool {
 }
 
 /// Makes a bean once: the class library compares them by identity.
-fn bean(thread: &Thread, cell: &OnceLock<Root>, make: impl FnOnce() -> Throws<Handle>) -> Throws<Option<Handle>> {
+fn bean<'s>(
+    thread: &mut Mutator<'s>,
+    cell: &OnceLock<Root>,
+    make: impl FnOnce(&mut Mutator<'s>) -> Throws<Handle<'s>>,
+) -> Throws<Option<Handle<'s>>> {
     if cell.get().is_none() {
-        let made = make()?;
-        cell.get_or_init(|| Root::new(Strength::Strong, Some(made.obj())));
+        let made = make(thread)?;
+        cell.get_or_init(|| Root::new(Strength::Strong, Some(made.obj(thread))));
     }
     Ok(cell.get().and_then(|root| root.handle(thread)))
 }
@@ -173,13 +173,13 @@ impl Pool {
             .then(|| self.figures(&collections.max_by_key(|last| last.end).map_or(untouched, |last| last.after)))
     }
 
-    fn bean(self, thread: &Thread) -> Throws<Option<Handle>> {
+    fn bean<'s>(self, thread: &mut Mutator<'s>) -> Throws<Option<Handle<'s>>> {
         static BEANS: [OnceLock<Root>; 4] = [const { OnceLock::new() }; 4];
         // -1 says that the pool has no such threshold.
         let [usage, collection] = [self == Self::Old, self.is_heap()].map(|has| (i64::from(has) - 1).into());
-        bean(thread, &BEANS[self as usize], || {
+        bean(thread, &BEANS[self as usize], |thread| {
             let arguments = [strings::new(thread, self.name())?.into(), self.is_heap().into(), usage, collection];
-            call::construct(thread, POOL.load(thread)?, "(Ljava/lang/String;ZJJ)V", &arguments)
+            POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments)
         })
     }
 }
@@ -215,9 +215,9 @@ impl Manager {
         }
     }
 
-    pub fn bean(self, thread: &Thread) -> Throws<Option<Handle>> {
+    pub fn bean<'s>(self, thread: &mut Mutator<'s>) -> Throws<Option<Handle<'s>>> {
         static BEANS: [OnceLock<Root>; 4] = [const { OnceLock::new() }; 4];
-        bean(thread, &BEANS[self as usize], || {
+        bean(thread, &BEANS[self as usize], |thread| {
             let class = match self {
                 Self::Minor | Self::Full => {
                     loading::find_boot_class(thread, Mutf8::new(EXTENDED_COLLECTOR.as_bytes()))?
@@ -225,43 +225,47 @@ impl Manager {
                 }
                 Self::Classes | Self::Code => MANAGER.load(thread)?,
             };
-            call::construct(thread, class, "(Ljava/lang/String;)V", &[strings::new(thread, self.name())?.into()])
+            let name = strings::new(thread, self.name())?;
+            call::construct(thread, class, "(Ljava/lang/String;)V", &[name.into()])
         })
     }
 }
 
-fn pool_beans(thread: &Thread, wanted: impl Fn(Pool) -> bool) -> Throws<Handle> {
+fn pool_beans<'s>(thread: &mut Mutator<'s>, wanted: impl Fn(Pool) -> bool) -> Throws<Handle<'s>> {
     let pools: Vec<Pool> = Pool::ALL.into_iter().filter(|&pool| wanted(pool)).collect();
-    objects::collect_array(thread, POOL_BEAN.load(thread)?, pools, |pool| pool.bean(thread))
+    let class = POOL_BEAN.load(thread)?;
+    objects::collect_nullable(thread, class, pools, |thread, pool| pool.bean(thread))
 }
 
-fn manager_beans(thread: &Thread, wanted: impl Fn(Manager) -> bool) -> Throws<Handle> {
+fn manager_beans<'s>(thread: &mut Mutator<'s>, wanted: impl Fn(Manager) -> bool) -> Throws<Handle<'s>> {
     let managers: Vec<Manager> = Manager::ALL.into_iter().filter(|&manager| wanted(manager)).collect();
-    objects::collect_array(thread, MANAGER_BEAN.load(thread)?, managers, |manager| manager.bean(thread))
+    let class = MANAGER_BEAN.load(thread)?;
+    objects::collect_nullable(thread, class, managers, |thread, manager| manager.bean(thread))
 }
 
 /// The one that HotSpot's collectors have too.
 fn describe_extra_attribute(
-    thread: &Thread,
-    _: Obj,
-    _collector: Obj,
+    thread: &mut Mutator,
+    _: Handle,
+    _collector: Handle,
     _count: i32,
     names: Handle,
     types: Handle,
     texts: Handle,
 ) -> Throws<()> {
     names.set_element(0, strings::new(thread, "GcThreadCount")?);
-    types.obj().with_elements(|types: &mut [u16]| types[0] = b'I'.into());
+    types.obj(thread).write_elements(0, &[u16::from(b'I')]);
     texts.set_element(0, strings::new(thread, "Number of GC threads")?);
     Ok(())
 }
 
 /// `builder` is the collector's `GcInfoBuilder`.
-pub(super) fn gc_info(thread: &Thread, builder: Handle, collection: &Collection) -> Throws<Handle> {
+pub(super) fn gc_info<'s>(thread: &mut Mutator<'s>, builder: Handle, collection: &Collection) -> Throws<Handle<'s>> {
     const DESCRIPTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
                               [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
     let class = USAGE.load(thread)?;
-    let usages = |heap| objects::collect_array(thread, class, Pool::ALL, |pool| pool.figures(heap).into_java(thread));
+    let mut usages =
+        |heap| objects::collect_array(thread, class, Pool::ALL, |thread, pool| pool.figures(heap).into_java(thread));
     let arguments = [
         builder.into(),
         (collection.number as i64).into(),
@@ -269,8 +273,10 @@ pub(super) fn gc_info(thread: &Thread, builder: Handle, collection: &Collection)
         since_start(collection.end).into(),
         usages(&collection.before)?.into(),
         usages(&collection.after)?.into(),
-        objects::collect_array(thread, OBJECT.get(), [1], |threads| objects::boxed(thread, BasicType::Int, threads))?
-            .into(),
+        objects::collect_array(thread, OBJECT.get(), [1], |thread, threads| {
+            objects::boxed(thread, BasicType::Int, threads)
+        })?
+        .into(),
     ];
-    call::construct(thread, GC_INFO.load(thread)?, DESCRIPTOR, &arguments)
+    GC_INFO.construct(thread, DESCRIPTOR, &arguments)
 }

@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use peaberry_runtime::collection::Collection;
 use peaberry_runtime::events::Listener;
 use peaberry_runtime::root::Strength;
-use peaberry_runtime::{Handle, Obj, Root, Thread, Throws, events};
+use peaberry_runtime::{Handle, Mutator, Obj, Root, Throws, events};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::{exception, strings, threads};
 
@@ -30,14 +30,14 @@ static ANNOUNCE: KnownMethod = COLLECTOR.method(
 
 builtins! {
     "sun/management/MemoryPoolImpl" {
-        "setPoolUsageSensor" => |thread: &Thread, this: Obj, sensor: Obj| attach_sensor(thread, this, USAGE, sensor),
-        "setPoolCollectionSensor" => |thread: &Thread, this: Obj, sensor: Obj| attach_sensor(thread, this, COLLECTION, sensor),
-        "setUsageThreshold0" => |_: &Thread, this: Obj, _old: i64, new: i64| set_threshold(this, USAGE, new),
-        "setCollectionThreshold0" => |_: &Thread, this: Obj, _old: i64, new: i64| set_threshold(this, COLLECTION, new),
+        "setPoolUsageSensor" => |thread: &mut Mutator, this: Handle, sensor: Handle| attach_sensor(thread, this, USAGE, sensor),
+        "setPoolCollectionSensor" => |thread: &mut Mutator, this: Handle, sensor: Handle| attach_sensor(thread, this, COLLECTION, sensor),
+        "setUsageThreshold0" => |_: &Mutator, this: Obj, _old: i64, new: i64| set_threshold(this, USAGE, new),
+        "setCollectionThreshold0" => |_: &Mutator, this: Obj, _old: i64, new: i64| set_threshold(this, COLLECTION, new),
     }
     "com/sun/management/internal/GarbageCollectorExtImpl" {
-        "setNotificationEnabled" => |thread: &Thread, _: Obj, collector: Obj, enabled: bool| {
-            ANNOUNCED[Manager::of(collector) as usize].store(enabled, Ordering::Relaxed);
+        "setNotificationEnabled" => |thread: &mut Mutator, _: Handle, collector: Handle, enabled: bool| {
+            ANNOUNCED[Manager::of(collector.obj(thread)) as usize].store(enabled, Ordering::Relaxed);
             start(thread)
         },
     }
@@ -61,8 +61,9 @@ static GAUGES: Mutex<[[Gauge; 2]; 4]> = Mutex::new([[Gauge { sensor: None, thres
 static ANNOUNCED: [AtomicBool; 4] = [const { AtomicBool::new(false) }; 4];
 static QUEUE: (Mutex<VecDeque<Collection>>, Condvar) = (Mutex::new(VecDeque::new()), Condvar::new());
 
-fn attach_sensor(thread: &Thread, pool: Obj, kind: usize, sensor: Obj) -> Throws<()> {
-    GAUGES.lock()[Pool::of(pool) as usize][kind].sensor = Some(Root::new(Strength::Strong, Some(sensor)));
+fn attach_sensor(thread: &mut Mutator, pool: Handle, kind: usize, sensor: Handle) -> Throws<()> {
+    GAUGES.lock()[Pool::of(pool.obj(thread)) as usize][kind].sensor =
+        Some(Root::new(Strength::Strong, Some(sensor.obj(thread))));
     start(thread)
 }
 
@@ -70,7 +71,7 @@ fn set_threshold(pool: Obj, kind: usize, bytes: i64) {
     GAUGES.lock()[Pool::of(pool) as usize][kind].threshold = bytes as usize;
 }
 
-fn start(thread: &Thread) -> Throws<()> {
+fn start(thread: &mut Mutator) -> Throws<()> {
     static IS_STARTED: Mutex<bool> = Mutex::new(false);
 
     let is_started = {
@@ -96,21 +97,21 @@ impl Listener for Backlog {
     }
 }
 
-fn serve(thread: &'static Thread) {
+fn serve(thread: &mut Mutator) {
     loop {
         let next = thread.blocked(|| {
             let mut queue = QUEUE.0.lock();
             QUEUE.1.wait_while(&mut queue, |queue| queue.is_empty());
             queue.pop_front()
         });
-        if next.is_some_and(|collection| thread.scope(|| report(thread, &collection)).is_err()) {
+        if next.is_some_and(|collection| thread.scope(|thread| report(thread, &collection)).is_err()) {
             // A listener's failure is not the other listeners' concern.
             thread.pending_exception.set(None);
         }
     }
 }
 
-fn report(thread: &Thread, collection: &Collection) -> Throws<()> {
+fn report(thread: &mut Mutator, collection: &Collection) -> Throws<()> {
     let manager = if collection.is_full { Manager::Full } else { Manager::Minor };
     for pool in Pool::ALL {
         let (before, after) = (pool.figures(&collection.before), pool.figures(&collection.after));
@@ -123,7 +124,7 @@ fn report(thread: &Thread, collection: &Collection) -> Throws<()> {
 }
 
 /// A usage threshold fires when it is crossed, a collection threshold each time that it is found exceeded.
-fn check(thread: &Thread, pool: Pool, kind: usize, figures: Figures) -> Throws<()> {
+fn check(thread: &mut Mutator, pool: Pool, kind: usize, figures: Figures) -> Throws<()> {
     let (old, is_exceeded) = {
         let gauge = &mut GAUGES.lock()[pool as usize][kind];
         let is_exceeded = (1..=figures.used).contains(&gauge.threshold);
@@ -133,13 +134,14 @@ fn check(thread: &Thread, pool: Pool, kind: usize, figures: Figures) -> Throws<(
     match (old.is_exceeded, is_exceeded) {
         (true, false) => CLEAR.call(thread, &[sensor.into()]),
         (was, true) if !was || kind == COLLECTION => {
-            TRIGGER.call(thread, &[sensor.into(), 1.into(), figures.into_java(thread)?.into()])
+            let usage = figures.into_java(thread)?;
+            TRIGGER.call(thread, &[sensor.into(), 1.into(), usage.into()])
         }
         _ => Ok(()),
     }
 }
 
-fn announce(thread: &Thread, manager: Manager, collection: &Collection) -> Throws<()> {
+fn announce(thread: &mut Mutator, manager: Manager, collection: &Collection) -> Throws<()> {
     let bean = manager.bean(thread)?;
     let builder: Option<Handle> = BUILDER.call(thread, &[bean.into()])?;
     let action = if collection.is_full { "end of major GC" } else { "end of minor GC" };

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use peaberry_classfile::BasicType;
 use peaberry_library::natives::stack_trace;
 use peaberry_platform::clock;
+use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::thread::stall::{ARE_TIMED, Stalls};
-use peaberry_runtime::{Handle, Obj, Thread, Throws};
+use peaberry_runtime::{Handle, Mutator, Obj, Thread, Throws};
 use peaberry_vm::known::{KnownClass, OBJECT, THREAD};
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, java_thread, objects, threads, vm};
@@ -26,117 +27,127 @@ static ALLOCATED_MEMORY: AtomicBool = AtomicBool::new(true);
 
 builtins! {
     "sun/management/VMManagementImpl" {
-        "getLiveThreadCount" => |_: &Thread, _: Obj| threads::counts().live as i32,
-        "getDaemonThreadCount" => |_: &Thread, _: Obj| threads::counts().daemons as i32,
-        "getPeakThreadCount" => |_: &Thread, _: Obj| threads::counts().peak as i32,
-        "getTotalThreadCount" => |_: &Thread, _: Obj| threads::counts().started as i64,
-        "isThreadCpuTimeEnabled" => |_: &Thread, _: Obj| CPU_TIME.load(Ordering::Relaxed),
-        "isThreadAllocatedMemoryEnabled" => |_: &Thread, _: Obj| ALLOCATED_MEMORY.load(Ordering::Relaxed),
-        "isThreadContentionMonitoringEnabled" => |_: &Thread, _: Obj| ARE_TIMED.load(Ordering::Relaxed),
+        "getLiveThreadCount" => |_: &Mutator, _: Obj| threads::counts().live as i32,
+        "getDaemonThreadCount" => |_: &Mutator, _: Obj| threads::counts().daemons as i32,
+        "getPeakThreadCount" => |_: &Mutator, _: Obj| threads::counts().peak as i32,
+        "getTotalThreadCount" => |_: &Mutator, _: Obj| threads::counts().started as i64,
+        "isThreadCpuTimeEnabled" => |_: &Mutator, _: Obj| CPU_TIME.load(Ordering::Relaxed),
+        "isThreadAllocatedMemoryEnabled" => |_: &Mutator, _: Obj| ALLOCATED_MEMORY.load(Ordering::Relaxed),
+        "isThreadContentionMonitoringEnabled" => |_: &Mutator, _: Obj| ARE_TIMED.load(Ordering::Relaxed),
     }
     "sun/management/ThreadImpl" {
-        "getThreads" => |thread: &Thread| objects::collect_array(thread, THREAD.get(), threads::all(thread), Ok),
-        "resetPeakThreadCount0" => |_: &Thread| threads::reset_peak(),
-        "setThreadCpuTimeEnabled0" => |_: &Thread, on: bool| CPU_TIME.store(on, Ordering::Relaxed),
-        "setThreadAllocatedMemoryEnabled0" => |_: &Thread, on: bool| ALLOCATED_MEMORY.store(on, Ordering::Relaxed),
-        "setThreadContentionMonitoringEnabled0" => |_: &Thread, on: bool| ARE_TIMED.store(on, Ordering::Relaxed),
+        "getThreads" => |thread: &mut Mutator<'s>| objects::array_of(thread, THREAD.get(), &threads::all(thread)),
+        "resetPeakThreadCount0" => |_: &Mutator| threads::reset_peak(),
+        "setThreadCpuTimeEnabled0" => |_: &Mutator, on: bool| CPU_TIME.store(on, Ordering::Relaxed),
+        "setThreadAllocatedMemoryEnabled0" => |_: &Mutator, on: bool| ALLOCATED_MEMORY.store(on, Ordering::Relaxed),
+        "setThreadContentionMonitoringEnabled0" => |_: &Mutator, on: bool| ARE_TIMED.store(on, Ordering::Relaxed),
         "resetContentionTimes0" => reset_contention_times,
-        "getThreadTotalCpuTime0" => |thread: &Thread, id: i64| cpu_times::<true>(thread, &[id])[0],
-        "getThreadUserCpuTime0" => |thread: &Thread, id: i64| cpu_times::<false>(thread, &[id])[0],
-        "getThreadAllocatedMemory0" => |thread: &Thread, id: i64| allocations(thread, &[id])[0],
-        "getThreadTotalCpuTime1" => |thread: &Thread, ids: Obj, result: Handle| fill(thread, ids, result, cpu_times::<true>),
-        "getThreadUserCpuTime1" => |thread: &Thread, ids: Obj, result: Handle| fill(thread, ids, result, cpu_times::<false>),
-        "getThreadAllocatedMemory1" => |thread: &Thread, ids: Obj, result: Handle| fill(thread, ids, result, allocations),
-        "getTotalThreadAllocatedMemory" => |thread: &Thread| {
+        "getThreadTotalCpuTime0" => |thread: &mut Mutator, id: i64| cpu_times::<true>(thread, &[id])[0],
+        "getThreadUserCpuTime0" => |thread: &mut Mutator, id: i64| cpu_times::<false>(thread, &[id])[0],
+        "getThreadAllocatedMemory0" => |thread: &mut Mutator, id: i64| allocations(thread, &[id])[0],
+        "getThreadTotalCpuTime1" => |thread: &mut Mutator, ids: Handle, result: Handle| fill(thread, ids, result, cpu_times::<true>),
+        "getThreadUserCpuTime1" => |thread: &mut Mutator, ids: Handle, result: Handle| fill(thread, ids, result, cpu_times::<false>),
+        "getThreadAllocatedMemory1" => |thread: &mut Mutator, ids: Handle, result: Handle| fill(thread, ids, result, allocations),
+        "getTotalThreadAllocatedMemory" => |thread: &mut Mutator| {
             let live = |threads: &[&Thread]| threads.iter().map(|each| each.innermost().allocated_bytes()).sum::<usize>();
             thread.stop_the_world(|world| live(world.threads) + vm().threads.allocated_by_retired()) as i64
         },
-        "findMonitorDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, BLOCKED),
-        "findDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, BLOCKED | PARKED),
-        "getThreadInfo1" => |thread: &Thread, ids: Obj, depth: i32, result: Handle| {
+        "findMonitorDeadlockedThreads0" => |thread: &mut Mutator<'s>| deadlocked(thread, BLOCKED),
+        "findDeadlockedThreads0" => |thread: &mut Mutator<'s>| deadlocked(thread, BLOCKED | PARKED),
+        "getThreadInfo1" => |thread: &mut Mutator, ids: Handle, depth: i32, result: Handle| {
             let infos = dump(thread, Some(ids), false, false, depth)?;
-            infos.obj().copy_elements(0, result.obj(), 0, infos.length().min(result.length()));
-            Ok(())
+            infos.obj(thread).copy_elements(0, result.obj(thread), 0, infos.length().min(result.length()));
+            Throws::Ok(())
         },
         "dumpThreads0" => dump,
     }
 }
 
 fn longs(array: Obj) -> Vec<i64> {
-    array.with_elements(|values: &mut [i64]| values.to_vec())
+    array.to_vec::<i64>()
 }
 
 /// What `measure` finds in each thread, or -1 where there is none.
-fn measure_each(thread: &Thread, ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
+fn measure_each(thread: &Mutator, ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
     if ids == [0] {
         return vec![measure(thread.platform())];
     }
-    let objects = threads::all(thread).into_iter().map(Handle::obj);
+    let objects = threads::all(thread).into_iter().map(|object| object.obj(thread));
     let by_id: FxHashMap<i64, Obj> = objects.map(|object| (java_thread::id(object), object)).collect();
     ids.iter().map(|id| by_id.get(id).and_then(|&object| java_thread::of(object)).map_or(-1, &measure)).collect()
 }
 
-fn cpu_times<const WITH_KERNEL: bool>(thread: &Thread, ids: &[i64]) -> Vec<i64> {
+fn cpu_times<const WITH_KERNEL: bool>(thread: &mut Mutator, ids: &[i64]) -> Vec<i64> {
     measure_each(thread, ids, |each| {
         clock::cpu_time(each.os_id.load(Ordering::Relaxed), WITH_KERNEL).map_or(0, |time| time.as_nanos() as i64)
     })
 }
 
-fn allocations(thread: &Thread, ids: &[i64]) -> Vec<i64> {
-    let measure = || measure_each(thread, ids, |each| each.innermost().allocated_bytes() as i64);
+fn allocations(thread: &mut Mutator, ids: &[i64]) -> Vec<i64> {
+    let measure = |thread: &Mutator| measure_each(thread, ids, |each| each.innermost().allocated_bytes() as i64);
     match *ids {
-        [0] => measure(),
+        [0] => measure(thread),
         [id] => {
-            let object = threads::all(thread).into_iter().find(|&object| java_thread::id(object.obj()) == id);
-            let bytes =
-                thread.handshake(|| java_thread::of(object?.obj()), |each| each.innermost().allocated_bytes() as i64);
+            let object = threads::all(thread).into_iter().find(|&object| java_thread::id(object.obj(thread)) == id);
+            let bytes = thread.handshake(
+                |thread| java_thread::of(object?.obj(thread)),
+                |_, each| each.innermost().allocated_bytes() as i64,
+            );
             // One that has just been started has not joined the others yet.
-            vec![bytes.or_else(|| java_thread::of(object?.obj()).map(|_| 0)).unwrap_or(-1)]
+            vec![bytes.or_else(|| java_thread::of(object?.obj(thread)).map(|_| 0)).unwrap_or(-1)]
         }
-        _ => thread.stop_the_world(|_| measure()),
+        _ => thread.stop_the_world(|world| measure(world)),
     }
 }
 
-fn fill(thread: &Thread, ids: Obj, result: Handle, measure: fn(&Thread, &[i64]) -> Vec<i64>) {
-    let values = measure(thread, &longs(ids));
-    result.obj().with_elements(|result: &mut [i64]| result.iter_mut().zip(values).for_each(|(to, value)| *to = value));
+fn fill(thread: &mut Mutator, ids: Handle, result: Handle, measure: fn(&mut Mutator, &[i64]) -> Vec<i64>) {
+    let values = measure(thread, &longs(ids.obj(thread)));
+    result.obj(thread).elements().iter().zip(values).for_each(|(to, value)| to.set(value));
 }
 
-fn reset_contention_times(thread: &Thread, id: i64) {
+fn reset_contention_times(thread: &mut Mutator, id: i64) {
     thread.stop_the_world(|world| {
         let is_meant =
-            |each: &&&Thread| id == 0 || each.carrier.get().is_some_and(|object| java_thread::id(object) == id);
+            |each: &&&Thread| id == 0 || each.carrier.get(world).is_some_and(|object| java_thread::id(object) == id);
         for stalls in world.threads.iter().filter(is_meant).flat_map(|each| [&each.blockings, &each.waits]) {
             stalls.restart_clock();
         }
     });
 }
 
-fn deadlocked(thread: &Thread, kinds: i32) -> Throws<Option<Handle>> {
+fn deadlocked<'s>(thread: &mut Mutator<'s>, kinds: i32) -> Throws<Option<Handle<'s>>> {
     let threads = Snapshot::take(thread, Detail::default(), |_| true);
-    let found = snapshot::deadlocks(&threads, kinds).concat();
-    (!found.is_empty()).then(|| objects::collect_array(thread, THREAD.get(), found, |each| Ok(each.object))).transpose()
+    let found: Vec<Handle> =
+        snapshot::deadlocks(thread, &threads, kinds).concat().iter().map(|each| each.object).collect();
+    (!found.is_empty()).then(|| objects::array_of(thread, THREAD.get(), &found)).transpose()
 }
 
 /// Without ids, all threads. A negative depth is no limit.
-fn dump(thread: &Thread, ids: Option<Obj>, monitors: bool, synchronizers: bool, depth: i32) -> Throws<Handle> {
-    let ids = ids.map(longs);
+fn dump<'s>(
+    thread: &mut Mutator<'s>,
+    ids: Option<Handle>,
+    monitors: bool,
+    synchronizers: bool,
+    depth: i32,
+) -> Throws<Handle<'s>> {
+    let ids = ids.obj(thread).map(longs);
     let synchronizers = if synchronizers { snapshot::owned_synchronizers(thread) } else { Vec::new() };
     let detail = Detail { frames: depth.try_into().unwrap_or(usize::MAX), monitors };
     let threads =
         Snapshot::take(thread, detail, |object| ids.as_ref().is_none_or(|ids| ids.contains(&java_thread::id(object))));
     let ordered: Vec<Option<&Snapshot>> = match ids {
         Some(ids) => {
-            ids.iter().map(|&id| threads.iter().find(|each| java_thread::id(each.object.obj()) == id)).collect()
+            ids.iter().map(|&id| threads.iter().find(|each| java_thread::id(each.object.obj(thread)) == id)).collect()
         }
         None => threads.iter().map(Some).collect(),
     };
-    objects::collect_array(thread, THREAD_INFO.load(thread)?, ordered, |each| {
+    let class = THREAD_INFO.load(thread)?;
+    objects::collect_nullable(thread, class, ordered, |thread, each| {
         each.map(|each| info(thread, each, &synchronizers)).transpose()
     })
 }
 
-fn info(thread: &Thread, subject: &Snapshot, synchronizers: &[(Handle, Handle)]) -> Throws<Handle> {
+fn info<'s>(thread: &mut Mutator<'s>, subject: &Snapshot, synchronizers: &[(Handle, Handle)]) -> Throws<Handle<'s>> {
     const DESCRIPTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
                               [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
     let figures = |Stalls { count, time }| {
@@ -151,8 +162,9 @@ fn info(thread: &Thread, subject: &Snapshot, synchronizers: &[(Handle, Handle)])
     let mut arguments = vec![subject.object.into(), status.into(), subject.awaited.into(), subject.owner.into()];
     arguments.extend(subject.stalls.into_iter().flat_map(figures));
     arguments.push(stack_trace::elements(thread, &subject.frames)?.into());
-    arguments.push(objects::collect_array(thread, OBJECT.get(), monitors, |held| Ok(held.1))?.into());
+    arguments
+        .push(objects::array_of(thread, OBJECT.get(), &Vec::from_iter(monitors.iter().map(|held| held.1)))?.into());
     arguments.push(objects::primitive_array(thread, BasicType::Int, &depths)?.into());
-    arguments.push(objects::collect_array(thread, OBJECT.get(), owned, Ok)?.into());
+    arguments.push(objects::array_of(thread, OBJECT.get(), &owned)?.into());
     call::construct(thread, THREAD_INFO.get(), DESCRIPTOR, &arguments)
 }

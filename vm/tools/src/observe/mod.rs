@@ -24,7 +24,7 @@ use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::events::{CompilerStep, Listener};
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Thread, Throws, events};
+use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Mutator, Throws, events};
 use peaberry_vm::tables::{CallReport, Probes};
 use peaberry_vm::vm;
 
@@ -51,7 +51,7 @@ impl Probes for Observers {
         Observed { calls: profile::enrol(method), instructions: trace::follows(method) }
     }
 
-    unsafe fn reached(&self, thread: &Thread, frame: &Frame, probe: &[Word; 2]) -> Throws<()> {
+    unsafe fn reached(&self, thread: &mut Mutator, frame: &Frame, probe: &[Word; 2]) -> Throws<()> {
         let body = frame.body().expect("only a body has probes");
         if probe[0].c() != 0 {
             return profile::count_interpreted(thread, body, frame.registers, probe);
@@ -70,11 +70,11 @@ impl Probes for Observers {
 }
 
 impl Listener for Observers {
-    fn entry_resolved(&self, thread: &Thread, pool: PoolRef, index: u16) {
+    fn entry_resolved(&self, thread: &Mutator, pool: PoolRef, index: u16) {
         trace::on_resolved(thread, pool, index);
     }
 
-    fn call_site_linked(&self, thread: &Thread, pool: PoolRef, index: u16, adapter: MethodRef) {
+    fn call_site_linked(&self, thread: &Mutator, pool: PoolRef, index: u16, adapter: MethodRef) {
         trace::on_call_site_linked(thread, pool, index, adapter);
     }
 
@@ -102,7 +102,7 @@ impl Listener for Observers {
     }
 
     /// Writes the files, the first time. Explaining loads classes, so it needs a running thread.
-    fn vm_ending(&self, thread: Option<&Thread>) {
+    fn vm_ending(&self, thread: Option<&mut Mutator>) {
         static FINISHED: Once = Once::new();
         if let Some(thread) = thread {
             explain::write(thread);

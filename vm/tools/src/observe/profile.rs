@@ -9,7 +9,7 @@ use peaberry_classfile::{Constant, Instruction, InvokeKind, descriptor, instruct
 use peaberry_formats::profile::*;
 use peaberry_runtime::body::Word;
 use peaberry_runtime::call_site::{CallSite, Origin, Tier};
-use peaberry_runtime::{BodyRef, ClassRef, Method, Obj, Thread, Throws};
+use peaberry_runtime::{BodyRef, ClassRef, Method, Mutator, Obj, Throws};
 use peaberry_vm::{linking, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -82,7 +82,7 @@ pub fn tally(body: BodyRef, bci: u16) -> Option<&'static Tally> {
 /// The probe keeps its tally in its second word, from the time that the call has linked.
 #[inline]
 pub(super) fn count_interpreted(
-    thread: &Thread,
+    thread: &mut Mutator,
     body: BodyRef,
     registers: *const u64,
     probe: &[Word; 2],
@@ -95,7 +95,7 @@ pub(super) fn count_interpreted(
         return Ok(());
     }
     // SAFETY: `b` is the register of the call's first argument, which is its receiver.
-    if let Some(receiver) = unsafe { Obj::from_bits(*registers.add(probe[0].b())) } {
+    if let Some(receiver) = unsafe { Obj::from_bits(thread, *registers.add(probe[0].b())) } {
         tally.count(tally.records_receivers().then(|| receiver.class()), Tier::Interpreter);
     }
     Ok(())
@@ -103,11 +103,11 @@ pub(super) fn count_interpreted(
 
 /// Resolves as the call is about to, so that the tally can name targets and a call that fails to link is not counted.
 #[cold]
-fn link(thread: &Thread, body: BodyRef, probe: &[Word; 2]) -> Throws<&'static Tally> {
+fn link(thread: &mut Mutator, body: BodyRef, probe: &[Word; 2]) -> Throws<&'static Tally> {
     let (tally, caller) =
         (tally(body, probe[0].a() as u16).expect("the probe stands before a call"), body.method.holder());
     if tally.kind != InvokeKind::Dynamic {
-        thread.scope(|| {
+        thread.scope(|thread| {
             let (named, resolved) = linking::method_for_instruction(thread, body.pool, tally.kind, tally.index)?;
             linking::bind(caller, tally.kind, named, resolved).map_err(|failure| failure.raise(thread))?;
             if tally.kind == InvokeKind::Static { linking::initialise(thread, resolved.holder()) } else { Ok(()) }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use peaberry_classfile::{Instruction, Kind, decode, opcode};
 use peaberry_formats::trace::{Event, Local, Step};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{BodyRef, Method, Obj, Thread};
+use peaberry_runtime::{BodyRef, Method, Mutator, Obj};
 use peaberry_vm::known::{CLASS, STRING};
 use peaberry_vm::{java_thread, objects, text, vm};
 use rustc_hash::FxHashMap;
@@ -45,7 +45,7 @@ pub(super) fn show_more(method: &Method) {
 }
 
 /// The frame's operand stack is in its own registers. Not a safepoint.
-pub(super) fn record(thread: &Thread, body: BodyRef, registers: *const u64, bci: u16) {
+pub(super) fn record(thread: &Mutator, body: BodyRef, registers: *const u64, bci: u16) {
     let method = body.method;
     let allowed = with_followed(method, |followed| match followed.steps_left.checked_sub(1) {
         Some(left) => {
@@ -61,13 +61,13 @@ pub(super) fn record(thread: &Thread, body: BodyRef, registers: *const u64, bci:
     }
 }
 
-fn step(thread: &Thread, code: BodyRef, registers: *const u64, bci: u16, kinds: &Kinds) -> Step {
+fn step(thread: &Mutator, code: BodyRef, registers: *const u64, bci: u16, kinds: &Kinds) -> Step {
     let method = code.method;
     let slots = kinds.at(method, code.bytecode(), bci);
     let value = |register: usize, kind: Kind| {
         // SAFETY: the register is the frame's, and on every path to here it holds a value of this kind. The collector
         // updates the references among those, and deoptimisation clears the ones that are dead.
-        unsafe { describe(*registers.add(register), kind) }
+        unsafe { describe(thread, *registers.add(register), kind) }
     };
     let local = |(slot, kind): (usize, &Option<Kind>)| {
         let named = code.original().local_variable_name(code.pool.constants(), slot as u16, code.original_bci(bci));
@@ -118,19 +118,19 @@ fn instruction(body: BodyRef, bci: u16) -> String {
 
 /// # Safety
 /// A reference must be null or point to an object.
-unsafe fn describe(bits: u64, kind: Kind) -> String {
+unsafe fn describe(thread: &Mutator, bits: u64, kind: Kind) -> String {
     match kind {
         Kind::Int => (bits as i32).to_string(),
         Kind::Long => format!("{}L", bits as i64),
         Kind::Float => format!("{:?}f", f32::from_bits(bits as u32)),
         Kind::Double => format!("{:?}", f64::from_bits(bits)),
         // SAFETY: by the caller's promise.
-        Kind::Reference => object(unsafe { Obj::from_bits(bits) }),
+        Kind::Reference => object(thread, unsafe { Obj::from_bits(thread, bits) }),
     }
 }
 
 /// Runs no Java code and takes no identity hash, either of which the program could notice.
-pub(super) fn object(object: Option<Obj>) -> String {
+pub(super) fn object(thread: &Mutator, object: Option<Obj>) -> String {
     let Some(object) = object else { return "null".into() };
     let class = object.class();
     if let Some(component) = class.component {
@@ -143,7 +143,7 @@ pub(super) fn object(object: Option<Obj>) -> String {
     } else if let Some((basic_type, bits)) = objects::unboxed(object) {
         let kind = basic_type.kind().expect("a box holds a value");
         // SAFETY: a box holds no reference.
-        format!("{class}({})", unsafe { describe(bits, kind) })
+        format!("{class}({})", unsafe { describe(thread, bits, kind) })
     } else {
         class.to_string()
     }

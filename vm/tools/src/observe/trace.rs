@@ -9,7 +9,7 @@ use peaberry_formats::trace::{Event, Header};
 use peaberry_runtime::call_site::{Origin, Tier};
 use peaberry_runtime::class::{Dispatch, PoolRef, Resolved};
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Thread};
+use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Mutator};
 use peaberry_vm::{describe, vm};
 
 use super::output::Output;
@@ -76,23 +76,23 @@ pub(super) fn on_compiler_event(event: &CompilerEvent, bodies: &[BodyRef]) {
 
 /// The thread has just resolved an entry of the class's constant pool. Not a safepoint.
 #[inline]
-pub fn on_resolved(thread: &Thread, pool: PoolRef, index: u16) {
+pub fn on_resolved(thread: &Mutator, pool: PoolRef, index: u16) {
     if is_on() {
-        let outcome = || pool.get(index).map(describe_resolved);
+        let outcome = || pool.get(index).map(|resolved| describe_resolved(thread, resolved));
         emit_resolved(thread, pool, index, &outcome);
     }
 }
 
 /// The same for an `invokedynamic` instruction, which now calls `adapter`.
 #[inline]
-pub fn on_call_site_linked(thread: &Thread, pool: PoolRef, index: u16, adapter: MethodRef) {
+pub fn on_call_site_linked(thread: &Mutator, pool: PoolRef, index: u16, adapter: MethodRef) {
     if is_on() {
         emit_resolved(thread, pool, index, &|| Some(format!("a call site, entered through {}", name_of(adapter))));
     }
 }
 
 #[cold]
-fn emit_resolved(thread: &Thread, pool: PoolRef, index: u16, outcome: &dyn Fn() -> Option<String>) {
+fn emit_resolved(thread: &Mutator, pool: PoolRef, index: u16, outcome: &dyn Fn() -> Option<String>) {
     let class = pool.holder();
     let top = Stack::of(thread).java_frames().next();
     if top.is_some_and(|frame| frame.method.holder() == class && follows(frame.method))
@@ -128,10 +128,10 @@ pub(super) fn symbolic(pool: &ConstantPool, index: u16) -> String {
     }
 }
 
-fn describe_resolved(resolved: Resolved) -> String {
+fn describe_resolved(thread: &Mutator, resolved: Resolved) -> String {
     match resolved {
         Resolved::Class(class) => {
-            format!("{} {class} of loader {}", describe::kind(class), describe::loader(class.loader()))
+            format!("{} {class} of loader {}", describe::kind(class), describe::loader(thread, class.loader()))
         }
         Resolved::Field(field) => {
             let base = if field.is_static() { "the class's mirror" } else { "the object" };
@@ -142,6 +142,6 @@ fn describe_resolved(resolved: Resolved) -> String {
             Dispatch::Vtable(slot) => format!("{method}, vtable slot {slot}"),
             Dispatch::Itable(slot) => format!("{method}, itable slot {slot}"),
         },
-        Resolved::Object(root) => steps::object(root.get()),
+        Resolved::Object(root) => steps::object(thread, root.get(thread)),
     }
 }

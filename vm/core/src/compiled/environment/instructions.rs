@@ -108,8 +108,8 @@ impl Compilation<'_> {
     pub(super) fn types_at(&self, site: Site) -> TypeProfile {
         let (types, null_seen) = self.profiled(site, |profiles, bci| (profiles.types(bci), profiles.has_met_null(bci)));
         let Some(types) = types else { return TypeProfile { null_seen, ..TypeProfile::default() } };
-        self.running(|| TypeProfile {
-            classes: types.classes().filter_map(|(class, count)| Some((self.pin(class)?, count))).collect(),
+        self.running(|thread| TypeProfile {
+            classes: types.classes().filter_map(|(class, count)| Some((self.pin(thread, class)?, count))).collect(),
             others: types.others(),
             null_seen,
         })

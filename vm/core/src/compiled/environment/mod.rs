@@ -20,7 +20,7 @@ use peaberry_runtime::code::{
     Attachments, CodeMap, {self},
 };
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{BodyRef, Class, ClassRef, Method, MethodRef, Thread};
+use peaberry_runtime::{BodyRef, Class, ClassRef, Method, MethodRef, Mutator, Obj, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::instructions::Dispatched;
@@ -67,7 +67,9 @@ fn is_callable(method: &MethodRef) -> bool {
 }
 
 impl<'t> Compilation<'t> {
-    pub fn new(thread: &'t Thread, root: BodyRef) -> Self {
+    /// # Safety
+    /// It must be the caller's own thread, and be safe and in the present handle scope whenever the compiler asks anything.
+    pub unsafe fn new(thread: &'t Thread, root: BodyRef) -> Self {
         let (attachments, pinned, mirrors, calls) = Default::default();
         let bodies = RefCell::new([(method_id(root.method), (root, None))].into_iter().collect());
         Self { thread, attachments, pinned, mirrors, bodies, calls }
@@ -91,18 +93,20 @@ impl<'t> Compilation<'t> {
         read(profiles.get_or_insert_with(|| InstructionProfiles::of(body)), site.bci as u16)
     }
 
-    pub fn running<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.thread.enter_running();
-        let result = body();
-        self.thread.enter_safe();
-        result
+    fn running<R>(&self, body: impl FnOnce(&Mutator) -> R) -> R {
+        // SAFETY: by the promise to `new`.
+        unsafe {
+            let result = body(self.thread.enter_running());
+            self.thread.enter_safe();
+            result
+        }
     }
 
-    /// Keeps a class loaded until the compilation ends. Only while running. `None` if it is still being defined.
-    fn pin(&self, class: ClassRef) -> Option<ClassId> {
-        let mirror = class.mirror.get()?;
+    /// Keeps a class loaded until the compilation ends.  `None` if it is still being defined.
+    fn pin(&self, thread: &Mutator, class: ClassRef) -> Option<ClassId> {
+        let mirror = class.mirror.get(thread)?;
         if !class.domain.is_permanent && self.pinned.borrow_mut().insert(class_id(class)) {
-            self.thread.handle(mirror);
+            thread.handle(mirror);
         }
         Some(class_id(class))
     }
@@ -114,7 +118,7 @@ impl<'t> Compilation<'t> {
         let (mut attachments, mirrors) = (self.attachments.into_inner(), self.mirrors.into_inner());
         attachments.bodies = bodies;
         let constants = &mut attachments.constants;
-        constants.extract_if(.., |root| !names.objects.contains(&objects::id(*root))).for_each(|root| root.release());
+        constants.retain(|root| names.objects.contains(&objects::own_id(root)));
         constants.shrink_to_fit();
         attachments.caches.shrink_to_fit();
         let classes = (names.classes.iter().map(|&class| class_of(class)))
@@ -247,10 +251,10 @@ impl Environment for Compilation<'_> {
 
     fn unique_target(&self, class: ClassId, resolved: MethodId) -> Option<MethodId> {
         let resolved = method_of(resolved);
-        self.running(|| {
+        self.running(|thread| {
             let target = assumptions::unique_target(class_of(class), resolved).filter(is_callable)?;
             (target.is(access::PUBLIC) || !resolved.is(access::PUBLIC)).then_some(())?;
-            self.pin(target.holder()).map(|_| method_id(target))
+            self.pin(thread, target.holder()).map(|_| method_id(target))
         })
     }
 
@@ -275,7 +279,7 @@ impl Environment for Compilation<'_> {
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<u32> {
-        self.running(|| Some(code::find(method_of(method).compiled_entry()?)?.size as u32))
+        self.running(|_| Some(code::find(method_of(method).compiled_entry()?)?.size as u32))
     }
 
     fn call_counter(&self, site: Site) -> Option<CallCounter> {
@@ -294,21 +298,29 @@ impl Environment for Compilation<'_> {
     }
 
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId> {
-        self.running(|| objects::mirrored(objects::get(object)).filter(|class| !class.is_primitive()).map(class_id))
+        self.running(|thread| {
+            objects::mirrored(objects::get(thread, object)).filter(|class| !class.is_primitive()).map(class_id)
+        })
     }
 
     fn class_of(&self, object: ObjectId) -> ClassId {
-        self.running(|| class_id(objects::get(object).class()))
+        self.running(|thread| class_id(objects::get(thread, object).class()))
     }
 
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
-        a == b || self.running(|| objects::get(a) == objects::get(b))
+        a == b || self.running(|thread| objects::get(thread, a) == objects::get(thread, b))
     }
 
     fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant {
-        self.running(|| match kind {
-            BasicType::Reference => self.object_constant(objects::get(object).get_ref(offset as usize)),
-            _ => objects::primitive(kind, objects::get(object).load(offset as usize, kind, true)),
+        self.running(|thread| {
+            // SAFETY: the compiler has the offset and the type from a field of the object's class, or from its length.
+            unsafe {
+                let bits = objects::get(thread, object).load(offset as usize, kind, true);
+                match kind {
+                    BasicType::Reference => self.object_constant(thread, Obj::from_bits(thread, bits)),
+                    _ => objects::primitive(kind, bits),
+                }
+            }
         })
     }
 }

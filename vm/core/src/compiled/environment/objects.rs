@@ -5,8 +5,8 @@ use peaberry_classfile::{
 };
 use peaberry_ir::{Constant, ObjectId};
 use peaberry_runtime::class::{PoolRef, Shape};
-use peaberry_runtime::root::Strength;
-use peaberry_runtime::{ClassRef, Obj, Root};
+use peaberry_runtime::root::{Global, Strength};
+use peaberry_runtime::{ClassRef, Mutator, Obj, Root};
 
 use super::Compilation;
 use crate::objects::unboxed;
@@ -15,10 +15,13 @@ pub fn id(root: Root) -> ObjectId {
     ObjectId(root.address() as u64)
 }
 
-/// Only while running.
-pub fn get(id: ObjectId) -> Obj {
+pub fn own_id(root: &Global) -> ObjectId {
+    ObjectId(root.address() as u64)
+}
+
+pub fn get<'t>(thread: &'t Mutator, id: ObjectId) -> Obj<'t> {
     // SAFETY: ids are made from roots, which last as long as the compilation.
-    unsafe { Root::from_address(id.0 as usize) }.get().expect("a constant is not null")
+    unsafe { Root::from_address(id.0 as usize) }.get(thread).expect("a constant is not null")
 }
 
 pub fn mirrored(object: Obj) -> Option<ClassRef> {
@@ -42,17 +45,14 @@ impl Compilation<'_> {
         id(class.mirror)
     }
 
-    /// Only while running.
-    pub(super) fn object_constant(&self, object: Option<Obj>) -> Constant {
+    pub(super) fn object_constant(&self, thread: &Mutator, object: Option<Obj>) -> Constant {
         let Some(object) = object else { return Constant::Null };
-        if let Some(&known) = self.attachments.borrow().constants.iter().find(|root| root.get() == Some(object)) {
-            return Constant::Object(id(known));
+        if let Some(known) = self.attachments.borrow().constants.iter().find(|root| root.get(thread) == Some(object)) {
+            return Constant::Object(own_id(known));
         }
-        self.thread.handle(object);
+        thread.handle(object);
         Constant::Object(mirrored(object).map(|class| self.mirror_constant(class)).unwrap_or_else(|| {
-            let root = Root::new(Strength::Owned, Some(object));
-            self.attachments.borrow_mut().constants.push(root);
-            id(root)
+            own_id(self.attachments.borrow_mut().constants.push_mut(Global::new(Strength::Owned, Some(object))))
         }))
     }
 
@@ -65,7 +65,7 @@ impl Compilation<'_> {
             classfile::Constant::Class(_) => Constant::Object(self.mirror_constant(pool.class(index)?)),
             classfile::Constant::Dynamic { descriptor, .. } => {
                 let root = pool.object(index)?;
-                self.running(|| match (root.get(), BasicType::of(descriptor)) {
+                self.running(|thread| match (root.get(thread), BasicType::of(descriptor)) {
                     (None, _) => Some(Constant::Null),
                     (Some(_), BasicType::Reference) => Some(Constant::Object(id(root))),
                     (Some(boxed), basic_type) => Some(primitive(basic_type, unboxed(boxed)?.1)),

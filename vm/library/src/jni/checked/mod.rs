@@ -9,7 +9,7 @@ use jni_sys::jobjectRefType;
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch;
 use peaberry_runtime::class::Shape;
-use peaberry_runtime::{ClassRef, Obj, Thread};
+use peaberry_runtime::{ClassRef, Mutator, Obj};
 use peaberry_vm::known::{STRING, THROWABLE};
 use peaberry_vm::{ending, threads};
 
@@ -81,7 +81,7 @@ unsafe extern "C" fn leave_critical(env: Env, array: Reference, copy: *mut u8, m
     arrays::leave_critical(env);
 }
 
-fn check_moment(thread: &Thread, rule: &'static Rule) {
+fn check_moment(thread: &Mutator, rule: &'static Rule) {
     let warn = |what: &str| say_with_stack(thread, &format!("WARNING in native method: JNI call made {what}"));
     if thread.critical_regions.get() > 0 && !matches!(rule.moment, Moment::EntersCritical | Moment::LeavesCritical) {
         say!(
@@ -94,7 +94,7 @@ fn check_moment(thread: &Thread, rule: &'static Rule) {
         Moment::CleansUp | Moment::LeavesCritical => {}
         Moment::LooksForException => unchecked.set(None),
         moment => {
-            if thread.pending_exception.get().is_some() {
+            if thread.pending_exception.is_set() {
                 warn("with exception pending");
             }
             if let Some(name) = unchecked.replace((moment == Moment::CallsJava).then_some(&rule.name)) {
@@ -117,17 +117,17 @@ fn member<T>(class: ClassRef, members: fn(ClassRef) -> &'static [T], address: u6
 }
 
 struct Call<'a> {
-    thread: &'a Thread,
+    thread: &'a Mutator<'a>,
     rule: &'a Rule,
     first: u64,
 }
 
 impl Call<'_> {
-    fn object(&self, bits: u64) -> Verdict<Option<Obj>> {
+    fn object(&self, bits: u64) -> Verdict<Option<Obj<'_>>> {
         // SAFETY: it is not followed unless it proves to be a reference.
         let reference = unsafe { Reference::from_bits(bits) };
         let is_valid = bits == 0 || !matches!(reference.verified_kind(self.thread), jobjectRefType::JNIInvalidRefType);
-        require(is_valid, "Bad global or local ref passed to JNI").map(|()| reference.get())
+        require(is_valid, "Bad global or local ref passed to JNI").map(|()| reference.get(self.thread))
     }
 
     fn class(&self, bits: u64, may_be_primitive: bool) -> Verdict<ClassRef> {

@@ -7,13 +7,12 @@ use peaberry_classfile::{InvokeKind, access};
 use peaberry_formats::explanation::{Call, Step};
 use peaberry_runtime::call_site::CallSite;
 use peaberry_runtime::class::{Dispatch, MethodKind, Signature, maximally_specific};
-use peaberry_runtime::{ClassRef, MethodRef, Thread, Throws};
+use peaberry_runtime::{ClassRef, MethodRef, Mutator, Throws};
 use peaberry_vm::linking::{
     Binding, {self},
 };
 use peaberry_vm::{describe, exception};
 
-use super::error_text;
 use super::tables::with_parameters;
 use crate::observe::{error_of, invoke_of};
 
@@ -38,7 +37,7 @@ macro_rules! tell {
 const OURS: &str = "Peaberry";
 
 impl Question {
-    pub fn answer(&self, thread: &Thread) -> Call {
+    pub fn answer(&self, thread: &mut Mutator) -> Call {
         let mut story = Story(Vec::new());
         let outcome = self.resolve(thread, &mut story).and_then(|resolved| self.select(thread, resolved, &mut story));
         Call {
@@ -47,7 +46,7 @@ impl Question {
             caller: self.caller.map(|class| class.to_string()),
             steps: story.0,
             target: outcome.as_ref().ok().map(|&method| declaration(method)),
-            error: outcome.err().map(|thrown| error_text(thread, thrown)),
+            error: outcome.err().map(|thrown| exception::caught(thread, thrown)),
         }
     }
 
@@ -55,7 +54,7 @@ impl Question {
         format!("JVMS 6.5 {}", invoke_of(self.kind))
     }
 
-    fn resolve(&self, thread: &Thread, story: &mut Story) -> Throws<MethodRef> {
+    fn resolve(&self, thread: &mut Mutator, story: &mut Story) -> Throws<MethodRef> {
         let Self { named, signature, .. } = *self;
         let (rule, reference) = match self.is_interface_reference {
             true => ("JVMS 5.4.3.4", "An interface method reference must name an interface"),
@@ -78,7 +77,8 @@ impl Question {
                 tell_superinterfaces(named, signature, story);
             }
         }
-        let resolve = |caller| linking::resolve_method(thread, caller, named, self.is_interface_reference, signature);
+        let mut resolve =
+            |caller| linking::resolve_method(thread, caller, named, self.is_interface_reference, signature);
         let resolved = resolve(None)?;
         tell!(story, rule, "The reference resolves to {}.", declaration(resolved));
         let Some(caller) = self.caller else {
@@ -94,7 +94,7 @@ impl Question {
         checked
     }
 
-    fn select(&self, thread: &Thread, resolved: MethodRef, story: &mut Story) -> Throws<MethodRef> {
+    fn select(&self, thread: &mut Mutator, resolved: MethodRef, story: &mut Story) -> Throws<MethodRef> {
         let Self { kind, named, receiver, .. } = *self;
         let rule = self.instruction_rule();
         let binding = linking::bind(self.caller.unwrap_or(named), kind, named, resolved).map_err(|failure| {
@@ -138,7 +138,7 @@ impl Question {
         target
     }
 
-    fn dispatch(&self, thread: &Thread, site: &CallSite, story: &mut Story) -> Throws<MethodRef> {
+    fn dispatch(&self, thread: &mut Mutator, site: &CallSite, story: &mut Story) -> Throws<MethodRef> {
         let (receiver, signature, resolved) = (self.receiver, self.signature, site.resolved);
         let Some(selected) = site.select(receiver) else {
             tell!(story, OURS, "{} {receiver} has no instances, and so no itable.", describe::kind(receiver));

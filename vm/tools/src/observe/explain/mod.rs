@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use peaberry_classfile::{Instruction, InvokeKind, Mutf8, access, instructions};
 use peaberry_formats::explanation::{Call, Explanation};
 use peaberry_runtime::class::Signature;
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Thread, Thrown, loader};
+use peaberry_runtime::handle::Nullable;
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Mutator, loader};
 use peaberry_vm::known::{CLASS_LOADER, KnownMethod};
 use peaberry_vm::{exception, linking, loaders, loading, vm};
 
@@ -27,21 +28,21 @@ pub(super) fn open() -> Result<(), String> {
     FILE.open(vm().options.explain_file.as_deref())
 }
 
-pub(super) fn write(thread: &Thread) {
+pub(super) fn write(thread: &mut Mutator) {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
     if !FILE.is_wanted() || !vm().can_throw() || HAS_BEGUN.swap(true, Ordering::Relaxed) {
         return;
     }
     let mut explanation = Explanation::default();
-    thread.scope(|| match classes_named(thread, &vm().options.explain_class) {
+    thread.scope(|thread| match classes_named(thread, &vm().options.explain_class) {
         Ok(classes) => classes.into_iter().for_each(|class| explain(thread, class, &mut explanation)),
         Err(problem) => explanation.problems.push(problem),
     });
     FILE.close(|out| peaberry_formats::write(out, &explanation));
 }
 
-fn explain(thread: &Thread, class: ClassRef, explanation: &mut Explanation) {
-    let mut described = tables::of(class);
+fn explain(thread: &mut Mutator, class: ClassRef, explanation: &mut Explanation) {
+    let mut described = tables::of(thread, class);
     for wanted in &vm().options.explain_calls {
         match calls(thread, class, wanted) {
             Ok(calls) => described.calls.extend(calls),
@@ -51,44 +52,40 @@ fn explain(thread: &Thread, class: ClassRef, explanation: &mut Explanation) {
     explanation.classes.push(described);
 }
 
-fn error_text(thread: &Thread, thrown: Thrown) -> String {
-    exception::summary(thrown.catch(thread).obj())
-}
-
 /// The loaded classes with this binary name, or else the one that the application's loader finds, or else the loaded
 /// ones whose name ends so. They stay loaded until the scope ends.
-fn classes_named(thread: &Thread, name: &str) -> Found<Vec<ClassRef>> {
-    let loaded = |matches: &dyn Fn(&str) -> bool| {
+fn classes_named(thread: &mut Mutator, name: &str) -> Found<Vec<ClassRef>> {
+    let loaded = |thread: &Mutator, matches: &dyn Fn(&str) -> bool| {
         let mut classes = loader::all_classes();
-        classes.retain(|class| class.mirror.get().is_some() && matches(&class.to_string()));
+        classes.retain(|class| class.mirror.is_set() && matches(&class.to_string()));
         classes.sort_by_key(|class| class.id);
-        classes.iter().for_each(|class| _ = thread.handle(class.mirror()));
+        classes.iter().for_each(|class| _ = thread.mirror_of(class));
         Some(classes).filter(|classes| !classes.is_empty())
     };
-    if let Some(classes) = loaded(&|full| full == name) {
+    if let Some(classes) = loaded(thread, &|full| full == name) {
         return Ok(classes);
     }
     let internal = name.replace('.', "/");
-    let found = SYSTEM_LOADER.call::<Option<Handle>>(thread, &[]).and_then(|system| {
-        loading::load_class(thread, loaders::of(system.map(Handle::obj)), &Mutf8::encode(&internal))
-    });
+    let found = SYSTEM_LOADER
+        .call::<Option<Handle>>(thread, &[])
+        .and_then(|system| loading::load_class(thread, loaders::of(system.obj(thread)), &Mutf8::encode(&internal)));
     found.map(|class| vec![class]).or_else(|thrown| {
-        let error = error_text(thread, thrown);
+        let error = exception::caught(thread, thrown);
         let as_in_source = format!(".{}", name.replace('$', "."));
-        loaded(&|full| format!(".{}", full.replace('$', ".")).ends_with(&as_in_source))
+        loaded(thread, &|full| format!(".{}", full.replace('$', ".")).ends_with(&as_in_source))
             .ok_or_else(|| format!("the program has no class {name} ({error})"))
     })
 }
 
 /// Of several classes with one name, the one that has to do with the receiver.
-fn class_beside(thread: &Thread, receiver: ClassRef, name: &str) -> Found<ClassRef> {
+fn class_beside(thread: &mut Mutator, receiver: ClassRef, name: &str) -> Found<ClassRef> {
     let distance =
         |class: &ClassRef| (!receiver.is_subtype_of(class), !std::ptr::eq(class.loader(), receiver.loader()));
     Ok(classes_named(thread, name)?.into_iter().min_by_key(distance).expect("the list is not empty"))
 }
 
 /// `wanted` is `Class.method`, with a descriptor for one overload, or with `:line` for the calls that it makes there.
-fn calls(thread: &Thread, receiver: ClassRef, wanted: &str) -> Found<Vec<Call>> {
+fn calls(thread: &mut Mutator, receiver: ClassRef, wanted: &str) -> Found<Vec<Call>> {
     let line = wanted.rsplit_once(':').and_then(|(method, line)| Some((method, line.parse().ok()?)));
     let method = line.map_or(wanted, |(method, _)| method);
     let (method, descriptor) = method.split_at(method.find('(').unwrap_or(method.len()));
@@ -140,7 +137,7 @@ fn as_javac_would(
 }
 
 /// The calls on a line whose receiver could be of this class.
-fn instructions_on(thread: &Thread, method: MethodRef, line: u16, receiver: ClassRef) -> Vec<Question> {
+fn instructions_on(thread: &mut Mutator, method: MethodRef, line: u16, receiver: ClassRef) -> Vec<Question> {
     let (caller, Some(code)) = (method.holder(), method.code()) else { return Vec::new() };
     let question = |(bci, instruction)| {
         let Instruction::Invoke(kind, index) = instruction else { return None };

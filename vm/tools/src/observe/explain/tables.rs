@@ -2,19 +2,19 @@
 
 use peaberry_formats::explanation::{Class, Itable, Origin, Slot};
 use peaberry_runtime::class::{Dispatch, MethodKind};
-use peaberry_runtime::{ClassRef, MethodRef};
+use peaberry_runtime::{ClassRef, MethodRef, Mutator};
 use peaberry_vm::describe;
 
 use crate::observe::error_of;
 
-pub(super) fn of(class: ClassRef) -> Class {
+pub(super) fn of(thread: &Mutator, class: ClassRef) -> Class {
     let inherited = |index: usize| class.superclass?.vtable().get(index)?.get();
     let occupants = class.vtable().iter().enumerate().filter_map(|(index, slot)| Some((index, slot.get()?)));
     let is_direct = |method: &MethodRef| method.dispatch() == Dispatch::Direct && !method.name().starts_with(b"<");
     Class {
         name: class.to_string(),
         kind: describe::kind(class).into(),
-        loader: describe::loader(class.loader()),
+        loader: describe::loader(thread, class.loader()),
         superclasses: class.ancestry().skip(1).map(|class| class.to_string()).collect(),
         vtable: occupants.map(|(index, method)| slot(class, index as u32, method, inherited(index))).collect(),
         itables: class.all_interfaces.iter().map(|interface| itable(class, interface)).collect(),
