@@ -259,6 +259,8 @@ pub trait Environment {
     /// The class that an object mirrors, if it is a `java.lang.Class` and not that of a primitive type.
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId>;
     fn class_of(&self, object: ObjectId) -> ClassId;
+    /// Whether code may guess that the call site keeps its present target. It is then noted that some code does.
+    fn rely_on_target(&self, call_site: ObjectId) -> bool;
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool;
     /// The present value at a byte offset inside an object or array, widened as a load would.
     fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant;

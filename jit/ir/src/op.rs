@@ -305,8 +305,16 @@ pub enum Callee {
 pub struct Routine {
     pub method: MethodId,
     pub address: u64,
-    /// Whether it stores into arrays.
-    pub writes: bool,
+    pub writes: Writes,
+}
+
+/// What a routine may store into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Writes {
+    Nothing,
+    Elements,
+    /// Elements too.
+    Fields,
 }
 
 pub const ROUTINE_DECLINED: i64 = i64::MAX;
@@ -375,6 +383,8 @@ pub enum Reason {
     Invalidated,
     /// An instruction that can only fail to link. Compiling again would not help, so the code is kept.
     Interpret,
+    /// A call site has a new target. The call site remembers that, not the instruction, which all call sites share.
+    Retargeted,
 }
 
 /// What a failed guard does.

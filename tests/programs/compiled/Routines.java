@@ -108,6 +108,24 @@ public class Routines {
             }
             return fault + Arrays.deepToString(new Object[] {to}) + java.lang.reflect.Array.getLength(to);
         });
+                repeat("sort fractions", 1000, () -> {
+            double[] odd = {0.0, -0.0, Double.MIN_VALUE, Double.NEGATIVE_INFINITY, RANDOM.nextInt(4) == 0 ? Double.NaN : -1};
+            double[] doubles = new double[length()];
+            float[] floats = new float[doubles.length];
+            for (int i = 0; i < doubles.length; i++) {
+                doubles[i] = RANDOM.nextBoolean() ? RANDOM.nextGaussian() : odd[RANDOM.nextInt(odd.length)];
+                floats[i] = (float) doubles[i];
+            }
+            Arrays.sort(floats);
+            Arrays.sort(doubles, RANDOM.nextInt(3), doubles.length - RANDOM.nextInt(3));
+            return Arrays.hashCode(doubles) + " " + Arrays.hashCode(floats);
+        });
+        repeat("search for a part", 2000, () -> {
+            String text = text() + '\u20ac' + text();
+            int start = RANDOM.nextInt(text.length());
+            String word = text.substring(start, Math.min(text.length(), start + length()));
+            return text.indexOf(word) + " " + text.indexOf(word, RANDOM.nextInt(text.length())) + " " + text.indexOf(word + 'b');
+        });
         repeat("sort", 2000, () -> {
             int[] ints = RANDOM.ints(length()).toArray();
             long[] longs = RANDOM.longs(length(), -9, 9).toArray();

@@ -1,6 +1,7 @@
 //! What the crates above the engine give it to call.
 
 use peaberry_ir::{Binding, CallCounter};
+use peaberry_ir::Writes;
 use peaberry_options::VmOptions;
 use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
@@ -24,8 +25,8 @@ pub enum Implementation {
     /// The body of a native method, where its types fit.
     Native { fits: fn(&Method) -> bool, entry: Entry },
     /// Both tiers try this before the method. It neither throws nor reaches a safepoint, so compiled code calls it as
-    /// plain C. It may store into arrays, never into a field.
-    Routine { entry: RoutineEntry, writes: bool },
+    /// plain C. 
+    Routine { entry: RoutineEntry, writes: Writes },
 }
 
 pub struct Builtin {
@@ -78,8 +79,8 @@ impl Library {
         })
     }
 
-    /// With whether it writes.
-    pub(crate) fn routine(&self, method: &Method, options: &VmOptions) -> Option<(RoutineEntry, bool)> {
+    /// With what it writes.
+    pub(crate) fn routine(&self, method: &Method, options: &VmOptions) -> Option<(RoutineEntry, Writes)> {
         self.find(method, |found| match found {
             Implementation::Routine { entry, writes } => (!is_disabled(method, options)).then_some((entry, writes)),
             Implementation::Native { .. } => None,

@@ -56,9 +56,10 @@ macro_rules! implementation {
         let (fits, entry): (fn(&peaberry_runtime::Method) -> bool, peaberry_vm::tables::Entry) = $pair;
         peaberry_vm::tables::Implementation::Native { fits, entry }
     }};
-    (reads => $function:expr) => { $crate::implementation!(routine false => $function) };
-    (writes => $function:expr) => { $crate::implementation!(routine true => $function) };
-    (routine $writes:literal => $function:expr) => {{
+    (reads => $function:expr) => { $crate::implementation!(routine Nothing => $function) };
+    (writes => $function:expr) => { $crate::implementation!(routine Elements => $function) };
+    (writes_fields => $function:expr) => { $crate::implementation!(routine Fields => $function) };
+    (routine $writes:ident => $function:expr) => {{
         fn call<'s>(words: &'s [u64; peaberry_vm::tables::ROUTINE_ARGUMENTS]) -> i64 {
             let function = $function;
             // SAFETY: a routine is only called with the arguments of its method.
@@ -67,7 +68,7 @@ macro_rules! implementation {
         unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> i64 {
             call(&[a, b, c, d, e, f])
         }
-        peaberry_vm::tables::Implementation::Routine { entry, writes: $writes }
+        peaberry_vm::tables::Implementation::Routine { entry, writes: peaberry_ir::Writes::$writes }
     }};
 }
 

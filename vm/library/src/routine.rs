@@ -46,6 +46,27 @@ impl<'s, T: Primitive> Array<'s, T> {
     }
 }
 
+/// What a routine that fills an array in pieces has written so far.
+pub struct Output<'s> {
+    array: Array<'s, u8>,
+    pub end: i32,
+}
+
+impl<'s> Output<'s> {
+    pub fn new(array: Array<'s, u8>, start: i32) -> Self {
+        Self { array, end: start }
+    }
+
+    /// `None` if there is no room.
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8]) -> Option<()> {
+        self.array.cells(self.end, bytes.len() as i32)?;
+        self.array.0.write_elements(self.end as usize, bytes);
+        self.end += bytes.len() as i32;
+        Some(())
+    }
+}
+
 #[inline(always)]
 pub fn range<T>(all: &[T], start: i32, count: i32) -> Option<&[T]> {
     all.get(start as usize..)?.get(..count as usize)
@@ -83,6 +104,7 @@ operands! {
     Array<'s, u8> => |word, object| Array(object()?, PhantomData);
     Array<'s, u16> => |word, object| Array(object()?, PhantomData);
     Array<'s, u32> => |word, object| Array(object()?, PhantomData);
+    Array<'s, u64> => |word, object| Array(object()?, PhantomData);
 }
 
 pub trait Answer {

@@ -24,7 +24,7 @@ impl<'a> Lowering<'a> {
             condition == Condition::Ne && self.graph.as_constant(node.inputs[1]) == Some(Constant::Null);
         let is_saved = self.save_ahead(id);
         // The state of a check on a routine's answer repeats the routine, which is right only if it has declined.
-        let has_written = |&input: &Value| matches!(self.graph[input].op, Op::Routine(routine) if routine.writes);
+        let has_written = |&input: &Value| matches!(self.graph[input].op, Op::Routine(routine) if routine.writes != peaberry_ir::Writes::Nothing);
         let may_fail_freely = node.state.is_some() && !node.inputs.iter().any(has_written);
         if let Some(countdown) = self.linker.deoptimisation_countdown().filter(|_| may_fail_freely) {
             self.deoptimise_sometimes(id, countdown);

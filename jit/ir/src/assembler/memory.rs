@@ -42,15 +42,14 @@ impl Effects {
                     self.everything = true;
                 }
             }
-            Op::Routine(Routine { writes: true, .. }) => self.elements = u16::MAX,
+            Op::Routine(Routine { writes: Writes::Elements, .. }) => self.elements = u16::MAX,
             Op::Load(access) if access.order != Order::Plain => self.everything = true,
             Op::Fence(Fence::Acquire | Fence::Full)
             | Op::CompareExchange(_)
             | Op::Exchange(_)
             | Op::FetchAdd(_)
             | Op::MonitorEnter
-            | Op::Initialise(_)
-            | Op::Call(_) => self.everything = true,
+            | Op::Initialise(_) | Op::Routine(Routine { writes: Writes::Fields, .. }) | Op::Call(_) => self.everything = true,
             _ => {}
         }
     }

@@ -17,7 +17,7 @@ impl Builder<'_> {
             None => self.asm.int(0),
         };
         let argument = self.asm.integer(Type::Long, counter.argument as i64);
-        let routine = Routine { method: site.method, address: counter.function, writes: false };
+        let routine = Routine { method: site.method, address: counter.function, writes: Writes::Nothing };
         self.effect(Op::Routine(routine), Type::Long, &[argument, class]);
     }
 

@@ -3,6 +3,7 @@
 //! Nothing of the compiler runs, and none of its memory is touched, until the first method is hot.
 
 mod assumptions;
+pub mod call_sites;
 mod commands;
 mod deoptimise;
 mod environment;

@@ -23,6 +23,8 @@ builtins! {
     "java/util/DualPivotQuicksort" {
         writes "sort([IIII)V" => sort::<i32>,
         writes "sort([JIII)V" => sort::<i64>,
+        writes "sort([FIII)V" => sort_floats,
+        writes "sort([DIII)V" => sort_doubles,
     }
     "jdk/internal/misc/Unsafe" {
         writes "copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => copy_memory,
@@ -103,12 +105,35 @@ fn hash_by_type(array: Obj, start: i32, count: i32, initial: i32, element_type: 
     })
 }
 
-/// Sorts a copy, which no other thread can disturb.
-fn sort<T: Primitive + Ord>(array: Obj, parallelism: i32, start: i32, end: i32) -> Option<()> {
+/// What is sorted is a copy, which no other thread can disturb.
+fn copy_to_sort<T: Primitive>(array: Obj, parallelism: i32, start: i32, end: i32) -> Option<SmallVec<[T; 64]>> {
     // More would keep a safepoint waiting for over ten milliseconds.
     const MOST: i32 = 1 << 20;
     let count = end.checked_sub(start).filter(|&count| count <= MOST && parallelism <= 1)?;
-    let mut copy = SmallVec::<[T; 64]>::from_slice(range(Array::view(array)?, start, count)?);
+    Some(SmallVec::from_slice(range(Array::view(array)?, start, count)?))
+}
+
+macro_rules! sort_by_bits {
+    ($name:ident, $float:ty, $bits:ty) => {
+        /// With the magnitudes of negative numbers inverted, the bits are in the library's order, but for NaNs.
+        fn $name(array: Obj, parallelism: i32, start: i32, end: i32) -> Option<()> {
+            let invert = |bits: $bits| if bits < 0 { bits ^ <$bits>::MAX } else { bits };
+            let copy = copy_to_sort::<$float>(array, parallelism, start, end)?;
+            copy.iter().all(|number| !number.is_nan()).then_some(())?;
+            let mut keys: SmallVec<[_; 64]> = copy.iter().map(|number| invert(number.to_bits() as $bits)).collect();
+            keys.sort_unstable();
+            let cells = range(array.elements::<$float>(), start, end - start)?;
+            cells.iter().zip(keys).for_each(|(cell, key)| cell.set(<$float>::from_bits(invert(key) as _)));
+            Some(())
+        }
+    };
+}
+
+sort_by_bits!(sort_floats, f32, i32);
+sort_by_bits!(sort_doubles, f64, i64);
+
+fn sort<T: Primitive + Ord>(array: Obj, parallelism: i32, start: i32, end: i32) -> Option<()> {
+    let mut copy = copy_to_sort::<T>(array, parallelism, start, end)?;
     copy.sort_unstable();
     array.write_elements(start as usize, &copy);
     Some(())

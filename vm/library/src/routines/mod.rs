@@ -2,10 +2,12 @@
 //! leans on, and small natives.
 
 mod arrays;
+mod base64;
 mod big_numbers;
+mod ciphers;
 mod digests;
 mod strings;
 mod system;
 
 pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] =
-    &[arrays::BUILTINS, big_numbers::BUILTINS, digests::BUILTINS, strings::BUILTINS, system::BUILTINS];
+    &[arrays::BUILTINS, base64::BUILTINS, big_numbers::BUILTINS, ciphers::BUILTINS, digests::BUILTINS, strings::BUILTINS, system::BUILTINS];

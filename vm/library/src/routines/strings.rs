@@ -43,6 +43,16 @@ builtins! {
             let units = range(units(bytes)?, start, end.checked_sub(start)?)?;
             Some(position(start, Some(span(units, |unit| i32::from(unit) != wanted)).filter(|&at| at < units.len())))
         },
+        reads "indexOf([B[B)I" => |text: Obj, word: Obj| Some(position(0, search_units(units(text)?, non_empty(units(word)?)?))),
+        reads "indexOf([BI[BII)I" => |text: Obj, end: i32, word: Obj, length: i32, start: i32| {
+            search_part(units(text)?, start, end, range(units(word)?, 0, length)?)
+        },
+        reads "indexOfLatin1([B[B)I" => |text: Obj, word: Bytes| {
+            Some(position(0, search_units(units(text)?, non_empty(word.all())?)))
+        },
+        reads "indexOfLatin1([BI[BII)I" => |text: Obj, end: i32, word: Bytes, length: i32, start: i32| {
+            search_part(units(text)?, start, end, word.range(0, length)?)
+        },
         writes "compress([CI[BII)I" => compress,
         writes "compress([BI[BII)I" => compress,
         writes "getChars([BII[CI)V" => |bytes: Obj, start: i32, end: i32, to: Array<u16>, at: i32| {
@@ -84,6 +94,31 @@ fn search(text: &[u8], word: &[u8]) -> Option<usize> {
     let (near, far) = text.split_at(text.len().min(LONG));
     let found = memchr::memchr_iter(first, near).find(|&at| text[at..].starts_with(word));
     found.or_else(|| Some(near.len() + memchr::memmem::find(Some(far).filter(|far| !far.is_empty())?, word)?))
+}
+
+fn non_empty<T>(word: &[T]) -> Option<&[T]> {
+    (!word.is_empty()).then_some(word)
+}
+
+fn search_part<T: Copy + Into<u16>>(text: &[u16], start: i32, end: i32, word: &[T]) -> Option<i32> {
+    Some(position(start, search_units(range(text, start, end.checked_sub(start)?)?, non_empty(word)?)))
+}
+
+/// Passes over whole blocks of places at which the word's first or last unit is wrong, in vectors.
+fn search_units<T: Copy + Into<u16>>(text: &[u16], word: &[T]) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let (first, last) = (word[0].into(), word[word.len() - 1].into());
+    let tails = text.get(word.len() - 1..)?;
+    let is_at = |&at: &usize| text[at..].iter().zip(word).all(|(&unit, &wanted)| unit == wanted.into());
+    let blocks = text.as_chunks::<BLOCK>().0.iter().zip(tails.as_chunks::<BLOCK>().0);
+    for (nth, (heads, tails)) in blocks.enumerate() {
+        if heads.iter().zip(tails).fold(false, |any, (&head, &tail)| any | ((head == first) & (tail == last)))
+            && let Some(at) = (nth * BLOCK..(nth + 1) * BLOCK).find(is_at)
+        {
+            return Some(at);
+        }
+    }
+    (tails.len() / BLOCK * BLOCK..tails.len()).find(is_at)
 }
 
 /// How many elements from the first pass the test. Whole blocks are tested without a branch, in vectors.

@@ -60,11 +60,11 @@ impl Builder<'_> {
             if kind == Some(BasicType::Reference) { Constant::Null } else { Constant::Long(ROUTINE_DECLINED) };
         let word = self.asm.append(Op::Routine(routine), declined.ty(), arguments);
         // One that declines half way may be repeated, but not the loads before it.
-        self.checkpoint = self.checkpoint.filter(|_| !routine.writes);
+        self.checkpoint = self.checkpoint.filter(|_| routine.writes == Writes::Nothing);
         let (test, mut slow) = (Test(Condition::Ne, word, self.asm.constant(declined)), Slow::new());
         let mut outcomes = Vec::new();
         if self.require(test, &mut slow).is_ok() {
-            self.checkpoint = self.checkpoint.filter(|_| !routine.writes);
+            self.checkpoint = self.checkpoint.filter(|_| routine.writes == Writes::Nothing);
             let value = kind.map(|kind| match kind {
                 BasicType::Reference => word,
                 BasicType::Float => {
