@@ -36,6 +36,7 @@ offsets! {
     THREAD_PENDING_EXCEPTION = Thread.pending_exception;
     THREAD_OBJECT = Thread.current;
     THREAD_LOCK_WORD = Thread.lock_word;
+    THREAD_NEWEST_LISTED_LOCK = Thread.listed_locks.newest;
     THREAD_RESULT = Thread.result;
     THREAD_ARGS = Thread.args;
 

@@ -12,6 +12,7 @@
 
 use peaberry_classfile::BasicType;
 use peaberry_layout::FRAME_SLOTS;
+use std::ops::ControlFlow;
 
 use crate::body::Word;
 use crate::class::MethodRef;
@@ -178,6 +179,15 @@ impl<'a> Stack<'a> {
             };
             interpreted.into_iter().chain(compiled.into_iter().flatten())
         })
+    }
+
+    /// The same until `visit` breaks, and faster.
+    #[inline]
+    pub fn try_each_java_frame(self, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+        let _ = self.physical_frames().try_for_each(|frame| match frame {
+            PhysicalFrame::Interpreted(frame, _) => frame.java_frame().map_or(ControlFlow::Continue(()), &mut visit),
+            PhysicalFrame::Compiled(frame) => frame.java_frames().try_for_each(&mut visit),
+        });
     }
 
     pub(crate) fn keepers(self) -> impl Iterator<Item = Keeper> + use<'a> {

@@ -4,6 +4,7 @@
 //! class can be unloaded, it is an `Object[]` instead: the `long[]`, then the mirrors that keep those classes loaded.
 
 use std::cell::Cell;
+use std::ops::ControlFlow;
 
 use peaberry_classfile::BasicType;
 use peaberry_runtime::class::{Annotations, Reference};
@@ -31,20 +32,29 @@ pub fn fill(thread: &mut Mutator, throwable: Handle) {
     let class = throwable.class();
     let is_own =
         |frame: &JavaFrame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
-    let mut frames = (Stack::of(thread.as_static()).java_frames())
-        .skip_while(|frame| is_own(frame, "fillInStackTrace"))
-        .skip_while(|frame| is_own(frame, "<init>"))
-        .peekable();
-    let top_is_hidden = frames.peek().is_some_and(|frame| !is_shown(frame));
-    let (mut words, mut unloadable) = (SmallVec::<[u64; 64]>::new(), Vec::<ClassRef>::new());
-    let shown = frames.filter(is_shown);
-    for JavaFrame { method, at } in shown.take(vm().options.max_java_stack_trace_depth) {
+    let (mut words, mut unloadable) = (SmallVec::<[u64; 128]>::new(), Vec::<ClassRef>::new());
+    let (mut skipped, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], false);
+    let most = vm().options.max_java_stack_trace_depth;
+    Stack::of(thread).try_each_java_frame(|frame| {
+        while let [name, rest @ ..] = skipped {
+            if is_own(&frame, name) {
+                return ControlFlow::Continue(());
+            }
+            (skipped, top_is_hidden) = (rest, !is_shown(&frame));
+        }
+        if words.len() == most {
+            return ControlFlow::Break(());
+        } else if !is_shown(&frame) {
+            return ControlFlow::Continue(());
+        }
+        let JavaFrame { method, at } = frame;
         let (address, low) = at.map_or((method.address(), NATIVE), |(body, bci)| (body.address(), bci.into()));
         words.push(u64::from(address) << 32 | low);
         if !method.holder().domain.is_permanent && unloadable.last() != Some(&method.holder()) {
             unloadable.push(method.holder());
         }
-    }
+        ControlFlow::Continue(())
+    });
     if let Some(first) = words.first_mut().filter(|_| top_is_hidden) {
         *first |= BELOW_HIDDEN;
     }

@@ -1,7 +1,7 @@
 //! What the crates above the engine give it to call.
 
-use peaberry_ir::{Binding, CallCounter};
 use peaberry_ir::Writes;
+use peaberry_ir::{Binding, CallCounter};
 use peaberry_options::VmOptions;
 use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
@@ -25,7 +25,7 @@ pub enum Implementation {
     /// The body of a native method, where its types fit.
     Native { fits: fn(&Method) -> bool, entry: Entry },
     /// Both tiers try this before the method. It neither throws nor reaches a safepoint, so compiled code calls it as
-    /// plain C. 
+    /// plain C.
     Routine { entry: RoutineEntry, writes: Writes },
 }
 

@@ -220,7 +220,7 @@ fn declared_fields<'s>(thread: &mut Mutator<'s>, class: ClassRef, public_only: b
     linking::link(thread, class)?;
     let shown = class.fields.iter().filter(|field| !field.is_injected && (!public_only || field.is(access::PUBLIC)));
     let component = FIELD.load(thread)?;
-    objects::collect_array(thread, component, shown.collect::<Vec<_>>(), |thread, field| reflect_field(thread, field))
+    objects::collect_array(thread, component, shown.collect::<Vec<_>>(), reflect_field)
 }
 
 fn declared_executables<'s>(

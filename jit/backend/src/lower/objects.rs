@@ -128,9 +128,10 @@ impl Lowering<'_> {
         let mark = self.cursor.ins().iadd_imm_s(object, i64::from(abi::OBJECT_MARK));
         let (unlocked, locked) = (self.int(0), self.load_thread(I32, abi::THREAD_LOCK_WORD));
         let (from, to) = if enters { (unlocked, locked) } else { (locked, unlocked) };
+        let (again, done) = (self.new_block(true), self.new_block(false));
+        self.listed_lock(object, enters, slow.block, done);
         let found = self.memory.compare_exchange(&mut self.cursor, mark, from, to);
         let failed = self.cursor.ins().icmp(IntCC::NotEqual, found, from);
-        let (again, done) = (self.new_block(true), self.new_block(false));
         self.cursor.ins().brif(failed, again, &[], done, &[]);
 
         // A thin lock that this thread holds already. Entering leaves the upper half of the count to the VM.
@@ -148,6 +149,45 @@ impl Lowering<'_> {
         self.cursor.ins().brif(failed, slow.block, &[], done, &[]);
         self.cursor.goto_bottom(done);
         self.rejoin(slow, None, helper, |_| smallvec![object]);
+    }
+
+    /// Locks or unlocks an object that has a hash, through the one entry of the thread's list that is at a known place.
+    /// Goes on for any other object.
+    fn listed_lock(&mut self, object: clif::Value, enters: bool, slow: clif::Block, done: clif::Block) {
+        let (listed, other) = (self.new_block(true), self.new_block(false));
+        let load_mark = |this: &mut Self| this.cursor.ins().load(I32, TRUSTED, object, abi::OBJECT_MARK);
+        let (found, is_not_listed) = if enters {
+            let found = load_mark(self);
+            let (marked, tag) = (self.new_block(true), i64::from(mark::TAG_MASK));
+            self.cursor.ins().brif(found, marked, &[], other, &[]);
+            self.cursor.goto_bottom(marked);
+            (Some(found), self.cursor.ins().band_imm_u(found, tag))
+        } else {
+            let newest = self.load_thread(I64, abi::THREAD_NEWEST_LISTED_LOCK);
+            (None, self.cursor.ins().icmp(IntCC::NotEqual, newest, object))
+        };
+        self.cursor.ins().brif(is_not_listed, other, &[], listed, &[]);
+
+        self.cursor.goto_bottom(listed);
+        if enters {
+            let is_taken = self.load_thread(I64, abi::THREAD_NEWEST_LISTED_LOCK);
+            self.branch_away(is_taken, slow);
+        }
+        let found = found.unwrap_or_else(|| load_mark(self));
+        // Made from the mark, so the exchange fails if the lock has been inflated.
+        let locked = self.cursor.ins().bor_imm_u(found, i64::from(mark::LISTED));
+        let (from, to, newest) = match enters {
+            true => (found, locked, object),
+            false => (locked, self.cursor.ins().bxor_imm_u(locked, i64::from(mark::LISTED)), self.word(0)),
+        };
+        let word = self.cursor.ins().iadd_imm_s(object, i64::from(abi::OBJECT_MARK));
+        let found = self.memory.compare_exchange(&mut self.cursor, word, from, to);
+        let (failed, exchanged) = (self.cursor.ins().icmp(IntCC::NotEqual, found, from), self.new_block(true));
+        self.cursor.ins().brif(failed, slow, &[], exchanged, &[]);
+        self.cursor.goto_bottom(exchanged);
+        self.store_thread(newest, abi::THREAD_NEWEST_LISTED_LOCK);
+        self.cursor.ins().jump(done, &[]);
+        self.cursor.goto_bottom(other);
     }
 
     pub(super) fn poll(&mut self, id: Value) {

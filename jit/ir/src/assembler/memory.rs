@@ -49,7 +49,9 @@ impl Effects {
             | Op::Exchange(_)
             | Op::FetchAdd(_)
             | Op::MonitorEnter
-            | Op::Initialise(_) | Op::Routine(Routine { writes: Writes::Fields, .. }) | Op::Call(_) => self.everything = true,
+            | Op::Initialise(_)
+            | Op::Routine(Routine { writes: Writes::Fields, .. })
+            | Op::Call(_) => self.everything = true,
             _ => {}
         }
     }

@@ -134,7 +134,7 @@ impl OwnedBody {
 impl Drop for OwnedBody {
     fn drop(&mut self) {
         for address in self.0.with_predecessors().map(Body::address).collect::<Vec<_>>() {
-            // SAFETY: `Body::new` allocated it, and this is its only owner.
+            // SAFETY: `Body::make` allocated it, and this is its only owner.
             unsafe { space::free(address as usize, (address as usize as *const Body).read().allocated_bytes()) }
         }
     }
@@ -145,7 +145,7 @@ impl Method {
     /// exceeds. Not a safepoint.
     pub fn translate(&'static self, observed: impl FnOnce(&Self) -> Observed) -> Result<BodyRef, String> {
         if self.body().is_none() {
-            let made = Body::new(self, &self.holder().pool, self.code().ok_or("it has no code")?, observed(self))?;
+            let made = Body::make(self, &self.holder().pool, self.code().ok_or("it has no code")?, observed(self))?;
             if self.body.set_if_null(made.0) {
                 std::mem::forget(made);
             }
@@ -163,6 +163,7 @@ pub struct JavaFrame {
 }
 
 impl JavaFrame {
+    #[inline]
     pub fn new(body: BodyRef, bci: u16) -> Self {
         Self { method: body.method, at: Some((body, bci)) }
     }
@@ -183,7 +184,7 @@ impl JavaFrame {
 }
 
 impl Body {
-    pub(crate) fn new(
+    pub(crate) fn make(
         method: MethodRef,
         pool: PoolRef,
         original: Code<'static>,

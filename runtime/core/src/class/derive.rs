@@ -109,7 +109,7 @@ impl Class {
             let member =
                 members.iter().find(|member| Signature::new(member.name, member.descriptor) == method.signature());
             let code = member.and_then(|member| member.code(kept.constants()));
-            Body::new(method, kept, code.ok_or_else(|| format!("it has no code for '{method}'"))?, observed(method))
+            Body::make(method, kept, code.ok_or_else(|| format!("it has no code for '{method}'"))?, observed(method))
         };
         let methods = self.methods.iter().filter(|method| method.kind == MethodKind::Bytecode);
         let bodies = methods.map(translate).collect::<Result<Vec<_>, String>>()?;

@@ -32,7 +32,7 @@ fn injected(class_name: &[u8]) -> &'static [(&'static str, &'static str)] {
         b"jdk/internal/vm/StackChunk" => &[("vm.continuation", "J")],
         b"java/lang/Module" => &[("vm.module", "J")],
         b"java/lang/invoke/CallSite" => &[("vm.history", "I")],
- b"java/lang/invoke/MemberName" => &[("vm.index", "J")],
+        b"java/lang/invoke/MemberName" => &[("vm.index", "J")],
         b"java/lang/invoke/ResolvedMethodName" => &[("vm.target", "I"), ("vm.holder", "Ljava/lang/Object;")],
         _ => &[],
     }

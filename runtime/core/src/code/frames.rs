@@ -15,6 +15,7 @@ pub struct CompiledFrame {
 
 impl CompiledFrame {
     /// The methods that the frame stands for, innermost first.
+    #[inline]
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> + use<> {
         self.code.java_frames(self.site.position)
     }

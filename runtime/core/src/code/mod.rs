@@ -105,11 +105,13 @@ impl CompiledMethod {
     }
 
     /// Scope 0 is the compiled method's own.
+    #[inline]
     pub fn body(&self, scope: u32) -> BodyRef {
         self.attachments.bodies[scope as usize]
     }
 
     /// The activations at a position, innermost first.
+    #[inline]
     pub fn java_frames(&'static self, position: Position) -> impl Iterator<Item = JavaFrame> {
         std::iter::successors(Some(position), |at| self.map.scopes[at.scope as usize].caller)
             .map(|at| JavaFrame::new(self.body(at.scope), at.bci as u16))

@@ -155,6 +155,7 @@ impl Heap {
         thread.stop_the_world(|world| {
             let mut state = self.state.lock();
             state.collect(world, &self.pending_references, Cause::Requested);
+            #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
             body(world, &mut state.old.objects().map(|object| -> Obj { object }))
         })
     }

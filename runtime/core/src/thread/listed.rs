@@ -8,17 +8,28 @@ use crate::handle::Slot;
 use crate::object::Obj;
 use crate::thread::Thread;
 
-/// Innermost last.
-#[derive(Default)]
-pub(crate) struct ListedLocks(RefCell<Vec<(Slot, u32)>>);
+pub(crate) struct ListedLocks {
+    /// An object that compiled code has entered once. It joins the others when the VM looks for it.
+    pub newest: Slot,
+    /// Innermost last.
+    others: RefCell<Vec<(Slot, u32)>>,
+}
+
+impl Default for ListedLocks {
+    fn default() -> Self {
+        Self { newest: Slot::null(), others: RefCell::default() }
+    }
+}
 
 impl ListedLocks {
     pub fn for_each_root(&self, visit: &mut dyn FnMut(&Slot)) {
-        self.0.borrow().iter().for_each(|entry| visit(&entry.0));
+        visit(&self.newest);
+        self.others.borrow().iter().for_each(|entry| visit(&entry.0));
     }
 
     pub fn clear(&self) {
-        self.0.borrow_mut().clear();
+        self.newest.set(None);
+        self.others.borrow_mut().clear();
     }
 }
 
@@ -26,7 +37,11 @@ impl ListedLocks {
 /// thread that runs it, so it looks in that one's list too.
 #[inline]
 fn find<R>(thread: &Thread, object: Obj, body: impl FnOnce(&mut Vec<(Slot, u32)>, usize) -> R) -> Option<R> {
-    let mut list = thread.listed_locks.0.borrow_mut();
+    if thread.listed_locks.newest.raw() == Some(object.raw()) {
+        thread.listed_locks.newest.set(None);
+        add(thread, object, 1);
+    }
+    let mut list = thread.listed_locks.others.borrow_mut();
     match list.iter().rposition(|entry| entry.0.raw() == Some(object.raw())) {
         Some(index) => Some(body(&mut list, index)),
         None => find(locks_as(thread)?, object, body),
@@ -46,7 +61,7 @@ pub(crate) fn suits(thread: &Thread) -> bool {
 pub(crate) fn add(thread: &Thread, object: Obj, entries: u32) {
     let slot = Slot::null();
     slot.set(Some(object));
-    thread.listed_locks.0.borrow_mut().push((slot, entries));
+    thread.listed_locks.others.borrow_mut().push((slot, entries));
 }
 
 pub(crate) fn has(thread: &Thread, object: Obj) -> bool {

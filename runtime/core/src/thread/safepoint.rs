@@ -120,6 +120,7 @@ impl Threads {
 
 impl Thread {
     /// Joins its set as the calling OS thread, and starts running.
+    #[expect(clippy::mut_from_ref, reason = "a second call panics")]
     pub fn attach(&'static self, native_limit: usize) -> &'static mut Mutator<'static> {
         self.native_limit.store(native_limit, Relaxed);
         self.gate.open(native_limit);

@@ -58,8 +58,8 @@ impl Snapshot {
     fn hold<'s>(&self, thread: &Mutator<'s>, source: Source) -> Held<'s> {
         match source {
             Source::Virtual(identity) => Held::Virtual(identity),
-            // SAFETY: the record says that this is a reference, and there has been no safepoint since the trap.
             Source::Reference(_) | Source::Root(_) => {
+                // SAFETY: the record says that this is a reference, and there has been no safepoint since the trap.
                 unsafe { thread.handle_of_bits(self.bits(thread, source)) }.map_or(Held::Bits(0), Held::Object)
             }
             _ => Held::Bits(self.bits(thread, source)),

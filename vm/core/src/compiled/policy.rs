@@ -153,7 +153,7 @@ pub(super) fn on_trap(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
             return;
         }
         Reason::Interpret => {}
- Reason::Retargeted => return discard(code, "a call site has a new target"),
+        Reason::Retargeted => return discard(code, "a call site has a new target"),
         _ => body.profile.record_trap(bci, reason as u8),
     }
     let (details, now) = (Details::of(code), vm().started.elapsed().as_micros() as u32);

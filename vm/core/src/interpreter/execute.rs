@@ -567,8 +567,8 @@ fn allocate(thread: &mut Mutator, class: &'static Class) -> Throws<u64> {
 #[cold]
 #[inline(never)]
 unsafe fn register_finalizer(thread: &mut Mutator, bits: u64) -> Throws<()> {
-    // SAFETY: by the caller's promise.
     thread.scope(|thread| {
+        // SAFETY: by the caller's promise.
         unsafe { thread.handle_of_bits(bits) }.map_or(Ok(()), |it| objects::register_finalizer(thread, it))
     })
 }

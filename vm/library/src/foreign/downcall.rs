@@ -116,9 +116,9 @@ unsafe fn link_to_native(thread: &mut Mutator, slots: *const u64) -> Throws<u64>
             captured.write_unaligned(*libc::__errno_location());
         }
     };
-    // SAFETY: only a critical function is given addresses in the heap.
     thread.in_c(
         false,
+        // SAFETY: only a critical function is given addresses in the heap.
         |thread| if downcall.is_critical { call() } else { unsafe { thread.blocked_unchecked(&mut call) } },
     );
 

@@ -14,5 +14,5 @@ builtins! {
 
 fn keys_and_values<'s>(thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
     let texts: Vec<&OsStr> = vm().options.properties.iter().flat_map(|(key, value)| [&**key, &**value]).collect();
-    objects::collect_array(thread, STRING.get(), texts, |thread, text| platform_string(thread, text))
+    objects::collect_array(thread, STRING.get(), texts, platform_string)
 }

@@ -59,7 +59,6 @@ builtins! {
 type Access<T> = Result<T, Failure>;
 
 #[inline(always)]
-
 fn place<T>(base: Option<Obj>, offset: i64) -> *mut T {
     Obj::to_bits(base).wrapping_add(offset as u64) as *mut T
 }

@@ -58,9 +58,12 @@ fn mismatch_in_memory(a: Option<Obj>, at: i64, b: Option<Obj>, to: i64, length: 
     let [a, b] = [(a, at), (b, to)].map(|(base, offset)| unsafe {
         std::slice::from_raw_parts(Obj::to_bits(base).wrapping_add_signed(offset) as *const u8, bytes)
     });
-    // SAFETY: comparing only reads. After a bus error the library's own code runs, and throws.
-    let found =
-        if is_in_heap { mismatch(a, b) } else { unsafe { peaberry_platform::signals::attempt(|| mismatch(a, b)) }? };
+    let found = if is_in_heap {
+        mismatch(a, b)
+    } else {
+        // SAFETY: comparing only reads. After a bus error the library's own code runs, and throws.
+        unsafe { peaberry_platform::signals::attempt(|| mismatch(a, b)) }?
+    };
     Some(found.map_or(!0, |at| (at >> shift) as i32))
 }
 

@@ -92,6 +92,9 @@ impl<'s> Job<'s> {
 
     /// Passes the next bytes through a buffer, since input and output may be one array.
     fn transform(&mut self, count: usize, mut change: impl FnMut(&mut [u8])) -> Option<()> {
+        if count == 0 {
+            return Some(());
+        }
         let (mut buffer, rest) = ([0; 128 * BLOCK], self.left - count);
         while self.left > rest {
             let piece = &mut buffer[..(self.left - rest).min(128 * BLOCK)];
@@ -183,7 +186,8 @@ fn ghash(data: Bytes, start: i32, blocks: i32, state: Array<u64>, key: Array<u64
 fn chacha20_key_stream(state: Array<u32>, to: Bytes) -> Option<i32> {
     let state = state.all().first_chunk::<16>()?;
     let bytes = state.map(u32::to_le_bytes);
-    let mut cipher = chacha20::ChaCha20::new_from_slices(bytes[4..12].as_flattened(), bytes[13..].as_flattened()).ok()?;
+    let mut cipher =
+        chacha20::ChaCha20::new_from_slices(bytes[4..12].as_flattened(), bytes[13..].as_flattened()).ok()?;
     let (mut stream, mut output) = ([0; 1024], Output::new(to, 0));
     cipher.try_seek(u64::from(state[12]) * 64).ok()?;
     cipher.try_apply_keystream(&mut stream).ok()?;

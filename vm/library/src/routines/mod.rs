@@ -9,5 +9,12 @@ mod digests;
 mod strings;
 mod system;
 
-pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] =
-    &[arrays::BUILTINS, base64::BUILTINS, big_numbers::BUILTINS, ciphers::BUILTINS, digests::BUILTINS, strings::BUILTINS, system::BUILTINS];
+pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] = &[
+    arrays::BUILTINS,
+    base64::BUILTINS,
+    big_numbers::BUILTINS,
+    ciphers::BUILTINS,
+    digests::BUILTINS,
+    strings::BUILTINS,
+    system::BUILTINS,
+];

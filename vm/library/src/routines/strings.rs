@@ -110,15 +110,14 @@ fn search_units<T: Copy + Into<u16>>(text: &[u16], word: &[T]) -> Option<usize> 
     let (first, last) = (word[0].into(), word[word.len() - 1].into());
     let tails = text.get(word.len() - 1..)?;
     let is_at = |&at: &usize| text[at..].iter().zip(word).all(|(&unit, &wanted)| unit == wanted.into());
-    let blocks = text.as_chunks::<BLOCK>().0.iter().zip(tails.as_chunks::<BLOCK>().0);
-    for (nth, (heads, tails)) in blocks.enumerate() {
-        if heads.iter().zip(tails).fold(false, |any, (&head, &tail)| any | ((head == first) & (tail == last)))
-            && let Some(at) = (nth * BLOCK..(nth + 1) * BLOCK).find(is_at)
-        {
-            return Some(at);
-        }
-    }
-    (tails.len() / BLOCK * BLOCK..tails.len()).find(is_at)
+    let Some(last_block) = tails.len().checked_sub(BLOCK) else { return (0..tails.len()).find(is_at) };
+    // The last block may overlap the one before it.
+    (0..tails.len()).step_by(BLOCK).map(|start| start.min(last_block)).find_map(|start| {
+        let (heads, tails) = (text[start..].first_chunk::<BLOCK>()?, tails[start..].first_chunk::<BLOCK>()?);
+        let fits = |nth: usize| (heads[nth] == first) & (tails[nth] == last);
+        (0..BLOCK).fold(false, |any, nth| any | fits(nth)).then_some(())?;
+        (0..BLOCK).filter(|&nth| fits(nth)).map(|nth| start + nth).find(is_at)
+    })
 }
 
 /// How many elements from the first pass the test. Whole blocks are tested without a branch, in vectors.

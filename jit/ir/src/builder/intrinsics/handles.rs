@@ -67,12 +67,16 @@ impl Builder<'_> {
 
     /// Guesses that a constant call site keeps its target.
     pub(super) fn call_site_target(&mut self, site: Value) -> Expansion {
-        let object = self.asm.as_object(site).filter(|&site| !self.options.cautious && self.env.rely_on_target(site)).ok_or(Stop::Declined)?;
+        let object = self
+            .asm
+            .as_object(site)
+            .filter(|&site| !self.options.cautious && self.env.rely_on_target(site))
+            .ok_or(Stop::Declined)?;
         let offset = self.env.known_field(KnownField::CallSiteTarget).ok_or(Stop::Declined)?;
         let expected = self.fold_load(object, offset, BasicType::Reference, false, 1).ok_or(Stop::Declined)?;
         // Ordered, so that a loop without calls still sees `syncAll`, and with it a switch point's invalidation.
- let access = Access { order: Order::Ordered, ..Access::plain(Place::Field(offset), BasicType::Reference) };
- let actual = self.asm.load(access, Type::Reference, &[site], Stamp::any(Type::Reference));
+        let access = Access { order: Order::Ordered, ..Access::plain(Place::Field(offset), BasicType::Reference) };
+        let actual = self.asm.load(access, Type::Reference, &[site], Stamp::any(Type::Reference));
         self.guess(Test(Condition::Eq, actual, expected), Reason::Retargeted)?;
         Ok(expected)
     }

@@ -51,7 +51,7 @@ impl Vectors {
     }
 
     fn lanes(&self) -> usize {
-        VECTOR_BYTES / self.lane.size() as usize
+        VECTOR_BYTES / self.lane.size()
     }
 
     /// The vector that holds values of this type. Lanes narrower than an `Int` hold only its low bits.

@@ -110,7 +110,11 @@ impl Environment for Mock {
     fn routine(&self, method: MethodId) -> Option<Routine> {
         let name = self.classes.method(method).member.name.as_bytes();
         let is_routine = matches!(name, b"arraycopy" | b"vectorizedMismatch" | b"implMultiplyToLen" | b"sin");
-        is_routine.then_some(Routine { method, address: 1 << 40, writes: if name == b"sin" { Writes::Nothing } else { Writes::Elements } })
+        is_routine.then_some(Routine {
+            method,
+            address: 1 << 40,
+            writes: if name == b"sin" { Writes::Nothing } else { Writes::Elements },
+        })
     }
 
     fn loaded_class(&self, _: ClassId, name: &[u8]) -> Option<ClassId> {
@@ -207,9 +211,11 @@ impl Environment for Mock {
         self.classes.load(if object == STRING { "java/lang/String" } else { "java/lang/Class" }).unwrap()
     }
 
-    fn rely_on_target(&self, _: ObjectId) -> bool { true }
+    fn rely_on_target(&self, _: ObjectId) -> bool {
+        true
+    }
 
- fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
+    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
         a == b
     }
 

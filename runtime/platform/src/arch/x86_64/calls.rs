@@ -34,6 +34,9 @@ pub unsafe extern "C" fn call(registers: &mut ArgumentRegisters, function: u64, 
 }
 
 /// Entered from a thunk, with its upcall in `r10`.
+///
+/// # Safety
+/// Only a thunk may jump here.
 #[unsafe(naked)]
 pub unsafe extern "C" fn upcall_trampoline<U: Upcalls>() {
     naked_asm!(

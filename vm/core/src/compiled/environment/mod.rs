@@ -307,9 +307,11 @@ impl Environment for Compilation<'_> {
         self.running(|thread| class_id(objects::get(thread, object).class()))
     }
 
-    fn rely_on_target(&self, call_site: ObjectId) -> bool { self.running(|thread| super::call_sites::rely_on_target(objects::get(thread, call_site))) }
+    fn rely_on_target(&self, call_site: ObjectId) -> bool {
+        self.running(|thread| super::call_sites::rely_on_target(objects::get(thread, call_site)))
+    }
 
- fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
+    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
         a == b || self.running(|thread| objects::get(thread, a) == objects::get(thread, b))
     }
 
