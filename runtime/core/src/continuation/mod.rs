@@ -129,6 +129,9 @@ impl Continuation {
             if let Err(error) = registry::with_room(|| self.region.restore()) {
                 fatal(format_args!("the system has no memory for the stack of a virtual thread: {error}"));
             }
+            if packed.since.elapsed() < region::SOON {
+                registry::note_packed_in_vain();
+            }
             packed.unpack(self.region);
         }
         self.region.thread()

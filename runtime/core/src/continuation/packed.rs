@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::mem::offset_of;
+use std::time::Instant;
 
 use super::region::Region;
 use crate::frame::{Keeper, Stack};
@@ -17,6 +18,7 @@ pub(super) struct Packed {
     /// The references: in `words`, or among the thread's handles. Frames cannot be walked here.
     slots: Box<[*const Slot]>,
     pub keepers: Box<[Keeper]>,
+    pub since: Instant,
 }
 
 // SAFETY: the slots belong to the continuation, whose lock guards them.
@@ -50,7 +52,7 @@ impl Packed {
         });
         let mut keepers: Vec<_> = Stack::of(thread).keepers().collect();
         keepers.dedup();
-        Self { words, native_words, slots: slots[..].into(), keepers: keepers.into() }
+        Self { words, native_words, slots: slots[..].into(), keepers: keepers.into(), since: Instant::now() }
     }
 
     pub fn unpack(self, region: Region) {

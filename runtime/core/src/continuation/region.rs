@@ -14,6 +14,7 @@ use std::io;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use peaberry_platform::memory;
@@ -25,8 +26,12 @@ use crate::thread::Thread;
 const GRANULE: usize = 2 << 20;
 const PAGE: usize = 4096;
 const REGIONS_PER_MAPPING: usize = 64;
-/// How many free regions keep their pages.
+/// How many free regions keep their pages. Where threads come in bursts the limit rises, until the next full collection.
 const WARM_REGIONS: usize = 256;
+/// The most threads of a burst for which pages are kept.
+pub(super) const LARGEST_BURST: usize = 4096;
+/// Pages that are needed again so soon should not have been given back.
+pub(super) const SOON: Duration = Duration::from_millis(50);
 
 /// In bytes, and the same for every continuation. Each stack includes its reserve.
 #[derive(Clone, Copy)]
@@ -40,13 +45,16 @@ pub struct StackSizes {
 }
 
 static SIZES: OnceLock<StackSizes> = OnceLock::new();
-static FREE: Mutex<Free> = Mutex::new(Free { warm: Vec::new(), cold: Vec::new(), lowest: 0 });
+static FREE: Mutex<Free> =
+    Mutex::new(Free { warm: Vec::new(), cold: Vec::new(), lowest: 0, most_warm: WARM_REGIONS, last_discard: None });
 
 struct Free {
     warm: Vec<Region>,
     cold: Vec<Region>,
     /// Where rationed regions start so far; zero before the first.
     lowest: usize,
+    most_warm: usize,
+    last_discard: Option<Instant>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +100,9 @@ impl Region {
         if let Some(region) = free.warm.pop() {
             return Ok(region);
         }
+        if free.last_discard.is_some_and(|time| time.elapsed() < SOON) {
+            free.most_warm = LARGEST_BURST.min(free.most_warm + 1);
+        }
         loop {
             let Some(region) = free.cold.pop() else {
                 free.add_cold()?;
@@ -121,11 +132,20 @@ impl Region {
         cold.append(warm);
     }
 
+    /// Gives back what was kept for bursts.
+    pub fn forget_bursts() {
+        if std::mem::replace(&mut FREE.lock().most_warm, WARM_REGIONS) > WARM_REGIONS {
+            Self::discard_warm();
+        }
+    }
+
     pub fn free(self) {
-        let (mut free, most) = (FREE.lock(), WARM_REGIONS.min(most_in_place()));
+        let mut free = FREE.lock();
+        let most = free.most_warm.min(most_in_place());
         free.warm.push(self);
         if free.warm.len() > most {
-            let mut oldest: Vec<_> = free.warm.drain(..most / 2).collect();
+            let mut oldest: Vec<_> = free.warm.drain(..most.min(WARM_REGIONS) / 2).collect();
+            free.last_discard = Some(Instant::now());
             drop(free);
             Self::discard(&mut oldest);
             FREE.lock().cold.extend(oldest.iter().rev());

@@ -116,7 +116,14 @@ pub(crate) fn for_each_root(visit: &mut dyn FnMut(&Slot)) {
     ALL.lock().values().for_each(|continuation| continuation.for_each_slot(&continuation.state.lock(), visit));
 }
 
+/// Notes that a continuation had been packed for only a moment.
+pub(super) fn note_packed_in_vain() {
+    let mut queue = QUEUE.lock();
+    queue.limit += usize::from(queue.limit < region::LARGEST_BURST);
+}
+
 /// Follows marking.
 pub(crate) fn sweep() {
+    Region::forget_bursts();
     ALL.lock().retain(|_, continuation| !continuation.sweep());
 }
