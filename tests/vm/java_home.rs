@@ -66,3 +66,15 @@ fn a_made_home_has_every_command_of_the_jdk() {
         assert!(home.path.join("bin").join(&command).is_file(), "{command:?}");
     }
 }
+
+/// Mapping it a second time would cost a third of a short run.
+#[test]
+fn the_class_library_shares_the_image_through_a_link() {
+    let source = r#"public class Resource { public static void main(String[] args) {
+        System.out.println(Object.class.getResource("Object.class")); } }"#;
+    let program = Program::from_source("Resource", source);
+    let directory = program.working_directory();
+    let run = Process::start(&mut program.command(Vm::Peaberry, &["-verbose:class"], directory.path()), &[]).finish();
+    assert!(run.stdout.contains("jrt:/java.base/java/lang/Object.class"), "{run}");
+    assert!(run.stdout.contains("NativeImageBuffer") && !run.stdout.contains("FileChannelImpl$Unmapper"), "{run}");
+}

@@ -23,9 +23,9 @@ use peaberry_vm::{exception, objects};
 /// }
 /// ```
 ///
-/// A plain row is the body of a native method. One that `reads` or `writes` is a [routine](crate::routine). A `raw` one
-/// is a test of the method, and an [`Entry`](peaberry_vm::tables::Entry) that reads the slots itself. A closure that
-/// gives a reference names the length of the call as `'s`.
+/// A plain row is the body of a native method. One that `reads`, `writes` (into arrays) or `writes_fields` is a
+/// [routine](crate::routine). A `raw` one is a test of the method, and an [`Entry`](peaberry_vm::tables::Entry) that
+/// reads the slots itself. A closure that gives a reference names the length of the call as `'s`.
 #[macro_export]
 macro_rules! builtins {
     ($($class:literal { $($($kind:ident)? $name:literal => $function:expr),* $(,)? })*) => {

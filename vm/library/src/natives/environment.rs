@@ -1,6 +1,5 @@
 //! What the class library asks about the VM that it runs on. There is no class-data archive.
 
-use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use peaberry_runtime::{Handle, Mutator, Obj, Throws};
@@ -67,7 +66,10 @@ fn nanoseconds_since(_: &Mutator, seconds: i64) -> i64 {
 
 /// Shares the VM's mapping of `lib/modules`. The class library maps any other image itself, and only reads either.
 fn module_image<'s>(thread: &mut Mutator<'s>, path: Handle) -> Throws<Option<Handle<'s>>> {
-    let (is_own, bytes) = (vm().jdk.image_path() == Path::new(&text::to_rust(path.obj(thread))), vm().image.bytes());
+    // In a made home the image is a link.
+    let [own, asked] =
+        [vm().jdk.image_path(), text::to_rust(path.obj(thread)).into()].map(|path| path.canonicalize().ok());
+    let (is_own, bytes) = (own.is_some() && own == asked, vm().image.bytes());
     is_own
         .then(|| objects::direct_buffer(thread, bytes.as_ptr().expose_provenance() as i64, bytes.len() as i64))
         .transpose()
