@@ -69,8 +69,9 @@ pub fn libjvm() -> &'static Path {
     &LIBRARY
 }
 
-/// Builds in the profile of this executable, except that an unoptimised VM would be too slow. Naming a package would
-/// change the features of shared dependencies, and so build them again.
+/// Builds in the profile of this executable, except that an unoptimised VM would be too slow: tests then take the one
+/// that is rebuilt soonest, and the lab the fastest. Naming a package would change the features of shared dependencies,
+/// and so build them again.
 fn build(targets: &str, file: &str) -> PathBuf {
     let executable = env::current_exe().unwrap();
     let own = executable.ancestors().skip(1).find(|directory| !directory.ends_with("deps")).unwrap();
@@ -78,7 +79,8 @@ fn build(targets: &str, file: &str) -> PathBuf {
     if !own.join("deps").is_dir() {
         return own.join(file);
     }
-    let output = if own.ends_with("debug") { own.with_file_name("release") } else { own.into() };
+    let optimised = if executable.parent() == Some(own) { "release" } else { "quick" };
+    let output = if own.ends_with("debug") { own.with_file_name(optimised) } else { own.into() };
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(repository()).args(["build", targets, "--profile"]);
     assert!(cargo.arg(output.file_name().unwrap()).status().unwrap().success(), "{file} does not build");
