@@ -20,6 +20,10 @@ const KERNEL_HEAP: [&str; 2] = ["-Xms512m", "-Xmx512m"];
 enum Suite {
     /// Steady-state speed on typical code
     Kernels,
+    /// The same on code that leans on the class library
+    Everyday,
+    /// The same with the Vector API, foreign memory and calls, and virtual threads
+    Modern,
     /// Steady-state cost of calls
     Dispatch,
     /// Real applications, from start to exit
@@ -34,7 +38,7 @@ impl Suite {
     }
 
     fn is_steady_state(self) -> bool {
-        matches!(self, Self::Kernels | Self::Dispatch)
+        matches!(self, Self::Kernels | Self::Everyday | Self::Modern | Self::Dispatch)
     }
 
     fn figures(self) -> &'static [&'static str] {
@@ -208,7 +212,7 @@ impl Settings {
         }
         let directory = program.working_directory();
         let mut command = vm.command();
-        command.current_dir(&directory).args(KERNEL_HEAP).args(options);
+        command.current_dir(&directory).args(KERNEL_HEAP).args(program.directive("options")).args(options);
         command.args(benchmark.variant.iter().map(|variant| format!("-Dvariant={variant}")));
         command.args(["-cp", "classes", "Harness", &program.name, &self.warmup.to_string(), &self.measure.to_string()]);
         let mut outcome = Run::of(&mut command);

@@ -20,6 +20,7 @@ abstract class Trial {
     private static final int CALLS = 3200;
     private static final int CALLS_PER_SET = 40;
 
+    static final Shape[] SHAPES = {() -> 1, () -> 20, () -> 300, () -> 4000, () -> Trial.counter++};
     static final int[] TABLE = {3, -1, 4, 1, -5, 9, 2, 6};
     static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
     static final VarHandle VALUE;
@@ -166,6 +167,10 @@ final class Indirect {
 
     static void retarget(int choice) {
         SITE.setTarget((choice & 1) == 0 ? CAUGHT : GUARDED);
+    }
+
+    static int areaOf(Shape shape) {
+        return shape.area();
     }
 
     static int area(Object shape) {

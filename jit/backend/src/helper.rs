@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{AbiParam, LibCall, Signature, Type};
 use cranelift_codegen::isa::CallConv;
+use peaberry_runtime::abi;
 
 /// How a helper is reached.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -17,6 +18,9 @@ pub enum Convention {
     Preserving,
     /// Called as `Preserving` is, but the stub does all the work and the VM has no function for it.
     Stub,
+    /// Through a stub that is called as a C function is, and that makes the stack walkable. The VM's function takes the
+    /// thread when the C function has returned.
+    Foreign,
 }
 
 macro_rules! helpers {
@@ -70,6 +74,8 @@ helpers! {
     NewInstance: Preserving(I32) -> I64;
     /// `(class, length)`
     NewArray: Preserving(I32, I32) -> I64;
+    /// `(class, the offset of its field, the class of the array, its length)`
+    NewBox: Preserving(I32, I32, I32, I32) -> I64;
     /// `(object)`
     MonitorEnter: Preserving(I64);
     /// `(object)`
@@ -79,6 +85,13 @@ helpers! {
     /// `(class, supertype)` Gives the supertype if it is one of the class, else 0.
     FindSupertype: Stub(I32, I32) -> I32;
 
+    /// Calls the C function in the thread's `result` with the arguments that it is given itself.
+    CallForeign: Foreign();
+    CallCritical: Foreign();
+    /// `(thread, is critical)` What the stubs of those two call instead where the function must run on another stack or
+    /// in another floating-point mode. The integers and then the reals are in the thread's arguments, and the results
+    /// take their place.
+    CallForeignSlowly: Leaf(I64, I32);
     /// `(inline cache, class)` Moves the cache on and gives the method to call, or 0.
     CacheMiss: Leaf(I64, I32) -> I64;
     /// `(to, from, bytes)`
@@ -107,6 +120,10 @@ impl Helper {
     pub(crate) fn signature(self) -> Signature {
         match self.convention() {
             Convention::Leaf => signature(CallConv::SystemV, self.parameters(), self.results()),
+            Convention::Foreign => {
+                let parameters = [&[I64; abi::FOREIGN_INTEGERS][..], &[F64; abi::FOREIGN_REALS]].concat();
+                signature(CallConv::SystemV, &parameters, &[I64, F64])
+            }
             Convention::Exit => signature(CallConv::Tail, self.parameters(), self.results()),
             Convention::Preserving | Convention::Stub => signature(CallConv::PreserveAll, self.parameters(), &[]),
         }

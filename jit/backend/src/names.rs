@@ -23,9 +23,14 @@ impl Names {
                 node.inputs.iter().filter_map(|&input| graph.as_constant(input)).for_each(|c| names.add_constant(c));
             }
         }
-        for &Assumption::UniqueTarget { class, resolved, target } in &graph.assumptions {
-            names.classes.insert(class);
-            names.methods.extend([resolved, target]);
+        for &assumption in &graph.assumptions {
+            match assumption {
+                Assumption::UniqueTarget { class, resolved, target } => {
+                    names.classes.insert(class);
+                    names.methods.extend([resolved, target]);
+                }
+                Assumption::Target { call_site, .. } => _ = names.objects.insert(call_site),
+            }
         }
         names.classes.extend(traps.objects.iter().map(|object| object.class));
         names.objects.extend(traps.all_sources().filter_map(|source| match source {

@@ -1,7 +1,7 @@
 //! The code between compiled methods and the VM, and the states of an inline cache. It lives as long as the process.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, Signature, Type, Value};
 use cranelift_codegen::isa::CallConv;
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler};
@@ -55,6 +55,9 @@ impl Stubs {
             let name = format!("{helper:?}");
             exits.push(match helper.convention() {
                 Convention::Leaf => None,
+                Convention::Foreign => Some(maker.define(&name, helper.signature(), |stub, arguments| {
+                    stub.foreign(helper, arguments, target, [helper, Helper::CallForeignSlowly].map(function));
+                })?),
                 Convention::Stub => {
                     Some(maker.define(&name, helper.signature(), |stub, all| stub.find_supertype(all))?)
                 }
@@ -214,6 +217,40 @@ impl Stub<'_> {
             Some(result) if helper.convention() == Convention::Preserving => self.return_in_thread(result),
             _ => _ = self.builder.ins().return_(result.as_slice()),
         }
+    }
+
+    fn foreign(&mut self, helper: Helper, arguments: &[Value], target: &Target, [after, slowly]: [usize; 2]) {
+        let (thread, frame) = (self.builder.ins().get_pinned_reg(I64), self.builder.ins().get_frame_pointer(I64));
+        self.builder.ins().store(TRUSTED, frame, thread, abi::THREAD_EXIT_FP);
+        let parent = self.builder.ins().load(I64, TRUSTED, thread, abi::THREAD_PARENT);
+        let mode = self.builder.ins().uload32(TRUSTED, thread, abi::THREAD_C_FLOAT_MODE);
+        let other_mode = self.builder.ins().bxor_imm_u(mode, i64::from(abi::JAVA_FLOAT_MODE));
+        let is_unusual = self.builder.ins().bor(parent, other_mode);
+        self.unless(is_unusual, |stub| {
+            let place = |nth: usize| abi::THREAD_ARGS + nth as i32 * 8;
+            arguments
+                .iter()
+                .enumerate()
+                .for_each(|(nth, &word)| _ = stub.builder.ins().store(TRUSTED, word, thread, place(nth)));
+            let is_critical = stub.builder.ins().iconst(I32, i64::from(helper == Helper::CallCritical));
+            stub.call_c(slowly, &[thread, is_critical], &[]);
+            let results =
+                [(I64, 0), (F64, 1)].map(|(ty, nth)| stub.builder.ins().load(ty, TRUSTED, thread, place(nth)));
+            stub.builder.ins().return_(&results);
+        });
+        let function = self.builder.ins().load(I64, TRUSTED, thread, abi::THREAD_RESULT);
+        if helper != Helper::CallCritical {
+            let (no, running) = (
+                self.builder.ins().iconst(I8, 0),
+                self.builder.ins().iadd_imm_s(thread, i64::from(abi::THREAD_RUNNING)),
+            );
+            target.memory.store_release(&mut self.builder.cursor(), TRUSTED, no, running);
+        }
+        let signature = self.builder.import_signature(helper.signature());
+        let call = self.builder.ins().call_indirect(signature, function, arguments);
+        let (results, thread) = (self.builder.inst_results(call).to_vec(), self.builder.ins().get_pinned_reg(I64));
+        self.call_c(after, &[thread], &[]);
+        self.builder.ins().return_(&results);
     }
 
     fn unlinked(&mut self, arguments: &[Value], miss: usize, refuse: FuncId) {

@@ -15,15 +15,20 @@ pub fn compile(
 }
 
 /// What [`Options::disabled`] can switch off.
-pub const PASSES: [&str; 11] = [
+pub const PASSES: [&str; 16] = [
     "inline",
+    "plan",
+    "probes",
     "hierarchy",
     "intrinsics",
     "rotate",
     "escape",
+    "partial-escape",
     "select",
     "hoist",
     "range-checks",
+    "unswitch",
+    "peel",
     "unroll",
     "vectorise",
     "locks",

@@ -84,6 +84,10 @@ impl Graph {
         self[block].predecessors[index] = new;
     }
 
+    pub(crate) fn start_of(&self, block: BlockId) -> Position {
+        self[self.contents(block).next().expect("a block has a terminator")].position
+    }
+
     pub(crate) fn ending(&self, block: BlockId) -> &Node {
         &self[self[block].terminator]
     }
@@ -93,22 +97,28 @@ impl Op {
     /// Whether the node can be dropped if nothing uses its value.
     pub(crate) fn is_removable(self) -> bool {
         match self {
-            Op::Load(access) => access.order == Order::Plain,
-            Op::Phi | Op::Query(_) | Op::OsrLocal(_) | Op::Parameter(_) => true,
+            Op::Load(access) => matches!(access.order, Order::Plain | Order::Polled),
+            Op::Phi | Op::Query(_) | Op::Unbox(..) | Op::OsrLocal(_) | Op::Parameter(_) => true,
             _ => self.is_arithmetic(),
         }
     }
 
     /// Whether its value follows from its inputs alone.
     pub(crate) fn is_arithmetic(self) -> bool {
-        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::FusedMultiplyAdd | Op::Select(_))
+        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::FusedMultiplyAdd | Op::Select(_) | Op::Lanes(_))
     }
 }
 
 impl Node {
+    /// Makes it do nothing. It stays until the next copy, so that a `Catch` is not taken for that of the node before.
+    pub(crate) fn become_placeholder(&mut self) {
+        (self.op, self.ty, self.inputs) = (Op::KeepAlive, Type::Void, Inputs::new());
+    }
+
     /// Whether it is cheap, and safe to compute where the program would not have.
     pub(crate) fn is_speculable(&self) -> bool {
         use Binary::*;
-        self.op.is_arithmetic() && !matches!(self.op, Op::Binary(Div | Rem | UnsignedDiv | UnsignedRem))
+        let divides = matches!(self.op, Op::Binary(Div | Rem | UnsignedDiv | UnsignedRem));
+        self.op.is_arithmetic() && (!divides || matches!(self.ty, Type::Vector(_)))
     }
 }

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{BasicType, Constant, Reason, Routine};
+use crate::{BasicType, Constant, Reason, Routine, VectorApi};
 
 /// The address of a class.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -125,7 +125,7 @@ pub enum Linkage {
 /// The classes that a call, `checkcast` or `instanceof` has met.
 #[derive(Clone, Debug, Default)]
 pub struct TypeProfile {
-    pub classes: SmallVec<[(ClassId, u32); 2]>,
+    pub classes: SmallVec<[(ClassId, u32); 4]>,
     /// How often it met any other class.
     pub others: u32,
     /// For `checkcast`, `instanceof` and `aastore`.
@@ -137,6 +137,54 @@ pub struct TypeProfile {
 pub enum Assumption {
     /// Every instance of `class` selects `target` for `resolved`.
     UniqueTarget { class: ClassId, resolved: MethodId, target: MethodId },
+    /// A `MutableCallSite` has the target that it had in this version.
+    Target { call_site: ObjectId, version: u32 },
+}
+
+/// An instruction together with the calls through which it is inlined. Two that differ may be taken for each other,
+/// so only guesses rest on it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Context(pub u64);
+
+impl Context {
+    /// The instruction within the call that this stands for. The default stands for the compiled method's own call.
+    pub fn then(self, Site { method, bci }: Site) -> Context {
+        Context(
+            (self.0.rotate_left(23) ^ (u64::from(method.0) << 16 | u64::from(bci))).wrapping_mul(0x9E37_79B9_7F4A_7C15),
+        )
+    }
+
+    /// From the innermost instruction out.
+    pub fn of(mut sites: impl Iterator<Item = Site>) -> Context {
+        sites.next().map_or(Context::default(), |site| Context::of(sites).then(site))
+    }
+}
+
+/// What the probe of a call has found, in earlier code of the compiled method.
+#[derive(Clone, Debug)]
+pub struct Probed {
+    /// Empty for a call that does not dispatch.
+    pub receivers: TypeProfile,
+    /// Whether a guess that there are no others has failed.
+    pub has_deoptimised: bool,
+}
+
+/// Code that calls `function(argument, the receiver's class or 0)` while the `int` at `armed` is not zero. The function is
+/// no safepoint, and gives 1 when the method is to be compiled again.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    pub armed: u64,
+    pub function: u64,
+    pub argument: u64,
+}
+
+/// A foreign function that takes all of its arguments in registers.
+#[derive(Clone, Debug)]
+pub struct Downcall {
+    /// Which arguments of `linkToNative` are the function, then its integers, then its reals.
+    pub order: Vec<usize>,
+    pub result: BasicType,
+    pub is_critical: bool,
 }
 
 /// A C function to call with `argument` and the receiver's class, or 0, each time that an instruction makes its call.
@@ -193,6 +241,8 @@ pub enum KnownField {
     Referent,
     /// `CallSite.target`
     CallSiteTarget,
+    /// `VectorPayload.payload`
+    VectorPayload,
 }
 
 pub trait Environment {
@@ -237,6 +287,18 @@ pub trait Environment {
     /// The method that every instance of `class` (never an interface) now selects for `resolved`, if there is just one.
     fn unique_target(&self, class: ClassId, resolved: MethodId) -> Option<MethodId>;
 
+    /// The one class that all the loaded implementers of an interface are or extend.
+    fn sole_implementer(&self, _interface: ClassId) -> Option<ClassId> {
+        None
+    }
+    fn probed(&self, _call: Context) -> Option<Probed> {
+        None
+    }
+    /// A probe for a call that is not inlined, or not for every receiver. `resolved` is given if it dispatches, with the
+    /// classes that have been considered. `None` if the method has been compiled again often enough.
+    fn probe(&self, _call: Context, _resolved: Option<MethodId>, _considered: &[ClassId]) -> Option<Probe> {
+        None
+    }
     /// How often the interpreter has entered the method. 0 means that it has no profile.
     fn invocations(&self, method: MethodId) -> u32;
     /// How often a conditional branch was taken, and not taken.
@@ -259,8 +321,15 @@ pub trait Environment {
     /// The class that an object mirrors, if it is a `java.lang.Class` and not that of a primitive type.
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId>;
     fn class_of(&self, object: ObjectId) -> ClassId;
-    /// Whether code may guess that the call site keeps its present target. It is then noted that some code does.
-    fn rely_on_target(&self, call_site: ObjectId) -> bool;
+    /// The version of a call site's target, if code may assume that it stays. To be asked before the target is read.
+    fn rely_on_target(&self, call_site: ObjectId) -> Option<u32>;
+    /// How to call through a `NativeEntryPoint`, if compiled code can.
+    fn downcall(&self, _entry_point: ObjectId) -> Option<Downcall> {
+        None
+    }
+    fn vector_api(&self) -> Option<VectorApi> {
+        None
+    }
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool;
     /// The present value at a byte offset inside an object or array, widened as a load would.
     fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant;

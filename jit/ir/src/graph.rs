@@ -8,7 +8,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Assumption, Binary, Constant, FrameState, MethodId, Op, Position, Scope, ScopeId, Stamp, StateId, Type};
+use crate::{
+    Assumption, Binary, Constant, FrameState, MethodId, Op, Position, Scope, ScopeId, Site, Stamp, StateId, Type,
+};
 
 macro_rules! index {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
@@ -199,6 +201,10 @@ impl Graph {
     /// A frame state and its callers, innermost first.
     pub fn frames(&self, state: StateId) -> impl Iterator<Item = &FrameState> {
         std::iter::successors(Some(&self[state]), |frame| frame.caller.map(|caller| &self[caller]))
+    }
+
+    pub fn site(&self, position: Position) -> Site {
+        Site { method: self[position.scope].method, bci: position.bci }
     }
 
     /// The method and bytecode index of a position and of its callers, innermost first.

@@ -66,6 +66,13 @@ impl Loop {
         (header.frequency / graph[header.predecessors[0]].frequency.max(1e-12)).max(1.0)
     }
 
+    /// The node before it whose state the interpreter can take over from.
+    pub fn marker(&self, graph: &Graph) -> Option<Value> {
+        let is_repeatable = |op: Op| op.is_removable() || matches!(op, Op::Guard(..) | Op::CheckAssumptions);
+        let mut before = graph[graph[self.header].predecessors[0]].nodes.iter().copied().rev();
+        before.find(|&node| !is_repeatable(graph[node].op)).filter(|&node| graph[node].op == Op::LoopEntry)
+    }
+
     pub fn nodes<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|&block| &graph[block].nodes).copied()
     }

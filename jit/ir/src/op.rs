@@ -5,7 +5,7 @@
 
 use peaberry_classfile::BasicType;
 
-use crate::{ClassId, MethodId, ObjectId};
+use crate::{ClassId, Lanes, MethodId, ObjectId, Payload};
 
 /// The type of a value. Class and method pointers are `Int`s; raw addresses are `Long`s.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -17,7 +17,7 @@ pub enum Type {
     Double,
     /// The full address of an object, or null. The only type that the collector must know about.
     Reference,
-    /// 128 bits in lanes of a primitive kind. Never live across a safepoint or in a frame state.
+    /// 128 bits in lanes of a primitive kind. A frame state holds one only as elements of a removed array.
     Vector(BasicType),
 }
 
@@ -212,9 +212,10 @@ pub enum Unary {
     LeadingZeros,
     TrailingZeros,
     ReverseBytes,
+    ReverseBits,
     /// From the operand's type to the node's, as `i2l`, `l2i`, `d2i` (saturating, NaN to 0) and the rest.
     Convert,
-    /// The same bits in the node's type: `Int` and `Float`, `Long` and `Double`.
+    /// The same bits in the node's type: `Int` and `Float`, `Long` and `Double`, or two kinds of vector.
     Reinterpret,
     /// `Int` to `Long`, without sign.
     ZeroExtend,
@@ -223,7 +224,7 @@ pub enum Unary {
     ExtendShort,
     /// A vector with the operand, or its low bits, in every lane.
     Splat,
-    /// One lane of a vector of `Int` or `Long`.
+    /// One lane of a vector, without sign if it is narrower than the node.
     Lane(u8),
 }
 
@@ -235,7 +236,7 @@ pub enum Place {
     /// `[array, index]`, with an `Int` index that is in bounds, and so not negative.
     Element,
     /// `[array, index]` The element this far from the index, which may be negative only if the distance is positive.
-    /// Only in a finished graph.
+    /// Such an access is never merged with another, so it may be a vector's.
     Beside(i16),
     /// `[base, offset]` as `Unsafe` takes them: the address is the sum of a reference, which may be null, and a `Long`.
     /// It may be unaligned if the order is `Plain`.
@@ -252,6 +253,9 @@ impl Place {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Order {
     Plain,
+    /// A plain load of a field that another thread may change while this one is at a safepoint, and rely on that being
+    /// seen.
+    Polled,
     /// Acquire for a load, release for a store. Opaque accesses are strengthened to this.
     Ordered,
     /// Sequentially consistent.
@@ -297,6 +301,11 @@ pub enum Callee {
     },
     /// The method is an extra first input.
     Computed,
+    /// `[function, integers.., reals..]` A C function, which takes them all in registers. The integers are `Long`s, and so
+    /// is the result unless it is real. A critical one is too brief to let the world stop meanwhile.
+    Foreign {
+        is_critical: bool,
+    },
 }
 
 /// A C function that stands in for a method. It takes each argument as an integer, is no safepoint, and may decline:
@@ -383,8 +392,8 @@ pub enum Reason {
     Invalidated,
     /// An instruction that can only fail to link. Compiling again would not help, so the code is kept.
     Interpret,
-    /// A call site has a new target. The call site remembers that, not the instruction, which all call sites share.
-    Retargeted,
+    /// The code's probes have found a better profile, and its loop would never end by itself to let that be used.
+    Reprofiled,
 }
 
 /// What a failed guard does.
@@ -395,6 +404,14 @@ pub enum Failure {
     /// Leaves through the node's frame state. Guards with the same state may share one exit, which must still know
     /// each guard's position and reason.
     Deoptimise(Reason),
+}
+
+/// A reference that the VM keeps for each thread.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum ThreadSlot {
+    Current,
+    Carrier,
+    ScopedValueCache,
 }
 
 /// A read of the VM's own data.
@@ -410,8 +427,8 @@ pub enum Query {
     HasFinalizer,
     /// `[class]` Its `java.lang.Class`.
     Mirror,
-    /// `[]` The `java.lang.Thread` that `Thread.currentThread` returns.
-    CurrentThread,
+    /// `[]`
+    Thread(ThreadSlot),
     /// `[object]` Its identity hash if the header holds one, else 0.
     IdentityHash,
 }
@@ -438,6 +455,9 @@ pub enum Op {
     /// `[a, b, if true, if false]` Never a subtype test. Of vectors, it chooses in each lane.
     Select(Condition),
 
+    Lanes(Lanes),
+    /// `[object]` One part of the array that an instance of just this class holds.
+    Unbox(Payload, u8),
     Query(Query),
     /// `[address..]`
     Load(Access),
@@ -449,6 +469,8 @@ pub enum Op {
     Exchange(Access),
     /// `[address.., delta]` Gives the old value.
     FetchAdd(Access),
+    /// `[object]`
+    SetThread(ThreadSlot),
     Fence(Fence),
     /// `[object]` No instruction, but the object stays reachable until here.
     KeepAlive,
@@ -462,6 +484,8 @@ pub enum Op {
     New(ClassId),
     /// `[class, length]` A zeroed array with these elements. The class is often constant; the length is not negative.
     NewArray(BasicType),
+    /// `[parts..]` An instance whose array holds these bytes.
+    Box(Payload),
     /// `[lengths..]` As `multianewarray`, checks included.
     NewMultiArray(ClassId),
     /// `[a, b]` Makes the exception without throwing it. If that fails, it gives the error instead.
@@ -511,7 +535,7 @@ pub enum Op {
 impl Op {
     pub fn may_throw(self) -> bool {
         use Op::*;
-        matches!(self, New(_) | NewArray(_) | NewMultiArray(_) | MonitorExit | Initialise(_) | Call(_))
+        matches!(self, New(_) | NewArray(_) | Box(_) | NewMultiArray(_) | MonitorExit | Initialise(_) | Call(_))
     }
 
     /// Whether objects may have moved by the time control goes on.

@@ -63,6 +63,7 @@ pub struct VirtualField {
     /// The byte offset of a field, or the index of an element.
     pub at: u32,
     pub kind: BasicType,
+    /// A vector stands for as many elements as it has, or as are left.
     pub value: Value,
 }
 

@@ -12,6 +12,10 @@ use crate::thread::Thread;
 
 /// How many arguments follow the method in registers. The nth of the others is in `Thread::args[n]`.
 pub const REGISTER_ARGUMENTS: usize = 5;
+/// How many integers and reals compiled code can pass to a foreign function.
+pub const FOREIGN_INTEGERS: usize = 6;
+pub const FOREIGN_REALS: usize = 8;
+pub const JAVA_FLOAT_MODE: u32 = peaberry_platform::float::Mode::JAVA.bits();
 pub const REFERENCE_SHIFT: u32 = Narrow::SHIFT;
 pub const SUPERTYPE_SIZE: usize = size_of::<Supertype>();
 
@@ -35,8 +39,13 @@ offsets! {
     THREAD_EXIT_FP = Thread.exit_fp;
     THREAD_PENDING_EXCEPTION = Thread.pending_exception;
     THREAD_OBJECT = Thread.current;
+    THREAD_CARRIER = Thread.carrier;
+    THREAD_SCOPED_VALUE_CACHE = Thread.scoped_value_cache;
     THREAD_LOCK_WORD = Thread.lock_word;
     THREAD_NEWEST_LISTED_LOCK = Thread.listed_locks.newest;
+    THREAD_RUNNING = Thread.gate.running;
+    THREAD_PARENT = Thread.nesting.parent;
+    THREAD_C_FLOAT_MODE = Thread.c_float_mode;
     THREAD_RESULT = Thread.result;
     THREAD_ARGS = Thread.args;
 

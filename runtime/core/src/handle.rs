@@ -6,6 +6,7 @@ use crate::Mutator;
 use crate::object::{Obj, Raw};
 
 /// A place outside the heap that holds a reference, and that the collector updates.
+#[derive(Default)]
 #[repr(transparent)]
 pub struct Slot(Cell<Option<Raw>>);
 
@@ -162,10 +163,13 @@ impl Address for Handle<'_> {
 }
 
 const CHUNK: usize = 64;
+/// So many need no chunk, which spares most virtual threads an allocation.
+const FIRST: usize = 4;
 
-/// One thread's handles. Chunks never move, because handles point into them.
+/// One thread's handles. Neither it nor its chunks move while it has any, because handles point into them.
 #[derive(Default)]
 pub struct HandleStack {
+    first: [Slot; FIRST],
     #[expect(clippy::vec_box, reason = "slots must keep their addresses")]
     chunks: UnsafeCell<Vec<Box<[Slot; CHUNK]>>>,
     depth: Cell<usize>,
@@ -178,6 +182,7 @@ pub struct HandleStack {
 impl HandleStack {
     #[inline]
     fn slot(&self, index: usize) -> Option<&Slot> {
+        let Some(index) = index.checked_sub(FIRST) else { return Some(&self.first[index]) };
         // SAFETY: the list is changed only in `grow`, by the owning thread, which leaves the chunks in place.
         unsafe { &*self.chunks.get() }.get(index / CHUNK).map(|chunk| &chunk[index % CHUNK])
     }
@@ -255,11 +260,12 @@ impl HandleStack {
 
     /// Whether `address` is that of a handle which has not ended.
     pub fn has_at(&self, address: usize) -> bool {
-        (0..self.depth()).step_by(CHUNK).rev().any(|first| {
+        let chunks = (FIRST..self.depth()).step_by(CHUNK).rev().map(|first| (first, CHUNK));
+        chunks.chain([(0, FIRST)]).any(|(first, size)| {
             let offset = address.wrapping_sub(self.slot(first).map_or(0, Slot::address));
             let index = offset / size_of::<Slot>();
             offset.is_multiple_of(size_of::<Slot>())
-                && index < CHUNK.min(self.depth() - first)
+                && index < size.min(self.depth() - first)
                 && self.hole(first + index).is_none()
         })
     }
@@ -267,7 +273,7 @@ impl HandleStack {
     /// Frees the chunks that hold no handle.
     pub(crate) fn shrink(&self) {
         // SAFETY: as in `grow`.
-        unsafe { &mut *self.chunks.get() }.truncate(self.depth().div_ceil(CHUNK));
+        unsafe { &mut *self.chunks.get() }.truncate(self.depth().saturating_sub(FIRST).div_ceil(CHUNK));
     }
 
     pub(crate) fn for_each(&self, visit: impl FnMut(&Slot)) {

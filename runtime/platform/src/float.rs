@@ -4,6 +4,7 @@ use std::arch::asm;
 
 /// The control bits of `MXCSR` or `FPCR`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(transparent)]
 pub struct Mode(u32);
 
 #[cfg(target_arch = "x86_64")]
@@ -46,6 +47,10 @@ impl Mode {
 }
 
 impl Mode {
+    pub const fn bits(self) -> u32 {
+        self.0
+    }
+
     /// Puts this mode in force, and returns the one that was.
     #[inline(always)]
     pub fn enter(self) -> Self {

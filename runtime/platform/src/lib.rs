@@ -5,6 +5,7 @@
 #[macro_use]
 pub mod console;
 pub mod arch;
+pub mod bits;
 pub mod clock;
 pub mod copy;
 pub mod executable;

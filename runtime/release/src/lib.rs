@@ -58,6 +58,10 @@ pub struct Release {
     /// How many booleans the constructor of `InstrumentationImpl` takes.
     pub instrumentation_switches: usize,
     pub diagnostic_commands_have_permissions: bool,
+    /// Whether the Vector API numbers an unsigned cast among its operators.
+    pub vectors_have_unsigned_cast: bool,
+    /// Whether its shuffles hold indices as wide as their lanes, and not bytes.
+    pub shuffles_are_wide: bool,
 
     // The launcher.
     pub main_methods: MainMethods,
@@ -89,6 +93,8 @@ const JDK_17: Release = Release {
     monitors_unmount: false,
     instrumentation_switches: 2,
     diagnostic_commands_have_permissions: true,
+    vectors_have_unsigned_cast: false,
+    shuffles_are_wide: false,
     main_methods: MainMethods::Classic,
     source_launcher: "Main",
     announces_source_mode: false,
@@ -107,6 +113,7 @@ const JDK_21: Release = Release {
     direct_buffers_take_long_capacity: true,
     thread_traces_omit_hidden_frames: true,
     instrumentation_switches: 3,
+    vectors_have_unsigned_cast: true,
     main_methods: MainMethods::InBits,
     ..JDK_17
 };
@@ -124,6 +131,7 @@ const JDK_25: Release = Release {
     next_thread_id: 4,
     monitors_unmount: true,
     diagnostic_commands_have_permissions: false,
+    shuffles_are_wide: true,
     main_methods: MainMethods::InFields,
     source_launcher: "SourceLauncher",
     announces_source_mode: true,

@@ -82,13 +82,13 @@ public class Deoptimisation {
     }
 
     public static void main(String[] args) {
-        Runnable[] idle = {() -> {}, () -> {}, () -> {}};
+        Runnable[] idle = {() -> {}, () -> {}, () -> {}, () -> {}, () -> {}, () -> {}};
         Source one = new One();
         int[] cells = {5, 0};
         double sum = 0;
         for (int round = 0; round < WARM; round++) {
             sum += unreached(round, 2, 3, 4, "text", false) + receiver(one) + removed(round, false);
-            sum += outer(round) + handler(cells, 0) + invalidated(idle[round % 3]);
+            sum += outer(round) + handler(cells, 0) + invalidated(idle[round % 6]);
         }
         System.out.println(sum);
         System.out.println(unreached(1, 1L << 40, 0.5f, 0.25, "text", true));
@@ -101,7 +101,7 @@ public class Deoptimisation {
         // Now the rare paths are common, and the methods are compiled again.
         for (int round = 0; round < WARM; round++) {
             sum += unreached(round, 2, 3, 4, "text", round % 2 == 0) + receiver(round % 2 == 0 ? one : new Two());
-            sum += handler(cells, round % 50 == 0 ? 1 : 0) + invalidated(idle[round % 3]);
+            sum += handler(cells, round % 50 == 0 ? 1 : 0) + invalidated(idle[round % 6]);
         }
         System.out.println(sum);
     }

@@ -11,6 +11,10 @@ use crate::known::KnownClass;
 static ACCESS_CONTROLLER: KnownClass = KnownClass::new("java/security/AccessController");
 static REFLECTED_METHOD: KnownClass = KnownClass::new("java/lang/reflect/Method");
 
+/// The size of the Vector API's preferred species. On x86-64 that is a pair of registers, as wide as programs there
+/// expect, whose halves keep two of the processor's units busy.
+pub const PREFERRED_VECTOR_BYTES: usize = if cfg!(target_arch = "x86_64") { 32 } else { 16 };
+
 /// Whether this is `AccessController.executePrivileged`. The VM reads its arguments from its frame, so it must be
 /// neither compiled nor inlined.
 pub fn is_privileged_entry(method: &Method) -> bool {
@@ -48,7 +52,8 @@ pub(crate) fn is_constant(field: &Field) -> bool {
         && holder.loader().is_boot()
         && match package.as_bytes() {
             b"java/lang/invoke" => simple_name != b"CallSite",
-            b"sun/invoke" | b"jdk/internal/foreign" | b"jdk/internal/reflect" => true,
+            b"jdk/incubator/vector" | b"jdk/internal/vm/vector" => true,
+            b"sun/invoke" | b"jdk/internal/foreign" | b"jdk/internal/foreign/layout" | b"jdk/internal/reflect" => true,
             b"java/util/concurrent/atomic" => {
                 simple_name.ends_with(b"FieldUpdaterImpl") || simple_name.ends_with(b"$CASUpdater")
             }

@@ -59,7 +59,9 @@ impl KnownClass {
 
     #[inline]
     pub fn is(&self, class: ClassRef) -> bool {
-        self.class.get().map_or_else(|| class.name == self.name && class.loader().is_boot(), |&known| known == class)
+        let learn =
+            || class.name == self.name && class.loader().is_boot() && *self.class.get_or_init(|| class) == class;
+        self.class.get().map_or_else(learn, |&known| known == class)
     }
 
     pub fn is_supertype_of(&self, class: ClassRef) -> bool {

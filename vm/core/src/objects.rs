@@ -185,7 +185,8 @@ pub fn freeze() {
 
 /// The type and slot of a box's value; `None` if the object is not a box.
 pub fn unboxed(object: Obj) -> Option<(BasicType, u64)> {
-    let basic_type = BasicType::PRIMITIVES.into_iter().find(|&each| BOXES[each as usize].is(object.class()))?;
+    let basic_type = object.class().fields.iter().find(|field| !field.is_static())?.basic_type;
+    BOXES.get(basic_type as usize).filter(|known| known.is(object.class()))?;
     // SAFETY: the object is a box of that type.
     Some((basic_type, unsafe { object.load(BOX_VALUE_OFFSET, basic_type, false) }))
 }

@@ -76,6 +76,10 @@ impl Listener for Engine {
         loading::note_unloading(classes);
     }
 
+    fn collected(&self, _: &peaberry_runtime::collection::Collection) {
+        compiled::wake_probes();
+    }
+
     fn code_freeing(&self, code: &[CodeRef]) {
         compiled::forget_code(code);
     }

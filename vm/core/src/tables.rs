@@ -1,13 +1,12 @@
 //! What the crates above the engine give it to call.
 
-use peaberry_ir::Writes;
-use peaberry_ir::{Binding, CallCounter};
+use peaberry_ir::{Binding, CallCounter, Downcall, Writes};
 use peaberry_options::VmOptions;
 use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, Method, MethodRef, Mutator, Throws};
+use peaberry_runtime::{BodyRef, Method, MethodRef, Mutator, Obj, Throws};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -45,6 +44,8 @@ pub struct NativeInterface {
     pub find: fn(&mut Mutator, MethodRef) -> Throws<usize>,
     /// The method's frame must be on top, with its arguments at the slots.
     pub call: unsafe fn(&mut Mutator, MethodRef, usize, *const u64) -> Throws<u64>,
+    /// How compiled code can call through a `NativeEntryPoint`, if it can.
+    pub describe: fn(Obj) -> Option<Downcall>,
 }
 
 /// All that stands in for the class library's methods.

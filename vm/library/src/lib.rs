@@ -30,7 +30,8 @@ use peaberry_runtime::events::Listener;
 use peaberry_runtime::{ClassRef, Mutator, Thread, Throws};
 use peaberry_vm::tables::{ClassBuiltins, NativeInterface};
 
-pub const NATIVE_INTERFACE: NativeInterface = NativeInterface { find: jni::find_function, call: jni::call_function };
+pub const NATIVE_INTERFACE: NativeInterface =
+    NativeInterface { find: jni::find_function, call: jni::call_function, describe: foreign::downcall::describe };
 
 pub fn tables() -> impl Iterator<Item = &'static [ClassBuiltins]> {
     let others = [

@@ -146,9 +146,9 @@ fn vm_info<'s>(thread: &mut Mutator<'s>, name: Handle) -> Throws<Handle<'s>> {
     objects::array_of(thread, OBJECT.get(), &[Some(index), target])
 }
 
-fn set_target(thread: &Mutator, site: Handle, target: Handle) {
+fn set_target(thread: &mut Mutator, site: Handle, target: Handle) {
     fence(Ordering::Release);
     CALL_SITE_TARGET.set(site, Some(target));
     fence(Ordering::SeqCst);
-    peaberry_vm::compiled::call_sites::on_new_target(site.obj(thread));
+    peaberry_vm::compiled::call_sites::on_new_target(thread, site);
 }

@@ -57,6 +57,29 @@ impl<'s> Output<'s> {
         Self { array, end: start }
     }
 
+    /// Has `fill` write so many bytes in place. The routine must have no slice of this array.
+    #[inline]
+    pub fn push_with<R>(&mut self, count: usize, fill: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
+        let cells = self.array.cells(self.end, count.try_into().ok()?)?;
+        self.end += count as i32;
+        // SAFETY: the cells are bytes, and a race with another thread spoils only the result.
+        Some(fill(unsafe { std::slice::from_raw_parts_mut(cells.as_ptr().cast::<u8>().cast_mut(), count) }))
+    }
+
+    /// The same, for bytes that start as those of any array.
+    #[inline]
+    pub fn push_copy(
+        &mut self,
+        from: Array<u8>,
+        start: i32,
+        count: usize,
+        change: impl FnOnce(&mut [u8]),
+    ) -> Option<()> {
+        from.range(start, count as i32).and(self.array.range(self.end, count as i32))?;
+        from.0.copy_elements(start as usize, self.array.0, self.end as usize, count);
+        self.push_with(count, change)
+    }
+
     /// `None` if there is no room.
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Option<()> {
@@ -133,6 +156,15 @@ answers! {
     i64 => |value| value;
     f32 => |value| value.to_bits().into();
     f64 => |value| value.to_bits() as i64;
+}
+
+/// It gives the mirror.
+impl Answer for ClassRef {
+    const DECLINED: i64 = 0;
+    fn into_word(self) -> i64 {
+        // SAFETY: a routine's thread is running, and a root holds an address.
+        unsafe { *(self.mirror.address() as *const i64) }
+    }
 }
 
 impl Answer for Obj<'_> {

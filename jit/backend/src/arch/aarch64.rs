@@ -31,6 +31,10 @@ impl MemoryModel for WeakOrder {
         cursor.ins().atomic_cas(MemFlagsData::trusted(), address, old, new)
     }
 
+    fn can_reverse_bits(&self) -> bool {
+        true
+    }
+
     fn publish_header(&self, cursor: &mut FuncCursor) {
         cursor.ins().fence();
     }

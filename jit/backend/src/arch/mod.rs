@@ -14,7 +14,7 @@ use cranelift_codegen::settings::{
 use peaberry_ir::Fence;
 use target_lexicon::{Architecture, Triple};
 
-/// The part of the Java memory model that each architecture meets in its own way.
+/// What each architecture does in its own way: mostly its part of the Java memory model.
 pub(crate) trait MemoryModel: Sync {
     fn fence(&self, cursor: &mut FuncCursor, fence: Fence);
     fn store_release(&self, cursor: &mut FuncCursor, flags: MemFlagsData, value: Value, address: Value);
@@ -25,6 +25,8 @@ pub(crate) trait MemoryModel: Sync {
     }
     /// Keeps a new object's header ahead of any store that publishes the object.
     fn publish_header(&self, cursor: &mut FuncCursor);
+
+    fn can_reverse_bits(&self) -> bool;
 }
 
 #[derive(Clone)]

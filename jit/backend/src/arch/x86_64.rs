@@ -32,6 +32,10 @@ impl MemoryModel for TotalStoreOrder {
     }
 
     fn publish_header(&self, _: &mut FuncCursor) {}
+
+    fn can_reverse_bits(&self) -> bool {
+        false
+    }
 }
 
 /// Hypervisors intercept `ud2`, which makes it cost nearly three times what the privileged `hlt` does.

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I8, I16, I32};
 use cranelift_codegen::ir::{
-    InstBuilder, MemFlagsData, {self as clif},
+    InstBuilder, {self as clif},
 };
 use peaberry_ir::{Binary, Condition, Node, Unary};
 
@@ -29,14 +29,20 @@ impl Lowering<'_> {
             Unary::LeadingZeros => ins.clz(a),
             Unary::TrailingZeros => ins.ctz(a),
             Unary::ReverseBytes => ins.bswap(a),
-            Unary::Reinterpret => ins.bitcast(ty, MemFlagsData::new(), a),
+            Unary::ReverseBits if self.memory.can_reverse_bits() => ins.bitrev(a),
+            Unary::ReverseBits => self.reverse_bits_by_table(ty, a),
+            Unary::Reinterpret => self.bitcast(ty, a),
             Unary::ZeroExtend => ins.uextend(ty, a),
             Unary::Splat if from == ty.lane_type() => ins.splat(ty, a),
             Unary::Splat => {
                 let low = ins.ireduce(ty.lane_type(), a);
                 self.cursor.ins().splat(ty, low)
             }
-            Unary::Lane(lane) => ins.extractlane(a, lane),
+            Unary::Lane(lane) if from.lane_type() == ty => ins.extractlane(a, lane),
+            Unary::Lane(lane) => {
+                let narrow = ins.extractlane(a, lane);
+                self.cursor.ins().uextend(ty, narrow)
+            }
             Unary::ExtendByte | Unary::ExtendShort => {
                 let low = ins.ireduce(if op == Unary::ExtendByte { I8 } else { I16 }, a);
                 self.cursor.ins().sextend(I32, low)
@@ -124,7 +130,7 @@ impl Lowering<'_> {
             return self.subtype_test(node.inputs[0], node.inputs[1], condition == Subtype);
         }
         let [a, b] = self.inputs(node);
-        if self.cursor.func.dfg.value_type(a).is_float() {
+        if self.cursor.func.dfg.value_type(a).lane_type().is_float() {
             let code = match condition {
                 Eq => FloatCC::Equal,
                 Ne => FloatCC::NotEqual,

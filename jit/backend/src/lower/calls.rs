@@ -21,6 +21,11 @@ use crate::{CALL_COST, Dispatch, Helper, Table};
 /// An itable lookup in line takes three blocks, so calls that run less often than this go through the stub.
 const INLINE_ITABLE_FREQUENCY: f32 = 0.4;
 
+/// As many as x86-64 has, but for one in which to reach the frame.
+const PRESERVED_REGISTERS: usize = 3;
+/// How often a call must run for each entry to the method before that is worth saving them.
+const PRESERVING_FREQUENCY: f32 = 4.0;
+
 type Registers = SmallVec<[clif::Value; 8]>;
 
 #[derive(Clone, Copy)]
@@ -111,13 +116,16 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, id: Value, callee: Callee) -> Option<clif::Value> {
         let node = &self.graph[id];
         let inputs = &node.inputs[usize::from(callee == Callee::Computed)..];
-        self.liveness.across(id).iter().for_each(|&value| self.save(value));
+        let kept = self.kept_in_registers(id);
+        let evicted = self.liveness.across(id).iter().filter(|value| !kept.contains(value));
+        evicted.clone().for_each(|&value| self.save(value));
         self.pass_in_thread(inputs, REGISTER_ARGUMENTS);
         let (first, entry) = match callee {
             Callee::Direct(method) => {
                 let method = self.word(method.0.into());
                 self.with_entry(method)
             }
+            Callee::Foreign { .. } => unreachable!("a foreign function is no method"),
             Callee::Computed => {
                 let method = self.pointer(node.inputs[0]);
                 self.with_entry(method)
@@ -131,9 +139,39 @@ impl Lowering<'_> {
         let mut arguments: Registers = smallvec![first];
         arguments.extend(inputs.iter().take(REGISTER_ARGUMENTS).map(|&input| self.bits(input)));
         let signature = self.java_signature(&arguments, (node.ty != Type::Void).then(|| passed_type(node.ty)));
-        self.liveness.across(id).iter().for_each(|&value| self.evict(value));
+        evicted.for_each(|&value| self.evict(value));
         let result = self.safepoint(id, Destination::Address(signature, entry), &arguments)?;
         Some(self.typed(result, node.ty))
+    }
+
+    /// The integers that wait for a call in the registers that its callee preserves. An exception restores none.
+    fn kept_in_registers(&self, call: Value) -> SmallVec<[Value; PRESERVED_REGISTERS]> {
+        let block = &self.graph[self.block];
+        if self.linker.countdown().is_some() || block.frequency < PRESERVING_FREQUENCY || self.is_caught(call) {
+            return SmallVec::new();
+        }
+        let is_worthwhile = |value: &&Value| {
+            matches!(self.graph[**value].ty, Type::Int | Type::Long) && self.unsaved(**value).is_some()
+        };
+        self.liveness.across(call).iter().filter(is_worthwhile).copied().take(PRESERVED_REGISTERS).collect()
+    }
+
+    fn is_caught(&self, node: Value) -> bool {
+        let block = &self.graph[self.block];
+        self.graph[block.terminator].op == Op::Catch && block.nodes.last() == Some(&node)
+    }
+
+    pub(super) fn call_foreign(&mut self, id: Value, is_critical: bool) -> Option<clif::Value> {
+        let node = &self.graph[id];
+        let inputs: Registers = node.inputs.iter().map(|&input| self.value(input)).collect();
+        self.store_thread(inputs[0], abi::THREAD_RESULT);
+        let types: SmallVec<[_; 8]> =
+            node.inputs[1..].iter().map(|&input| machine_type(self.graph[input].ty)).collect();
+        let result = (node.ty != Type::Void).then(|| machine_type(node.ty));
+        let helper = if is_critical { Helper::CallCritical } else { Helper::CallForeign };
+        let stub = self.import(helper, signature(CallConv::SystemV, &types, result.as_slice()));
+        self.liveness.across(id).iter().for_each(|&value| self.evict(value));
+        self.safepoint(id, Destination::Helper(stub), &inputs[1..])
     }
 
     fn with_entry(&mut self, method: clif::Value) -> (clif::Value, clif::Value) {
@@ -290,7 +328,7 @@ impl Lowering<'_> {
     fn safepoint(&mut self, id: Value, destination: Destination, arguments: &[clif::Value]) -> Option<clif::Value> {
         self.fresh = None;
         let block = &self.graph[self.block];
-        let is_caught = self.graph[block.terminator].op == Op::Catch && block.nodes.last() == Some(&id);
+        let is_caught = self.is_caught(id);
         let label = self.record_call(id).encode();
         if !is_caught {
             let call = match destination {

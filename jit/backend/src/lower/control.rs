@@ -8,7 +8,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     InstBuilder, JumpTableData, {self as clif},
 };
-use peaberry_ir::{BlockId, Condition, Node, Op, Type, Value};
+use peaberry_ir::{BlockId, Condition, Node, Op, Value};
 use smallvec::SmallVec;
 
 use super::frame::Location;
@@ -117,8 +117,7 @@ impl Lowering<'_> {
     }
 
     fn loop_demand(&self, summary: &Loop, value: Value, edges: &[Edge], nth: usize) -> Demand {
-        let is_vector = matches!(self.graph[value].ty, Type::Vector(_));
-        if !summary.inputs.contains(&value) && !is_vector {
+        if !summary.inputs.contains(&value) {
             return IN_SLOT;
         }
         let is_clobbered = summary.has_call || (summary.has_safepoint && self.is_reference(value));

@@ -29,7 +29,7 @@ fn stored_type(kind: BasicType) -> clif::Type {
 impl Lowering<'_> {
     pub(super) fn load(&mut self, access: Access, node: &Node) -> clif::Value {
         let (address, flags) = (self.address(access, node), self.flags(access));
-        if access.order != Order::Plain {
+        if let Order::Ordered | Order::Volatile = access.order {
             let address = self.sum(address);
             let stored = self.cursor.ins().atomic_load(stored_type(access.kind), flags, address);
             return self.widen(access.kind, stored);
@@ -134,7 +134,11 @@ impl Lowering<'_> {
             Place::Element => self.element(access.kind, node.inputs[0], node.inputs[1], 0),
             Place::Beside(distance) => self.element(access.kind, node.inputs[0], node.inputs[1], distance),
             Place::Raw => {
-                let [base, offset] = self.inputs(node);
+                let offset = self.value(node.inputs[1]);
+                if self.graph.as_constant(node.inputs[0]) == Some(Constant::Null) {
+                    return Address { base: offset, offset: 0 };
+                }
+                let base = self.value(node.inputs[0]);
                 Address { base: self.cursor.ins().iadd(base, offset), offset: 0 }
             }
         }

@@ -9,6 +9,7 @@ mod calls;
 mod control;
 mod frame;
 mod guards;
+mod lanes;
 mod memory;
 mod objects;
 mod records;
@@ -20,7 +21,7 @@ use cranelift_codegen::ir::{
     InstBuilder, MemFlagsData, {self as clif},
 };
 use frame::{Location, Slots};
-use peaberry_ir::{BasicType, BlockId, Constant, Graph, Op, Refusal, Type, Value};
+use peaberry_ir::{BasicType, BlockId, Callee, Constant, Graph, Op, Refusal, Type, Value};
 use peaberry_runtime::abi;
 pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
 use rustc_hash::FxHashMap;
@@ -167,6 +168,10 @@ impl Lowering<'_> {
                 let in_lanes = matches!(node.ty, Type::Vector(_));
                 return Some(if in_lanes { ins.bitselect(test, yes, no) } else { ins.select(test, yes, no) });
             }
+            Op::Lanes(op) => return Some(self.lanes(op, node)),
+            Op::Unbox(payload, part) => return Some(self.unbox(payload, part, node)),
+            Op::Box(payload) => return Some(self.new_box(id, payload)),
+            Op::Call(Callee::Foreign { is_critical }) => return self.call_foreign(id, is_critical),
             Op::Query(query) => return Some(self.query(query, node)),
             Op::Load(access) => return Some(self.load(access, node)),
             Op::CompareExchange(access) | Op::Exchange(access) | Op::FetchAdd(access) => {
@@ -193,6 +198,10 @@ impl Lowering<'_> {
                 return Some(exception);
             }
             Op::Store(access) => self.store(access, node),
+            Op::SetThread(slot) => {
+                let [object] = self.inputs(node);
+                self.store_thread(object, objects::offset_of(slot));
+            }
             Op::Fence(fence) => self.memory.fence(&mut self.cursor, fence),
             Op::ArrayCopy(kind) => self.array_copy(kind, node),
             Op::MonitorEnter | Op::MonitorExit => self.monitor(id),

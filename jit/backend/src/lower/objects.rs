@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     InstBuilder, {self as clif},
 };
-use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, ClassId, Constant, Node, Op, Query, Value};
+use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, ClassId, Constant, Node, Op, Query, ThreadSlot, Value};
 use peaberry_layout::mark;
 use peaberry_runtime::abi;
 use smallvec::smallvec;
@@ -36,7 +36,7 @@ impl Lowering<'_> {
                 let root = self.cursor.ins().load(I64, TRUSTED, class, abi::CLASS_MIRROR_ROOT);
                 self.cursor.ins().load(I64, TRUSTED, root, 0)
             }
-            Query::CurrentThread => self.load_thread(I64, abi::THREAD_OBJECT),
+            Query::Thread(slot) => self.load_thread(I64, offset_of(slot)),
             Query::IdentityHash => {
                 let [object] = self.inputs(node);
                 let mark = self.cursor.ins().load(I32, TRUSTED, object, abi::OBJECT_MARK);
@@ -104,7 +104,7 @@ impl Lowering<'_> {
     }
 
     /// Takes zeroed memory from the thread's allocation buffer.
-    fn bump(&mut self, size: clif::Value, slow: &SlowPath) -> clif::Value {
+    pub(super) fn bump(&mut self, size: clif::Value, slow: &SlowPath) -> clif::Value {
         let thread = self.cursor.ins().get_pinned_reg(I64);
         let object = self.cursor.ins().load(I64, TRUSTED, thread, abi::THREAD_TLAB_TOP);
         let top = self.cursor.ins().iadd(object, size);
@@ -276,4 +276,12 @@ pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: clif::Value, key: 
     let index = cursor.ins().uextend(I64, index);
     let offset = cursor.ins().ishl_imm_u(index, i64::from(abi::SUPERTYPE_SIZE.ilog2()));
     cursor.ins().iadd(table, offset)
+}
+
+pub(super) fn offset_of(slot: ThreadSlot) -> i32 {
+    match slot {
+        ThreadSlot::Current => abi::THREAD_OBJECT,
+        ThreadSlot::Carrier => abi::THREAD_CARRIER,
+        ThreadSlot::ScopedValueCache => abi::THREAD_SCOPED_VALUE_CACHE,
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_codegen::ir::{SourceLoc, TrapCode};
-use peaberry_ir::{ARRAY_BASE_OFFSET, Constant, Failure, Graph, Op, Reason, Refusal, StateId, Type, Value};
+use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, Constant, Failure, Graph, Op, Reason, Refusal, StateId, Type, Value};
 use peaberry_runtime::code::Position;
 use rustc_hash::FxHashMap;
 
@@ -169,13 +169,21 @@ impl Lowering<'_> {
             self.records.traps.sources.push(source);
         }
         for object in &state.objects {
-            let fields = object.fields.iter().map(|field| {
-                let is_element = object.length.is_some();
-                let offset =
-                    if is_element { ARRAY_BASE_OFFSET + field.at * (field.kind.size() as u32) } else { field.at };
-                (offset, field.kind, self.source(field.value))
-            });
-            let (fields, identity) = (fields.collect(), self.records.identity(object.identity));
+            let mut fields = Vec::new();
+            for field in &object.fields {
+                let offset = |at: u32| {
+                    if object.length.is_some() { ARRAY_BASE_OFFSET + at * field.kind.size() as u32 } else { at }
+                };
+                let start = offset(field.at);
+                if let (Type::Vector(_), Some(length)) = (self.graph[field.value].ty, object.length) {
+                    // Each of its slots is a word of the array, which is padded to a whole one.
+                    let words = (start..offset(length)).step_by(8).take(2).zip(self.slot(field.value)..);
+                    fields.extend(words.map(|(at, slot)| (at, BasicType::Long, Source::Wide(slot))));
+                } else {
+                    fields.push((start, field.kind, self.source(field.value)));
+                }
+            }
+            let (fields, identity) = (fields.into(), self.records.identity(object.identity));
             let (class, length, locks) = (object.class, object.length, object.locks);
             let original = object.original.map_or(Source::Zero, |original| self.source(original));
             self.records.traps.objects.push(ObjectRecord { identity, original, class, length, fields, locks });

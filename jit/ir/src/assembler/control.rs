@@ -10,6 +10,8 @@ use crate::*;
 pub(crate) struct Edge {
     block: BlockId,
     memory: Memory,
+    /// Of the instruction that it comes from.
+    position: Position,
     pub frequency: f32,
 }
 
@@ -30,9 +32,20 @@ struct LoopPhi {
     looping: Option<Stamp>,
 }
 
+impl OpenLoop {
+    pub fn phis(&self) -> impl Iterator<Item = Value> {
+        self.phis.iter().map(|phi| phi.value)
+    }
+}
+
 impl Assembler<'_> {
     pub fn frequency(&self) -> f32 {
         self.graph[self.block].frequency
+    }
+
+    /// For a place that has turned out to run more often than its profile says.
+    pub fn raise_frequency(&mut self, least: f32) {
+        self.graph[self.block].frequency = self.frequency().max(least);
     }
 
     /// Says whether the loop that has just been opened can do without a poll.
@@ -49,7 +62,7 @@ impl Assembler<'_> {
     fn successor(&mut self, from: BlockId, frequency: f32) -> Edge {
         let block = self.new_block(from, frequency);
         self.graph.add_edge(from, block);
-        Edge { block, memory: self.memory.clone(), frequency }
+        Edge { block, memory: self.memory.clone(), position: self.position, frequency }
     }
 
     /// Ends the current block.
@@ -61,7 +74,8 @@ impl Assembler<'_> {
     }
 
     pub fn suspend(&mut self) -> Edge {
-        Edge { block: self.block, memory: std::mem::take(&mut self.memory), frequency: self.frequency() }
+        let memory = std::mem::take(&mut self.memory);
+        Edge { block: self.block, memory, position: self.position, frequency: self.frequency() }
     }
 
     pub fn resume(&mut self, edge: Edge) {
@@ -153,12 +167,12 @@ impl Assembler<'_> {
         let (block, frequency) = (self.block, self.frequency());
         let normal = self.successor(block, frequency);
         self.block = normal.block;
-        Edge { block, memory: normal.memory, frequency: frequency * probability }
+        Edge { block, frequency: frequency * probability, ..normal }
     }
 
-    fn connect(&mut self, from: BlockId, to: BlockId) {
+    fn connect(&mut self, from: BlockId, to: BlockId, position: Position) {
         if self.graph[self.graph[from].terminator].op != Op::Catch {
-            self.graph[from].terminator = self.graph.add(Op::Goto, Type::Void, &[], self.position);
+            self.graph[from].terminator = self.graph.add(Op::Goto, Type::Void, &[], position);
         }
         self.graph.add_edge(from, to);
     }
@@ -175,7 +189,7 @@ impl Assembler<'_> {
         self.block = self.new_block(dominator, edges.iter().map(|edge| edge.frequency).sum());
         self.memory = std::mem::take(&mut edges[0].memory);
         for (index, edge) in edges.iter().enumerate() {
-            self.connect(edge.block, self.block);
+            self.connect(edge.block, self.block, edge.position);
             if index > 0 {
                 self.memory.intersect(&edge.memory);
             }
@@ -214,7 +228,7 @@ impl Assembler<'_> {
         let entry = self.block;
         let frequency = (self.frequency() * trips).min(1e12);
         let header = self.new_block(if is_natural { entry } else { Graph::ENTRY }, frequency);
-        self.connect(entry, header);
+        self.connect(entry, header, self.position);
         self.block = header;
         if is_natural {
             self.memory.forget(effects);
@@ -246,7 +260,7 @@ impl Assembler<'_> {
             let here = self.stamp(phi.value);
             phi.looping = Some(phi.looping.map_or(here, |stamp| stamp.or(here, self.env)));
         }
-        self.connect(self.block, open.header);
+        self.connect(self.block, open.header, self.position);
     }
 
     /// Records what is known of the phis now that the loop has all its edges.

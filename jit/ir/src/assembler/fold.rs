@@ -84,6 +84,9 @@ fn fold_unary(op: Unary, ty: Type, a: Constant) -> Option<Constant> {
 
 impl Assembler<'_> {
     pub fn unary(&mut self, op: Unary, ty: Type, a: Value) -> Value {
+        if op == Unary::Reinterpret && ty == self.ty(a) {
+            return a;
+        }
         if let Some(folded) = self.graph.as_constant(a).and_then(|a| fold_unary(op, ty, a)) {
             return self.constant(folded);
         }
@@ -92,7 +95,8 @@ impl Assembler<'_> {
         match (op, node.op) {
             (Unary::ExtendByte | Unary::ExtendShort, _) if ty == Type::Int && range.is_within(stamp) => a,
             (Unary::Abs, _) if range.min >= 0 => a,
-            (Unary::Reinterpret, Op::Unary(Unary::Reinterpret)) => node.inputs[0],
+            (Unary::Reinterpret, Op::Unary(Unary::Reinterpret)) => self.unary(op, ty, node.inputs[0]),
+            (Unary::Reinterpret, Op::Lanes(literal @ Lanes::Literal(_))) => self.lanes(literal, ty, &[]),
             (Unary::Convert, Op::Unary(Unary::Convert | Unary::ZeroExtend))
                 if (ty, node.ty, self.ty(node.inputs[0])) == (Type::Int, Type::Long, Type::Int) =>
             {

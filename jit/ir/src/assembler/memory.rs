@@ -31,7 +31,7 @@ impl Effects {
                 self.fields.extend(is_new.then_some((offset, kind)));
                 self.everything |= self.fields.len() > 64;
             }
-            Op::Store(Access { place: Place::Element, kind, .. }) | Op::ArrayCopy(kind) => {
+            Op::Store(Access { place: Place::Element | Place::Beside(_), kind, .. }) | Op::ArrayCopy(kind) => {
                 self.elements |= 1 << kind as u16;
             }
             Op::Store(_) => {
@@ -43,7 +43,7 @@ impl Effects {
                 }
             }
             Op::Routine(Routine { writes: Writes::Elements, .. }) => self.elements = u16::MAX,
-            Op::Load(access) if access.order != Order::Plain => self.everything = true,
+            Op::Load(Access { order: Order::Ordered | Order::Volatile, .. }) => self.everything = true,
             Op::Fence(Fence::Acquire | Fence::Full)
             | Op::CompareExchange(_)
             | Op::Exchange(_)
@@ -96,7 +96,7 @@ impl Memory {
     pub fn apply(&mut self, graph: &Graph, env: &dyn Environment, value: Value) {
         let node = &graph[value];
         match node.op {
-            Op::Store(access) if access.place != Place::Raw => {
+            Op::Store(access @ Access { place: Place::Field(_) | Place::Element, .. }) => {
                 let address = address(&node.inputs[..access.place.operands()]);
                 self.0.retain(|known| {
                     (known.access.place, known.access.kind) != (access.place, access.kind)
@@ -112,7 +112,7 @@ impl Memory {
     }
 
     fn learn(&mut self, access: Access, operands: &[Value], value: Value) {
-        if access.order == Order::Plain && access.place != Place::Raw {
+        if access.order == Order::Plain && matches!(access.place, Place::Field(_) | Place::Element) {
             if self.0.len() == Memory::CAPACITY {
                 self.0.remove(0);
             }

@@ -7,13 +7,16 @@
 mod control;
 mod facts;
 mod fold;
+mod lanewise;
 mod memory;
 mod ranges;
+mod wide;
 
 pub(crate) use control::{Edge, OpenLoop};
 pub(crate) use facts::Test;
 pub(crate) use memory::Effects;
 use rustc_hash::FxHashMap;
+pub(crate) use wide::Wide;
 
 use crate::dominators::{Dominators, Scoped};
 use crate::*;

@@ -22,15 +22,6 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub(super) fn new_multi_array(&mut self, index: u16, dimensions: usize) -> Reachable {
-        let class = self.resolved(self.env.class_operand(self.site(), index))?;
-        let lengths = self.pop_values(dimensions);
-        let array = self.asm.append_stamped(Op::NewMultiArray(class), Type::Reference, &lengths, Stamp::exactly(class));
-        self.catch();
-        self.push(array);
-        Ok(())
-    }
-
     fn check_index(&mut self, array: Value, index: Value) -> Reachable {
         self.check_null(array)?;
         let length = self.asm.array_length(array);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::flow::{RARE, Successor};
 use super::frame::{Checkpoint, Frame};
+use super::intrinsics::is_vector_class;
 use crate::assembler::{Edge, Effects, Ended, OpenLoop, Reachable, Test};
 use crate::*;
 
@@ -42,6 +43,9 @@ impl Builder<'_> {
 
     /// Ends the current block of the graph with an edge to a block of bytecode.
     pub(super) fn jump(&mut self, to: usize) -> Ended {
+        if let Err(ended) = self.keep_vector_classes(to) {
+            return ended;
+        }
         if let Some((open, slots)) = &mut self.top.arrivals[to].header {
             let value = |&slot: &usize| self.top.frame.slot(slot).expect("a live slot has a value on every edge");
             let values: Vec<_> = slots.iter().map(value).collect();
@@ -53,6 +57,29 @@ impl Builder<'_> {
             self.top.arrivals[to].paths.push(Path { edge: self.asm.suspend(), frame, checkpoint: self.checkpoint });
         }
         Ended
+    }
+
+    /// Checks, on a back edge, what [`Self::open_loop`] has guessed.
+    fn keep_vector_classes(&mut self, to: usize) -> Reachable {
+        let Some((open, slots)) = &self.top.arrivals[to].header else { return Ok(()) };
+        let guessed = open.phis().zip(slots).filter_map(|(phi, &slot)| Some((self.asm.graph[phi].stamp.class?, slot)));
+        for (class, slot) in guessed.collect::<Vec<_>>() {
+            let value = self.top.frame.slot(slot).expect("a live slot has a value on every edge");
+            if self.asm.stamp(value) != Stamp::exactly(class) {
+                let (body, position) = (self.top.body.clone(), self.asm.position);
+                self.asm.position.bci = body.flow.bci(body.flow.blocks[to].code.start);
+                let locals = self.top.frame.live_locals(body.liveness.at_block(to));
+                let state = Some(self.new_state(locals, self.top.frame.stack.clone(), self.asm.position.bci));
+                let (failure, is_object) = (Failure::Deoptimise(Reason::Receiver), self.asm.non_null(value));
+                let kept = self.asm.guard(is_object, failure, state).and_then(|()| {
+                    let test = Test(Condition::Eq, self.asm.class_of(value), self.asm.class(class));
+                    self.asm.guard(test, failure, state)
+                });
+                self.asm.position = position;
+                kept?;
+            }
+        }
+        Ok(())
     }
 
     fn parse_arrivals(&mut self, index: usize) {
@@ -162,10 +189,19 @@ impl Builder<'_> {
             let state = self.state();
             self.asm.append_with_state(Op::LoopEntry, &[], state);
         }
+        let may_guess = is_natural && self.may_guess(Reason::Receiver);
         let frame = &mut self.top.frame;
         let slots: Vec<_> = (0..changes.len()).filter(|&slot| changes[slot] && frame.slot(slot).is_some()).collect();
         let mut values: Vec<_> = slots.iter().filter_map(|&slot| *frame.slot(slot)).collect();
+        let stamps: Vec<_> = values.iter().map(|&value| self.asm.stamp(value)).collect();
         let open = self.asm.open_loop(&mut values, block.trips.max(1.0), &Effects::everything(), flow.is_reducible);
+        // A vector keeps its species. Its methods share one profile between all, which would not say which that is.
+        let is_vector = |class| is_vector_class(self.env.class(class).name);
+        for (&phi, stamp) in values.iter().zip(stamps).filter(|_| may_guess) {
+            if stamp.exact && stamp.non_null && stamp.class.is_some_and(is_vector) {
+                self.asm.graph[phi].stamp = stamp;
+            }
+        }
         slots.iter().zip(values).for_each(|(&slot, phi)| *frame.slot(slot) = Some(phi));
         self.top.arrivals[index].header = Some((open, slots));
         self.checkpoint = None;

@@ -37,6 +37,8 @@ pub(super) struct FlowBlock {
     /// For a loop header, the loop's blocks in order; else empty.
     pub body: Vec<usize>,
     pub trips: f32,
+    /// How often it runs for each entry to the method.
+    pub frequency: f32,
     /// The position in [`Flow::order`].
     pub rank: usize,
 }
@@ -285,6 +287,7 @@ impl<'e> Flow<'e> {
         }
         self.spread(&self.order, &mut frequencies);
         for &block in self.order.iter().filter(|&&block| frequencies[block] > 0.0) {
+            self.blocks[block].frequency = frequencies[block];
             self.size += self.blocks[block].code.len();
             self.peak = self.peak.max(frequencies[block]);
         }

@@ -1,14 +1,10 @@
 //! Calls: binding them to their targets by exact type, class hierarchy or profile.
 
 use super::flow::RARE;
+use super::inlining::TOO_RARE;
 use super::{Builder, Outcome, signature, unless_void};
 use crate::assembler::{Reachable, Test};
 use crate::*;
-
-/// A class gets a test of its own, with its target inlined, if it has this share of the calls that are left.
-const RECEIVER_SHARE: f32 = 0.3;
-/// A site must have run this often before the classes that it has not met are left out.
-const MATURE_COUNT: f32 = 30.0;
 
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, index: u16) -> Reachable {
@@ -66,12 +62,24 @@ impl Builder<'_> {
         self.call_bound(Binding::Static, method, arguments)
     }
 
-    fn call_bound(&mut self, binding: Binding, method: MethodId, arguments: &[Value]) -> Vec<Outcome> {
+    pub(super) fn call_bound(&mut self, binding: Binding, method: MethodId, arguments: &[Value]) -> Vec<Outcome> {
         if let Some(outcomes) = self.intrinsic(method, arguments) {
             self.note(binding, Some(method), None);
             return outcomes;
         }
-        let verdict = self.inlinable(method, arguments, self.asm.frequency());
+        let mut verdict = self.inlinable(method, arguments, self.asm.frequency());
+        // The program may have changed its ways since its branches were counted.
+        if verdict.as_ref().is_err_and(|&why| why == TOO_RARE)
+            && !self.options.quick
+            && !matches!(binding, Binding::Guard)
+        {
+            let if_hot = self.inlinable(method, arguments, self.hot_frequency());
+            if if_hot.is_ok() && self.heed_probe().is_some() {
+                verdict = if_hot;
+            } else if if_hot.is_ok() && self.add_probe(None, &[]).is_err() {
+                return Vec::new();
+            }
+        }
         self.note(binding, Some(method), verdict.as_ref().err().copied());
         match verdict {
             Ok(body) => self.inline(body, arguments),
@@ -108,6 +116,15 @@ impl Builder<'_> {
         if let Some((binding, target)) = self.bind(resolved, interface, arguments[0]) {
             return self.call_bound(binding, target, arguments);
         }
+        if let Some(class) = interface.and_then(|interface| self.sole_implementer(interface, resolved, profile)) {
+            let test = Test(Condition::Subtype, self.asm.class_of(arguments[0]), self.asm.class(class));
+            if self.guess(test, Reason::Receiver).is_err() {
+                return Vec::new();
+            }
+            if let Some((binding, target)) = self.bind(resolved, interface, arguments[0]) {
+                return self.call_bound(binding, target, arguments);
+            }
+        }
         let callee = interface.map_or(Callee::Virtual(resolved), |interface| Callee::Interface { resolved, interface });
         let mut outcomes = Vec::new();
         if let Ok(why) = self.call_profiled(resolved, interface, arguments, profile, &mut outcomes) {
@@ -117,9 +134,16 @@ impl Builder<'_> {
         outcomes
     }
 
-    fn select(&self, class: ClassId, resolved: MethodId, interface: Option<ClassId>) -> Option<MethodId> {
+    pub(super) fn select(&self, class: ClassId, resolved: MethodId, interface: Option<ClassId>) -> Option<MethodId> {
         let declarer = interface.unwrap_or_else(|| self.env.method(resolved).holder);
         self.env.is_subtype(class, declarer).then(|| self.env.select(class, resolved))?
+    }
+
+    /// The class to test for, in place of the interface that would have to be tested anyway, if that leaves one target.
+    fn sole_implementer(&self, interface: ClassId, resolved: MethodId, profile: &TypeProfile) -> Option<ClassId> {
+        let is_monomorphic = profile.classes.len() == 1 && profile.others == 0;
+        (!is_monomorphic && self.options.is_enabled("hierarchy") && self.may_guess(Reason::Receiver)).then_some(())?;
+        self.env.sole_implementer(interface).filter(|&class| self.env.unique_target(class, resolved).is_some())
     }
 
     /// The target, if the receiver's type and the classes now loaded leave only one.
@@ -151,56 +175,5 @@ impl Builder<'_> {
         if !self.asm.graph.assumptions.contains(&assumption) {
             self.asm.graph.assumptions.push(assumption);
         }
-    }
-
-    /// Tests for the classes that the site has met most, and calls their targets. Goes on where the receiver is another,
-    /// and says why that gets no test.
-    fn call_profiled(
-        &mut self,
-        resolved: MethodId,
-        interface: Option<ClassId>,
-        arguments: &[Value],
-        profile: &TypeProfile,
-        outcomes: &mut Vec<Outcome>,
-    ) -> Result<&'static str, crate::assembler::Ended> {
-        if profile.classes.is_empty() {
-            return Ok("the interpreter had seen no receiver here");
-        }
-        let actual = self.asm.class_of(arguments[0]);
-        let mut candidates = Vec::new();
-        for &(class, count) in &profile.classes {
-            let test = Test(Condition::Eq, actual, self.asm.class(class));
-            if let (None, Some(target)) = (self.asm.decide(test), self.select(class, resolved, interface)) {
-                candidates.push((test, target, count.max(1) as f32));
-            }
-        }
-        candidates.sort_by(|a, b| b.2.total_cmp(&a.2));
-        let mut remaining = candidates.iter().map(|candidate| candidate.2).sum::<f32>() + profile.others as f32;
-        let is_complete = profile.others == 0 && remaining >= MATURE_COUNT && self.may_guess(Reason::Receiver);
-        for (index, &(test, target, count)) in candidates.iter().enumerate() {
-            let share = count / remaining;
-            let frequency = self.asm.frequency() * share;
-            let refusal =
-                if self.is_intrinsic(target) { None } else { self.inlinable(target, arguments, frequency).err() };
-            if is_complete && index + 1 == candidates.len() && (refusal.is_none() || index > 0) {
-                self.guess(test, Reason::Receiver)?;
-                outcomes.extend(self.call_bound(Binding::Guard, target, arguments));
-                return Err(crate::assembler::Ended);
-            }
-            if share < RECEIVER_SHARE {
-                return Ok("no class in the interpreter's profile is frequent enough for a test");
-            } else if let Some(why) = refusal {
-                return Ok(why);
-            }
-            self.state();
-            let (checkpoint, mut others) = (self.checkpoint, Vec::new());
-            if self.asm.branch_off(test, share.min(1.0 - RARE), &mut others).is_ok() {
-                outcomes.extend(self.call_bound(Binding::Guard, target, arguments));
-            }
-            self.checkpoint = checkpoint;
-            self.asm.merge(others)?;
-            remaining -= count;
-        }
-        Ok("no more classes get a test")
     }
 }

@@ -12,8 +12,11 @@ mod instructions;
 mod intrinsics;
 mod invoke;
 mod liveness;
+mod nested_arrays;
 mod objects;
 mod observed;
+mod plan;
+mod receivers;
 
 use std::rc::Rc;
 
@@ -24,7 +27,7 @@ use liveness::Liveness;
 use peaberry_classfile::{self as classfile, BasicType, MethodDescriptor, Mutf8, descriptor};
 use rustc_hash::FxHashMap;
 
-use crate::assembler::{Assembler, Edge, Ended, Reachable};
+use crate::assembler::{Assembler, Edge, Ended, Reachable, Wide};
 use crate::*;
 
 /// What is worked out once for each method.
@@ -77,6 +80,9 @@ struct Builder<'e> {
     folded: FxHashMap<(ObjectId, u32), Constant>,
     /// For arrays reached through `@Stable` fields, how many dimensions are stable.
     stable_arrays: FxHashMap<ObjectId, u8>,
+    /// What each box of the Vector API was made from.
+    boxes: FxHashMap<Value, Wide>,
+    plan: plan::Plan,
 }
 
 pub(crate) fn build(
@@ -98,7 +104,10 @@ pub(crate) fn build(
         bodies: FxHashMap::default(),
         folded: FxHashMap::default(),
         stable_arrays: FxHashMap::default(),
+        boxes: FxHashMap::default(),
+        plan: plan::Plan::default(),
     };
+    builder.plan_inlining();
     if osr_bci.is_some() {
         builder.take_osr_locals();
         // The interpreter may have written a final field already.

@@ -71,10 +71,8 @@ impl Builder<'_> {
 
     pub(super) fn load_field(&mut self, object: Value, field: &FieldInfo) -> Value {
         if field.is_reloaded {
-            // Raw loads are neither remembered nor hoisted, and unlike ordered ones they hold up no others.
-            let (access, offset) = (Access::plain(Place::Raw, field.kind), Constant::Long(field.offset.into()));
-            let inputs = [object, self.asm.constant(offset)];
-            return self.asm.append(Op::Load(access), Type::of(field.kind), &inputs);
+            let access = Access { order: Order::Polled, ..Access::plain(Place::Field(field.offset), field.kind) };
+            return self.asm.append(Op::Load(access), Type::of(field.kind), &[object]);
         }
         let known = self.asm.as_object(object);
         known

@@ -21,7 +21,7 @@ pub(super) fn run(graph: &mut Graph) {
 /// Moves into loads and stores what the machine does there for nothing: adding a constant to the index, and dropping
 /// the sign of a byte.
 fn fold_into_accesses(graph: &mut Graph) {
-    let is_element = |op| matches!(op, Op::Load(access) | Op::Store(access) if access.place == Place::Element);
+    let is_element = |op| matches!(op, Op::Load(access) | Op::Store(access) if matches!(access.place, Place::Element | Place::Beside(_)));
     let placed: Vec<_> = graph.placed().collect();
     if !placed.iter().any(|&value| is_element(graph[value].op)) {
         return;
@@ -50,7 +50,12 @@ fn fold_into_accesses(graph: &mut Graph) {
             substitution.insert(id, byte);
         } else if is_element(graph[id].op) {
             let index = graph[id].inputs[1];
-            let (base, distance) = graph.split_offset(index);
+            let (base, mut distance) = graph.split_offset(index);
+            if let Op::Load(Access { place: Place::Beside(more), .. })
+            | Op::Store(Access { place: Place::Beside(more), .. }) = graph[id].op
+            {
+                distance += i64::from(more);
+            }
             // A sum that is needed anyway is better than keeping both it and its operand in registers.
             if let (Ok(distance), 0) = (i16::try_from(distance), uses[index.index()])
                 && (distance > 0 || distance < 0 && graph[base].stamp.min >= 0)

@@ -8,6 +8,7 @@ mod locals;
 
 mod op;
 mod operands;
+mod probe;
 mod profile;
 mod translate;
 
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::op::{Op, Word};
 pub use self::operands::{Operand, Place};
+pub use self::probe::{CallProbe, ProbeState};
 pub use self::profile::{Entrance, InstructionProfiles, Profile};
 use self::translate::{Probe, translate};
 use crate::call_site::{CallSite, TypeCheckSite};
@@ -383,6 +385,7 @@ impl Body {
     }
 
     pub(crate) fn forget_unloading(&self) {
+        self.profile.for_each_probe(CallProbe::forget_unloading);
         for (_, site) in self.sites.lock().iter() {
             match &**site {
                 Site::Call(site) => site.forget_unloading(),

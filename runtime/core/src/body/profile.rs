@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::BodyRef;
-use crate::body::{AtomicI32, Op, Site};
+use crate::body::{AtomicI32, CallProbe, Op, Site};
 use crate::call_site::{Counter, TypeProfile};
 
 /// What the interpreter's calls read comes last, next to the body's first instruction.
@@ -41,6 +41,8 @@ struct History {
     /// Each with the compiler's number for its reason, in order.
     traps: Vec<(u16, u8)>,
     loops: Vec<(u16, Entrance)>,
+    /// By the compiler's number for the call. None is dropped before the body is.
+    probes: FxHashMap<u64, Box<CallProbe>>,
 }
 
 /// How a running loop gets into compiled code.
@@ -96,6 +98,23 @@ impl Profile {
 
     pub fn has_trapped(&self, bci: u16, reason: u8) -> bool {
         self.read(|history| history.traps.binary_search(&(bci, reason)).is_ok()) == Some(true)
+    }
+
+    pub fn probe(&self, call: u64) -> Option<&CallProbe> {
+        let found = self.read(|history| history.probes.get(&call).map(|probe| &raw const **probe));
+        // SAFETY: a probe stays in its box for as long as the profile lasts.
+        found.flatten().map(|probe| unsafe { &*probe })
+    }
+
+    pub fn probe_or_new(&self, call: u64, root: BodyRef) -> &CallProbe {
+        let new = || Box::new(CallProbe { armed: AtomicU32::new(0), root, state: Mutex::default() });
+        self.change(|history| _ = history.probes.entry(call).or_insert_with(new));
+        self.probe(call).expect("it has been added")
+    }
+
+    /// `visit` must not use the profile's history.
+    pub fn for_each_probe(&self, visit: impl Fn(&CallProbe)) {
+        self.read(|history| history.probes.values().for_each(|probe| visit(probe)));
     }
 
     pub fn entrance(&self, bci: u16) -> Entrance {

@@ -113,9 +113,9 @@ impl Annotations {
     pub const COMPILED_LAMBDA_FORM: Self = Self(16);
     /// The method accesses memory that another thread may close.
     pub const SCOPED: Self = Self(32);
-    pub const CHANGES_CURRENT_THREAD: Self = Self(64);
+
     /// The method is a critical section, which a stack overflow must not leave half done.
-    pub const RESERVED_STACK_ACCESS: Self = Self(128);
+    pub const RESERVED_STACK_ACCESS: Self = Self(64);
     const READ: u16 = 256;
 
     fn named(name: &Mutf8) -> u16 {
@@ -126,7 +126,7 @@ impl Annotations {
             b"Ljdk/internal/vm/annotation/DontInline;" => Self::DONT_INLINE.0,
             b"Ljava/lang/invoke/LambdaForm$Compiled;" => Self::COMPILED_LAMBDA_FORM.0 | Self::HIDDEN.0,
             b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Self::SCOPED.0,
-            b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => Self::CHANGES_CURRENT_THREAD.0,
+
             b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Self::RESERVED_STACK_ACCESS.0,
             _ => 0,
         }

@@ -140,6 +140,11 @@ impl CompiledMethod {
     }
 }
 
+/// The thread must be running, and `visit` must neither install code nor reach a safepoint.
+pub fn for_each(visit: impl FnMut(CodeRef)) {
+    ALL.lock().iter().copied().for_each(visit);
+}
+
 /// Frees the code that has no frames and is retired or names something dead, once `announce` has been shown it.
 /// Follows marking.
 pub(crate) fn sweep(is_live: impl Fn(Raw) -> bool, announce: impl FnOnce(&[CodeRef])) {

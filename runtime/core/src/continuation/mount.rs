@@ -1,5 +1,6 @@
 //! Handing an OS thread from one [`Thread`] to another.
 
+use std::mem::{ManuallyDrop, offset_of};
 use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_platform::arch;
@@ -55,9 +56,11 @@ pub(super) fn prepare(set: &'static Threads, region: Region, body: fn(&mut Mutat
     let (place, frames) = (region.thread_address() as *mut Thread, region.frames());
     let registers = arch::first_frame(start as *const () as usize, place as usize, body as usize);
     let stack_pointer = place as usize - size_of_val(&registers);
-    // SAFETY: the region is unused, and these are its places for them. Zeroes are a marker frame without a caller.
+    // SAFETY: the region is unused, and these are its places for them. Any bytes will do for the thread's
+    // arguments, and zeroes are a marker frame without a caller.
     unsafe {
-        place.write(Thread::blank(set));
+        let blank = ManuallyDrop::new(Thread::blank(set));
+        std::ptr::copy_nonoverlapping((&raw const blank).cast::<u8>(), place.cast(), offset_of!(Thread, args));
         (frames.start as *mut Frame).write_bytes(0, 1);
         std::ptr::copy_nonoverlapping(registers.as_ptr(), stack_pointer as *mut usize, registers.len());
     }

@@ -25,6 +25,8 @@ use crate::thread::Thread;
 /// What one page table covers. Regions are aligned to it, so that discarding one frees its page tables too.
 const GRANULE: usize = 2 << 20;
 const PAGE: usize = 4096;
+/// Stacks that all began at one offset of their regions would compete for one set of the processor's address cache.
+const STAGGERED_PAGES: usize = 251;
 const REGIONS_PER_MAPPING: usize = 64;
 /// How many free regions keep their pages. Where threads come in bursts the limit rises, until the next full collection.
 const WARM_REGIONS: usize = 256;
@@ -65,7 +67,8 @@ fn sizes() -> &'static StackSizes {
 }
 
 fn region_size() -> usize {
-    (sizes().native + 2 * PAGE + size_of::<Thread>() + sizes().interpreter).next_multiple_of(GRANULE)
+    (sizes().native + (2 + STAGGERED_PAGES) * PAGE + size_of::<Thread>() + sizes().interpreter)
+        .next_multiple_of(GRANULE)
 }
 
 /// How many suspended continuations may stay in place, and also how many free regions may stay mapped.
@@ -170,7 +173,11 @@ impl Region {
     /// The top of the native stack, which shares its page with the thread's own fields and first arguments.
     pub fn thread_address(self) -> usize {
         let used = (offset_of!(Thread, args) + 64).next_multiple_of(16);
-        self.0 + sizes().native.next_multiple_of(PAGE) + PAGE - used
+        self.start() + sizes().native.next_multiple_of(PAGE) + PAGE - used
+    }
+
+    fn start(self) -> usize {
+        self.0 + self.0 / GRANULE % STAGGERED_PAGES * PAGE
     }
 
     /// Only while the region's contents are in place.
@@ -180,7 +187,7 @@ impl Region {
     }
 
     pub fn native_limit(self) -> usize {
-        self.0 + sizes().native_reserve
+        self.start() + sizes().native_reserve
     }
 
     pub fn frames(self) -> Range<usize> {

@@ -92,7 +92,7 @@ pub struct Thread {
     pub calls_from_vm: Cell<u32>,
     pub critical_sections: Cell<u32>,
     /// The floating-point mode that C code has chosen for this OS thread.
-    c_float_mode: Cell<float::Mode>,
+    pub(crate) c_float_mode: Cell<float::Mode>,
     pub(crate) listed_locks: ListedLocks,
     /// Whether its lock word may stay in an object's header when it ends, so that no other thread may have that word.
     pub(crate) may_end_locking: Cell<bool>,
@@ -258,6 +258,7 @@ impl Thread {
     }
 
     /// This thread, with the lifetime that all threads have.
+    #[inline]
     pub fn as_static(&self) -> &'static Self {
         // SAFETY: `new` leaks threads, and that of a continuation outlives its frames.
         unsafe { &*std::ptr::from_ref(self) }
@@ -297,6 +298,12 @@ impl Thread {
         self.limit_before_fault.set(None);
         self.set_native_limit(limit);
         true
+    }
+
+    /// C code has returned that was not the JDK's own. It may have changed the floating-point mode.
+    #[inline]
+    pub fn note_float_mode_of_c(&self) {
+        self.platform().c_float_mode.set(float::Mode::JAVA.enter());
     }
 
     /// The size of all objects that the thread has made. For the thread itself, or while the world is stopped.

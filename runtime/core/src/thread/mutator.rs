@@ -82,7 +82,7 @@ impl<'s> Mutator<'s> {
             } else {
                 mode.get().enter_from_java();
                 body(self);
-                mode.set(float::Mode::JAVA.enter());
+                thread.note_float_mode_of_c();
             }
         });
     }

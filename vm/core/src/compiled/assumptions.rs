@@ -13,9 +13,9 @@ use peaberry_runtime::space::Low;
 use peaberry_runtime::{ClassRef, MethodRef, Mutator};
 use rustc_hash::FxHashSet;
 
-use super::environment::{class_of, method_of};
-use super::policy;
+use super::environment::{class_of, method_of, object_of};
 use super::tuning::MOST_SUBCLASSES;
+use super::{call_sites, policy};
 use crate::objects::is_instantiable;
 
 /// The code relies on every instance of some class selecting `target`.
@@ -44,13 +44,30 @@ pub(super) fn unique_target(class: ClassRef, resolved: MethodRef) -> Option<Meth
     None
 }
 
+/// The one class that every loaded implementer of the interface is or extends. The thread must be running.
+pub(super) fn sole_implementer(interface: ClassRef) -> Option<ClassRef> {
+    let (mut pending, mut found) = (vec![interface], None::<ClassRef>);
+    for _ in 0..MOST_SUBCLASSES {
+        let Some(class) = pending.pop() else { return found };
+        match found {
+            _ if class.is_interface() => pending.extend(class.subtypes.lock().iter()),
+            Some(known) if class.is_subtype_of(known) => {}
+            Some(known) if !known.is_subtype_of(class) => return None,
+            _ => found = Some(class),
+        }
+    }
+    None
+}
+
 /// False if an assumption has failed already.
-pub(super) fn register(code: CodeRef, assumptions: &[Assumption]) -> bool {
-    let mut dependents = DEPENDENTS.lock();
-    assumptions.iter().all(|&Assumption::UniqueTarget { class, resolved, target }| {
-        let (resolved, target) = (method_of(resolved), method_of(target));
-        dependents.entry(class.0).or_default().push(Dependent { code, resolved, target });
-        unique_target(class_of(class), resolved) == Some(target)
+pub(super) fn register(thread: &Mutator, code: CodeRef, assumptions: &[Assumption]) -> bool {
+    assumptions.iter().all(|&assumption| match assumption {
+        Assumption::UniqueTarget { class, resolved, target } => {
+            let (resolved, target, mut dependents) = (method_of(resolved), method_of(target), DEPENDENTS.lock());
+            dependents.entry(class.0).or_default().push(Dependent { code, resolved, target });
+            unique_target(class_of(class), resolved) == Some(target)
+        }
+        Assumption::Target { call_site, version } => call_sites::register(object_of(thread, call_site), version, code),
     })
 }
 
@@ -68,8 +85,7 @@ pub fn on_class_loaded(thread: &mut Mutator, class: ClassRef) {
     if is_instantiable(class) && !contradicted_by(class).is_empty() {
         thread.stop_the_world(|_| {
             for code in contradicted_by(class) {
-                code.attachments.is_invalid.store(true, Ordering::Relaxed);
-                policy::discard(code, &format!("{class} was loaded"));
+                policy::invalidate(code, &format!("{class} was loaded"));
             }
         });
     }
@@ -77,6 +93,7 @@ pub fn on_class_loaded(thread: &mut Mutator, class: ClassRef) {
 
 pub fn forget(dead: &[CodeRef]) {
     let dead: FxHashSet<u32> = dead.iter().map(|code| code.address()).collect();
+    call_sites::forget(&dead);
     DEPENDENTS.lock().retain(|_, dependents| {
         dependents.retain(|each| !dead.contains(&each.code.address()));
         !dependents.is_empty()

@@ -4,11 +4,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
+use peaberry_classfile::BasicType;
 use peaberry_ir::{ClassId, Fault};
+use peaberry_platform::arch::NativeCall;
 use peaberry_platform::copy;
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::handle::Nullable;
-use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thrown, Throws, cards};
+use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thread, Thrown, Throws, abi, cards};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
@@ -46,6 +48,10 @@ fn function(helper: Helper) -> usize {
         Helper::NewException => new_exception as _,
         Helper::NewInstance => new_instance as _,
         Helper::NewArray => new_array as _,
+        Helper::NewBox => new_box as _,
+        Helper::CallForeign => after_foreign as _,
+        Helper::CallCritical => after_critical as _,
+        Helper::CallForeignSlowly => call_foreign_slowly as _,
         Helper::MonitorEnter => monitor_enter as _,
         Helper::MonitorExit => monitor_exit as _,
         Helper::Poll => poll as _,
@@ -113,6 +119,41 @@ extern "C" fn new_array(thread: &mut Mutator, class: u32, length: i32) -> u64 {
     made(thread, |thread| objects::allocate_array(thread, class_of(ClassId(class)), length))
 }
 
+extern "C" fn new_box(thread: &mut Mutator, class: u32, offset: u32, array: u32, length: i32) -> u64 {
+    made(thread, |thread| {
+        let array = objects::allocate_array(thread, class_of(ClassId(array)), length)?;
+        let object = objects::allocate(thread, class_of(ClassId(class)))?;
+        // SAFETY: the compiler has the offset from the field that holds such an array.
+        unsafe {
+            object.obj(thread).store(offset as usize, BasicType::Reference, false, array.obj(thread).address() as u64)
+        };
+        Ok(object)
+    })
+}
+
+extern "C" fn after_critical(thread: &Thread) {
+    thread.note_float_mode_of_c();
+}
+
+unsafe extern "C" fn after_foreign(thread: &Thread) {
+    // SAFETY: the stub has made the thread safe, and its caller holds references only in its frame.
+    unsafe { thread.enter_running() };
+    // Second, because reading the mode is slow, and the fence above would wait for it.
+    thread.note_float_mode_of_c();
+}
+
+unsafe extern "C" fn call_foreign_slowly(thread: &mut Mutator, is_critical: u32) {
+    let (function, mut call, mut results) = (thread.result.get() as usize, NativeCall::default(), (0, 0));
+    let words = thread.args[..abi::FOREIGN_INTEGERS + abi::FOREIGN_REALS].iter().enumerate();
+    words.for_each(|(nth, word)| call.push(nth >= abi::FOREIGN_INTEGERS, word.get()));
+    // SAFETY: the program has vouched for the function, and none of its arguments is in the heap.
+    thread.in_c(false, |thread| unsafe {
+        results = if is_critical != 0 { call.run(function) } else { thread.blocked_unchecked(|| call.run(function)) };
+    });
+    thread.args[0].set(results.0);
+    thread.args[1].set(results.1);
+}
+
 extern "C" fn new_multi_array(thread: &mut Mutator, class: u32, dimensions: u32) -> u64 {
     let lengths: SmallVec<[i32; 4]> =
         thread.args[..dimensions as usize].iter().map(|length| length.get() as i32).collect();
@@ -144,6 +185,18 @@ unsafe extern "C" fn copy_references(to: *mut u8, from: *const u8, bytes: usize)
     }
 }
 
+/// The C library takes a step for each bit of the quotient. Where that is exact as a `double`, one step does.
+fn remainder(a: f64, b: f64) -> f64 {
+    let (dividend, divisor) = (a.abs(), b.abs());
+    let quotient = dividend / divisor;
+    if !(quotient < (1u64 << 52) as f64 && divisor.is_finite()) {
+        return a % b;
+    }
+    // Rounding may have made the quotient one too large.
+    let rest = (-(quotient as i64 as f64)).mul_add(divisor, dividend);
+    (if rest < 0.0 { rest + divisor } else { rest }).copysign(a)
+}
+
 macro_rules! arithmetic {
     ($($name:ident($($operand:ident),*): $type:ty = $result:expr;)*) => {$(
         extern "C" fn $name($($operand: $type),*) -> $type {
@@ -153,8 +206,8 @@ macro_rules! arithmetic {
 }
 
 arithmetic! {
-    float_remainder(a, b): f32 = a % b;
-    double_remainder(a, b): f64 = a % b;
+    float_remainder(a, b): f32 = remainder(a.into(), b.into()) as f32;
+    double_remainder(a, b): f64 = remainder(a, b);
     floor(a): f64 = a.floor();
     ceil(a): f64 = a.ceil();
     rint(a): f64 = a.round_ties_even();

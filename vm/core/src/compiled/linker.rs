@@ -40,7 +40,9 @@ impl Linker for Compilation<'_> {
         let (resolved, interface) = match callee {
             Callee::Virtual(resolved) => (method_of(resolved), None),
             Callee::Interface { resolved, interface } => (method_of(resolved), Some(class_of(interface))),
-            Callee::Direct(_) | Callee::Computed => unreachable!("{callee:?} has no inline cache"),
+            Callee::Direct(_) | Callee::Computed | Callee::Foreign { .. } => {
+                unreachable!("{callee:?} has no inline cache")
+            }
         };
         // A method handle's call stands at an instruction that says nothing about it.
         let call = self.dispatched(at).filter(|call| call.resolved == resolved && call.interface == interface);

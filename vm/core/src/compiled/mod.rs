@@ -14,6 +14,7 @@ mod linker;
 mod log;
 
 mod policy;
+mod probes;
 mod queue;
 mod task;
 mod transitions;
@@ -27,6 +28,7 @@ use peaberry_runtime::code::{self};
 pub(crate) use self::assumptions::{forget as forget_code, on_class_loaded};
 pub use self::policy::enable;
 pub(crate) use self::policy::{on_call, on_loop};
+pub(crate) use self::probes::wake_probes;
 pub(crate) use self::queue::forget_unloading;
 pub use self::task::{local_objects, monitor_operands, total_time};
 pub(crate) use self::transitions::call;

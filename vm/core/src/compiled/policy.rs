@@ -8,13 +8,13 @@ use peaberry_ir::Reason;
 use peaberry_options::ExecutionMode;
 use peaberry_runtime::body::{Body, Entrance};
 use peaberry_runtime::code::{
-    CodeRef, CompiledMethod, {self},
+    CodeRef, CompiledMethod, Position, {self},
 };
 use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
 use super::task::{Details, Task};
 use super::tuning::*;
-use super::{log, queue, transitions};
+use super::{log, probes, queue, transitions};
 use crate::interpreter::Activation;
 use crate::vm;
 
@@ -142,7 +142,8 @@ pub(super) fn request(thread: &mut Mutator, task: Task) {
 }
 
 /// A check in `code` has failed. Not a safepoint.
-pub(super) fn on_trap(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
+pub(super) fn on_trap(code: CodeRef, position: Position, reason: Reason) {
+    let (body, bci) = (code.body(position.scope), position.bci as u16);
     match reason {
         Reason::Invalidated => return,
         Reason::LongLoop => {
@@ -153,7 +154,8 @@ pub(super) fn on_trap(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
             return;
         }
         Reason::Interpret => {}
-        Reason::Retargeted => return discard(code, "a call site has a new target"),
+        Reason::Reprofiled => return discard(code, "its probes have found more to inline"),
+        Reason::Receiver if probes::on_wrong_receiver(code, position) => {}
         _ => body.profile.record_trap(bci, reason as u8),
     }
     let (details, now) = (Details::of(code), vm().started.elapsed().as_micros() as u32);
@@ -174,6 +176,17 @@ pub(super) fn on_trap(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
     }
 }
 
+/// The probes of a method's code have found more to inline. Not a safepoint.
+pub(super) fn on_better_profile(body: BodyRef) {
+    if IS_ENABLED.load(Relaxed)
+        && body.is_current()
+        && body.method.compiled_entry().is_some()
+        && !body.profile.has(REFUSED)
+    {
+        queue::submit(Task { body, osr_bci: None });
+    }
+}
+
 /// Whether the method's code is waiting for a successor because of its traps.
 pub(super) fn is_trapping(code: CodeRef) -> bool {
     Details::of(code).trap_count.load(Relaxed) >= tolerated_traps(code.size)
@@ -185,4 +198,10 @@ pub(super) fn discard(code: CodeRef, why: &str) {
         log::discarded(code, why);
         postpone(code.body(0));
     }
+}
+
+/// Discards the code, and has its frames deoptimise before they next rely on an assumption. The world must be stopped.
+pub(super) fn invalidate(code: CodeRef, why: &str) {
+    code.attachments.is_invalid.store(true, Relaxed);
+    discard(code, why);
 }

@@ -48,6 +48,9 @@ pub fn submit(task: Task) {
         match task.body.method.compiled_entry().filter(|_| task.osr_bci.is_none()).and_then(code::find) {
             None => (CREDIT, 1.0),
             Some(present) if policy::is_trapping(present) => (TRAPPING_CREDIT, 1.0),
+            Some(present) if present.attachments.countdown.is_none() => {
+                ((PROBE_BATCHES * PROBE_BATCH) as f32, OPTIMISING_WORTH)
+            }
             Some(_) => (COMPILED_PERIOD as f32, OPTIMISING_WORTH),
         };
     let mut queue = QUEUE.lock();

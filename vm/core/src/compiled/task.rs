@@ -76,7 +76,7 @@ impl Task {
         match installed {
             Ok((code, assumptions)) => {
                 log::compiled(code, time);
-                self.publish(code, &assumptions);
+                self.publish(thread, code, &assumptions);
             }
             Err(why) => {
                 log::refused(id, self, &why.0);
@@ -141,11 +141,11 @@ impl Task {
     }
 
     /// Not a safepoint, so no class can be loaded unnoticed between checking the assumptions and the first call.
-    fn publish(self, code: CodeRef, assumptions: &[Assumption]) {
+    fn publish(self, thread: &Mutator, code: CodeRef, assumptions: &[Assumption]) {
         if !code.attachments.bodies.iter().all(|body| body.is_current()) {
             policy::discard(code, "a method was given a new body while it was being compiled");
-        } else if !assumptions::register(code, assumptions) {
-            policy::discard(code, "a class was loaded while it was being compiled");
+        } else if !assumptions::register(thread, code, assumptions) {
+            policy::discard(code, "an assumption failed while it was being compiled");
         } else if let Some(bci) = self.osr_bci {
             self.set_entrance(bci, Entrance::Code(code.start));
             self.body.profile.periods_in_call.store(0, Relaxed);

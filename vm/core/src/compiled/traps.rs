@@ -94,7 +94,7 @@ pub extern "C" fn finish(thread: &mut Mutator) -> u64 {
                 Fault::IndexOutOfBounds => Reason::BoundsCheck,
                 _ => Reason::Check,
             };
-            policy::on_trap(code, body, bci, reason);
+            policy::on_trap(code, trap.position, reason);
             let [a, b] = operands.map(|operand| snapshot.bits(thread, operand) as u32);
             let _ = helpers::raise(thread, fault, a, b);
             0
@@ -104,7 +104,7 @@ pub extern "C" fn finish(thread: &mut Mutator) -> u64 {
                 DEOPTIMISATION_COUNTDOWN.store(DEOPTIMISATION_PERIOD, Ordering::Relaxed);
             }
             log::deoptimised(code, body, bci, reason);
-            policy::on_trap(code, body, bci, reason);
+            policy::on_trap(code, trap.position, reason);
             deoptimise::resume(thread, snapshot, frame, exception).unwrap_or(0)
         }
     }

@@ -69,6 +69,22 @@ pub const CAUTIOUS_COMPILATIONS: u32 = 24;
 /// and after this many it is left to the interpreter.
 pub const MOST_COMPILATIONS: u32 = 200;
 
+/// A probe looks at what it has after each so many calls, and asks for a compilation after this many looks.
+pub const PROBE_BATCH: u32 = 512;
+pub const PROBE_BATCHES: u32 = 32;
+/// They must come this close to each other, but for one pause.
+pub const PROBE_INTERVAL: Duration = Duration::from_micros(3);
+pub const PROBE_PATIENCE: Duration = Duration::from_millis(20);
+/// A larger method is seldom inlined.
+pub const PROBED_BYTECODE: usize = 250;
+/// How long a probe rests the first time.
+pub const PROBE_REST: Duration = Duration::from_secs(1);
+/// Later compilations of a method have no probes.
+pub const PROBED_COMPILATIONS: u32 = 12;
+/// A call site that has changed its target this often under compiled code is called through. A dynamic language
+/// relinks a site as it meets new types.
+pub const MOST_RETARGETINGS: i32 = 4;
+
 /// Class-hierarchy analysis gives up on a class with more subclasses than this.
 pub const MOST_SUBCLASSES: usize = 1000;
 /// Under `-XX:+DeoptimizeALot`, about one check in so many deoptimises.

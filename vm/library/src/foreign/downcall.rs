@@ -1,7 +1,7 @@
 //! Calls from Java to C.
 
 use peaberry_classfile::BasicType;
-use peaberry_platform::arch::ArgumentRegisters;
+use peaberry_platform::arch::{ArgumentRegisters, VECTOR_REGISTERS};
 use peaberry_runtime::{Mutator, Obj, Throws};
 use peaberry_vm::exception;
 use peaberry_vm::exception::Failure;
@@ -42,6 +42,7 @@ struct Downcall {
 }
 
 struct Argument {
+    index: usize,
     slot: usize,
     /// A reference is the base of an address, whose offset is in the next slot.
     basic_type: BasicType,
@@ -63,7 +64,7 @@ fn make(
     let (mut arguments, mut slot) = (Vec::new(), 0);
     for (index, basic_type) in parameters.into_iter().enumerate() {
         if let Some(storage) = storages.element(index) {
-            arguments.push(Argument { slot, basic_type, place: Place::of(Some(storage))? });
+            arguments.push(Argument { index, slot, basic_type, place: Place::of(Some(storage))? });
         }
         slot += usize::from(basic_type.slots());
     }
@@ -73,6 +74,34 @@ fn make(
     let results = Place::all(results)?;
     let downcall = Downcall { arguments, stack_words, results, return_type, is_critical: !needs_transition };
     Ok(Box::into_raw(Box::new(downcall)) as i64)
+}
+
+/// `None` unless the function takes and gives only primitives in the first registers, and `errno` is not wanted.
+pub fn describe(entry_point: Obj) -> Option<peaberry_ir::Downcall> {
+    // SAFETY: the entry point owns its stub.
+    let downcall =
+        ENTRY_POINT.is(entry_point.class()).then(|| unsafe { &*(STUB.get(entry_point) as *const Downcall) })?;
+    let fits = |basic_type, place| {
+        matches!(basic_type, BasicType::Float | BasicType::Double) == matches!(place, Place::Vector(_))
+    };
+    let find = |place: Place| {
+        let argument = downcall.arguments.iter().find(|argument| argument.place == place)?;
+        (argument.basic_type != BasicType::Reference && fits(argument.basic_type, place)).then_some(argument.index)
+    };
+    let integers = arch::ARGUMENT_ORDER.map(Place::Integer).into_iter().map_while(find);
+    let reals = (0..VECTOR_REGISTERS).map(Place::Vector).map_while(find);
+    let order: Vec<_> = [find(Place::Function)?].into_iter().chain(integers).chain(reals).collect();
+    let has_plain_result = match downcall.results[..] {
+        [] => true,
+        [only @ (Place::Integer(0) | Place::Vector(0))] => fits(downcall.return_type, only),
+        _ => false,
+    };
+    let (result, is_critical) = (downcall.return_type, downcall.is_critical);
+    (has_plain_result && order.len() == downcall.arguments.len()).then_some(peaberry_ir::Downcall {
+        order,
+        result,
+        is_critical,
+    })
 }
 
 /// `MethodHandle.linkToNative`, whose last argument is a `NativeEntryPoint`.
@@ -96,7 +125,7 @@ unsafe fn link_to_native(thread: &mut Mutator, slots: *const u64) -> Throws<u64>
     let mut stack = SmallVec::<[u64; 8]>::new();
     (0..downcall.stack_words).for_each(|_| stack.push(0));
     let (mut function, mut buffer, mut captured) = (0, std::ptr::null_mut::<u64>(), std::ptr::null_mut::<i32>());
-    for &Argument { slot, basic_type, place } in &downcall.arguments {
+    for &Argument { slot, basic_type, place, .. } in &downcall.arguments {
         let bits = match basic_type {
             BasicType::Reference => slots[slot] + slots[slot + 1],
             _ => extend(basic_type, slots[slot]),

@@ -2,7 +2,8 @@
 //!
 //! The class library applies the platform's calling convention itself, and tells the VM which register or stack slot
 //! each primitive value goes in. So one trampoline for each direction, which moves all argument registers to or from
-//! a [`ArgumentRegisters`], serves every signature, and linking a function generates no code.
+//! a [`ArgumentRegisters`], serves every signature, and linking a function generates no code. Compiled code passes
+//! the arguments of most functions itself.
 
 pub(crate) mod downcall;
 

@@ -2,7 +2,7 @@
 
 use peaberry_classfile::{BasicType, descriptor};
 use peaberry_layout::ELEMENTS_OFFSET;
-use peaberry_runtime::{ClassRef, Handle, Mutator, Throws};
+use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
 use peaberry_vm::value::FromSlot;
 use peaberry_vm::{loading, objects};
 
@@ -31,9 +31,20 @@ builtins! {
         "setLong" => set_primitive::<i64>,
         "setFloat" => set_primitive::<f32>,
         "setDouble" => set_primitive::<f64>,
+        reads "get(" => |array: Obj<'s>, index: i32| reference_index(array, index).and_then(|index| array.element(index)),
+        writes "set(" => |array: Obj, index: i32, value: Option<Obj>| {
+            let (index, component) = (reference_index(array, index)?, array.class().component?);
+            value.is_none_or(|value| value.class().is_subtype_of(component)).then(|| array.set_element(index, value))
+        },
         "newArray" => new_array,
         "multiNewArray" => new_nested_array,
     }
+}
+
+/// The index, if the object is an array of references that has it.
+fn reference_index(array: Obj, index: i32) -> Option<usize> {
+    array.class().component.filter(|component| !component.is_primitive())?;
+    usize::try_from(index).ok().filter(|&index| index < array.length())
 }
 
 /// Converts the slot of a primitive value to the type `to` (JLS 5.1.2).

@@ -72,6 +72,12 @@ builtins! {
         "notifyJvmtiHideFrames" => |_: &Mutator, _: Obj, _: bool| (),
         "notifyJvmtiHideFrames" => |_: &Mutator, _: bool| (),
         "notifyJvmtiDisableSuspend" => |_: &Mutator, _: bool| (),
+        reads "notifyJvmtiStart" => || Some(()),
+        reads "notifyJvmtiEnd" => || Some(()),
+        reads "notifyJvmtiMount" => || Some(()),
+        reads "notifyJvmtiUnmount" => || Some(()),
+        reads "notifyJvmtiHideFrames" => || Some(()),
+        reads "notifyJvmtiDisableSuspend" => || Some(()),
         "postPinnedEvent" => |_: &Mutator, _: Option<Obj>| (),
     }
 }

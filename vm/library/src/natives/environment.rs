@@ -35,10 +35,12 @@ builtins! {
     }
     "java/util/concurrent/atomic/AtomicLong" { "VMSupportsCS8" => |_: &Mutator| true }
     "jdk/internal/misc/PreviewFeatures" { "isPreviewEnabled" => |_: &Mutator| vm().options.enable_preview }
-    // No vector shape has instructions behind it, so the incubating Vector API runs its own scalar loops.
+
     "jdk/internal/vm/vector/VectorSupport" {
         "registerNatives" => |_: &Mutator| 0,
-        "getMaxLaneCount" => |_: &Mutator, _element: Obj| -1,
+        "getMaxLaneCount" => |_: &Mutator, element: peaberry_runtime::ClassRef| {
+            (peaberry_vm::conventions::PREFERRED_VECTOR_BYTES / element.basic_type.size()) as i32
+        },
         "getCPUFeatures" => |thread: &mut Mutator<'s>| strings::new(thread, ""),
     }
     "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap" => module_image }

@@ -14,11 +14,13 @@ builtins! {
         "hasReferencePendingList" => |_: &Mutator| vm().heap.pending_references.exist(),
         "waitForReferencePendingList" => |thread: &mut Mutator| vm().heap.pending_references.await_some(thread),
         "refersTo0" => refers_to,
-        "clear0" => clear,
+        "clear0" => |_: &Mutator, this: Obj| clear(this),
+        writes_fields "clear0" => |this: Obj| (clear(this), Some(())).1,
     }
     "java/lang/ref/PhantomReference" {
         "refersTo0" => refers_to,
-        "clear0" => clear,
+        "clear0" => |_: &Mutator, this: Obj| clear(this),
+        writes_fields "clear0" => |this: Obj| (clear(this), Some(())).1,
     }
     "java/lang/ref/Finalizer" {
         "isFinalizationEnabled" => |_: &Mutator| vm().options.finalization,
@@ -31,6 +33,6 @@ fn refers_to(_: &Mutator, this: Obj, object: Option<Obj>) -> bool {
     REFERENT.get(this) == object
 }
 
-fn clear(_: &Mutator, this: Obj) {
+fn clear(this: Obj) {
     REFERENT.set(this, None::<Obj>);
 }

@@ -28,6 +28,8 @@ builtins! {
         // These two recover bindings that the VM has dropped, which this one never does.
         "findScopedValueBindings" => |_: &Mutator| None::<Obj>,
         "ensureMaterializedForStackWalk" => |_: &Mutator, _: Option<Obj>| (),
+        reads "ensureMaterializedForStackWalk" => || Some(()),
+        reads "onSpinWait" => || (std::hint::spin_loop(), Some(())).1,
         "getNextThreadIdOffset" => |_: &Mutator| NEXT_ID.as_ptr() as i64,
         "start0" => threads::start,
         "yield" => yield_now,

@@ -16,6 +16,8 @@ builtins! {
     "java/util/Arrays" {
         reads "equals([B[B)Z" => |a: Array<u8>, b: Array<u8>| Some(a.all() == b.all()),
         reads "equals([C[C)Z" => |a: Array<u16>, b: Array<u16>| Some(a.all() == b.all()),
+        writes "fill([BB)V" => |array: Obj, value: i32| fill(array, 0, array.length() as i32, value as u8),
+        writes "fill([BIIB)V" => |array: Obj, start: i32, end: i32, value: i32| fill(array, start, end, value as u8),
         reads "hashCode([B)I" => |array: Obj| hash_all::<i8>(array),
         reads "hashCode([C)I" => |array: Obj| hash_all::<u16>(array),
         reads "hashCode([I)I" => |array: Obj| hash_all::<i32>(array),
@@ -106,6 +108,12 @@ fn hash_by_type(array: Obj, start: i32, count: i32, initial: i32, element_type: 
         10 => hash(initial, range(Array::<i32>::view(array)?, start, count)?),
         _ => return None,
     })
+}
+
+/// Wider elements are filled as fast by the compiled loop.
+fn fill(array: Obj, start: i32, end: i32, value: u8) -> Option<()> {
+    range(array.elements::<u8>(), start, end.checked_sub(start)?)?.iter().for_each(|cell| cell.set(value));
+    Some(())
 }
 
 /// What is sorted is a copy, which no other thread can disturb.

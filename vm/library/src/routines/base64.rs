@@ -1,7 +1,5 @@
 //! `java.util.Base64`. Text that is not in canonical form is left to the library, which knows what to forgive.
 
-use std::mem::MaybeUninit;
-
 use base64_simd::{Base64, Out};
 use peaberry_runtime::Obj;
 use peaberry_runtime::class::Reference;
@@ -27,9 +25,6 @@ builtins! {
     }
 }
 
-/// The characters that are coded at a time.
-const PIECE: usize = 1024;
-
 fn coding(is_url: bool, pads: bool) -> &'static Base64 {
     match (is_url, pads) {
         (false, true) => &base64_simd::STANDARD,
@@ -43,14 +38,12 @@ fn encode(this: Obj, from: Array<u8>, start: i32, end: i32, to: Array<u8>) -> Op
     let bytes = from.range(start, end.checked_sub(start)?).filter(|_| from.0 != to.0)?;
     let coding = coding(ENCODES_URL.get(this) != 0, PADS.get(this) != 0);
     let line = usize::try_from(LINE_LENGTH.get(this) / 4 * 3).ok().filter(|&line| line > 0).unwrap_or(usize::MAX);
-    let (mut output, mut buffer) = (Output::new(to, 0), [MaybeUninit::uninit(); PIECE]);
+    let mut output = Output::new(to, 0);
     for (nth, line) in bytes.chunks(line).enumerate() {
         if nth > 0 {
             output.push(Array::view(SEPARATOR.get(this)?)?)?;
         }
-        for piece in line.chunks(PIECE / 4 * 3) {
-            output.push(coding.encode(piece, Out::from_uninit_slice(&mut buffer)))?;
-        }
+        output.push_with(coding.encoded_length(line.len()), |text| _ = coding.encode(line, Out::from_slice(text)))?;
     }
     Some(output.end)
 }
@@ -59,9 +52,9 @@ fn encode(this: Obj, from: Array<u8>, start: i32, end: i32, to: Array<u8>) -> Op
 fn decode(this: Obj, from: Array<u8>, start: i32, end: i32, to: Array<u8>) -> Option<i32> {
     let mut text = from.range(start, end.checked_sub(start)?).filter(|_| from.0 != to.0)?;
     let (is_url, has_lines) = (DECODES_URL.get(this) != 0, DECODES_MIME.get(this) != 0);
-    let (mut output, mut buffer) = (Output::new(to, 0), [MaybeUninit::uninit(); PIECE]);
+    let mut output = Output::new(to, 0);
     while !text.is_empty() {
-        let mut piece = &text[..text.len().min(PIECE)];
+        let mut piece = text;
         if has_lines && let Some(line_end) = memchr::memchr2(b'\r', b'\n', piece) {
             piece = &piece[..line_end];
         }
@@ -72,7 +65,8 @@ fn decode(this: Obj, from: Array<u8>, start: i32, end: i32, to: Array<u8>) -> Op
         let is_whole = piece.len().is_multiple_of(4);
         (is_whole || text.is_empty()).then_some(())?;
         let coding = coding(is_url, is_whole && text.is_empty());
-        output.push(coding.decode(piece, Out::from_uninit_slice(&mut buffer)).ok()?)?;
+        let decode = |bytes: &mut [u8]| coding.decode(piece, Out::from_slice(bytes)).ok().map(drop);
+        output.push_with(coding.decoded_length(piece).ok()?, decode)??;
     }
     Some(output.end)
 }

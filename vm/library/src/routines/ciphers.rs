@@ -1,4 +1,4 @@
-//! The modes of AES, GHASH and ChaCha20, through RustCrypto, which chooses instructions by the processor that it finds.
+//! The modes of AES, and ChaCha20, through RustCrypto, which chooses instructions by the processor that it finds.
 //!
 //! The key is expanded at each call, so that no copy of it outlives the Java object's.
 
@@ -8,8 +8,7 @@ use aes::cipher::{
     StreamCipherSeek,
 };
 use aes::{Aes128, Aes192, Aes256, Block};
-use ghash::GHash;
-use ghash::universal_hash::UniversalHash;
+use peaberry_platform::copy::with_wide_vectors;
 use peaberry_runtime::Obj;
 use peaberry_runtime::class::Reference;
 use peaberry_vm::known::{KnownClass, KnownField};
@@ -56,9 +55,6 @@ builtins! {
     "com/sun/crypto/provider/CounterMode" {
         writes_fields "implCrypt([BII[BI)I" => with_aes!(apply_ctr),
     }
-    "com/sun/crypto/provider/GHASH" {
-        writes "processBlocks([BII[J[J)V" => ghash,
-    }
     "com/sun/crypto/provider/ChaCha20Cipher" {
         writes "implChaCha20Block([I[B)I" => chacha20_key_stream,
     }
@@ -90,26 +86,21 @@ impl<'s> Job<'s> {
         Some(Self { mode, key, from, start, left, output: Output::new(to, at) })
     }
 
-    /// Passes the next bytes through a buffer, since input and output may be one array.
-    fn transform(&mut self, count: usize, mut change: impl FnMut(&mut [u8])) -> Option<()> {
-        if count == 0 {
-            return Some(());
-        }
-        let (mut buffer, rest) = ([0; 128 * BLOCK], self.left - count);
-        while self.left > rest {
-            let piece = &mut buffer[..(self.left - rest).min(128 * BLOCK)];
-            piece.copy_from_slice(self.from.range(self.start, piece.len() as i32)?);
-            change(piece);
-            self.output.push(piece)?;
-            self.start += piece.len() as i32;
-            self.left -= piece.len();
-        }
-        Some(())
+    /// Takes the next bytes of the input through a key stream, which it overwrites.
+    fn mix(&mut self, stream: &mut [u8]) -> Option<()> {
+        let input = self.from.range(self.start, stream.len() as i32)?;
+        with_wide_vectors(
+            #[inline(always)]
+            || stream.iter_mut().zip(input).for_each(|(key, byte)| *key ^= byte),
+        );
+        (self.start, self.left) = (self.start + stream.len() as i32, self.left - stream.len());
+        self.output.push(stream)
     }
 
-    fn transform_blocks(&mut self, mut change: impl FnMut(&mut [Block])) -> Option<()> {
-        self.left.is_multiple_of(BLOCK).then_some(())?;
-        self.transform(self.left, |piece| change(Block::slice_as_chunks_mut(piece).0))
+    /// Copies the input to the output, which may be the same array, and changes it there.
+    fn transform_blocks(&mut self, change: impl FnOnce(&mut [Block])) -> Option<()> {
+        (self.left > 0 && self.left.is_multiple_of(BLOCK)).then_some(())?;
+        self.output.push_copy(self.from, self.start, self.left, |bytes| change(Block::slice_as_chunks_mut(bytes).0))
     }
 }
 
@@ -147,38 +138,28 @@ fn decrypt_cbc<C: Aes>(mut job: Job) -> Option<()> {
 
 /// The object keeps the last block of the key stream, of which a call may use only a part.
 fn apply_ctr<C: Aes>(mut job: Job) -> Option<()> {
+    /// The widest back end does this many blocks at once, sooner than a quarter as many one by one.
+    const BATCH: usize = 64;
     let (counter, kept) = (COUNTER.get(job.mode)?, KEY_STREAM.get(job.mode)?);
-    let (first, mut stream) = (block_in(counter)?, block_in(kept)?);
+    let (mut next, mut last) = (u128::from_be_bytes(block_in(counter)?), block_in(kept)?);
     let mut used = usize::try_from(KEY_STREAM_USED.get(job.mode)).ok().filter(|&used| used <= BLOCK)?;
-    let mut mode = ctr::Ctr128BE::<C>::new_from_slices(job.key, &first).ok()?;
-    let mix = |piece: &mut [u8], stream: &[u8]| piece.iter_mut().zip(stream).for_each(|(byte, key)| *byte ^= key);
-
+    let cipher = C::new_from_slice(job.key).ok()?;
     let head = job.left.min(BLOCK - used);
-    job.transform(head, |piece| mix(piece, &stream[used..]))?;
+    job.mix(&mut last.clone()[used..][..head])?;
     used += head;
-    let blocks = job.left.div_ceil(BLOCK);
-    job.transform(job.left / BLOCK * BLOCK, |piece| mode.apply_keystream(piece))?;
-    if job.left > 0 {
-        (stream, used) = ([0; BLOCK], job.left);
-        mode.apply_keystream(&mut stream);
-        job.transform(used, |piece| mix(piece, &stream))?;
-        kept.write_elements(0, &stream);
+    let mut stream = [[0; BLOCK]; 2 * BATCH];
+    while job.left > 0 {
+        let bytes = job.left.min(size_of_val(&stream));
+        let blocks = bytes.div_ceil(BLOCK);
+        let made = &mut stream[..if blocks % BATCH > BATCH / 4 { blocks.next_multiple_of(BATCH) } else { blocks }];
+        made.iter_mut().zip(0..).for_each(|(block, nth)| *block = next.wrapping_add(nth).to_be_bytes());
+        cipher.encrypt_blocks(Block::cast_slice_from_core_mut(made));
+        (next, last, used) = (next.wrapping_add(blocks as u128), made[blocks - 1], (bytes - 1) % BLOCK + 1);
+        job.mix(&mut made.as_flattened_mut()[..bytes])?;
     }
-    counter.write_elements(0, &u128::from_be_bytes(first).wrapping_add(blocks as u128).to_be_bytes());
+    kept.write_elements(0, &last);
+    counter.write_elements(0, &next.to_be_bytes());
     KEY_STREAM_USED.set(job.mode, used as i32);
-    Some(())
-}
-
-/// The library keeps the state and the key as two big-endian halves each.
-fn ghash(data: Bytes, start: i32, blocks: i32, state: Array<u64>, key: Array<u64>) -> Option<()> {
-    let whole = |halves: &[u64]| halves.first_chunk().map(|&[high, low]| u128::from(high) << 64 | u128::from(low));
-    let (first, rest) = data.range(start, blocks.checked_mul(BLOCK as i32)?)?.split_first_chunk()?;
-    let mut hash = GHash::new(&whole(key.all())?.to_be_bytes().into());
-    // Each step begins by adding the block to the state, so this goes on from the library's state.
-    hash.update(&[(u128::from_be_bytes(*first) ^ whole(state.all())?).to_be_bytes().into()]);
-    hash.update(Block::slice_as_chunks(rest).0);
-    let result = u128::from_be_bytes(hash.finalize().into());
-    state.0.write_elements(0, &[(result >> 64) as u64, result as u64]);
     Some(())
 }
 

@@ -2,6 +2,7 @@
 //! leans on, and small natives.
 
 mod arrays;
+mod authenticators;
 mod base64;
 mod big_numbers;
 mod ciphers;
@@ -11,6 +12,7 @@ mod system;
 
 pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] = &[
     arrays::BUILTINS,
+    authenticators::BUILTINS,
     base64::BUILTINS,
     big_numbers::BUILTINS,
     ciphers::BUILTINS,

@@ -11,6 +11,7 @@ builtins! {
     "java/lang/StringLatin1" {
         reads "equals([B[B)Z" => |a: Bytes, b: Bytes| Some(a.all() == b.all()),
         reads "compareTo([B[B)I" => |a: Bytes, b: Bytes| Some(compare(a.all(), b.all(), mismatch(a.all(), b.all()))),
+        reads "compareToUTF16([B[B)I" => |a: Bytes, b: Obj| Some(compare_mixed(a.all(), units(b)?)),
         reads "hashCode([B)I" => |bytes: Bytes| Some(hash(0, bytes.all())),
         reads "indexOfChar([BIII)I" => |bytes: Bytes, wanted: i32, start: i32, end: i32| {
             Some(position(start, memchr::memchr(wanted as u8, bytes.range(start, end.checked_sub(start)?)?)))
@@ -38,6 +39,7 @@ builtins! {
         reads "compareTo([B[B)I" => |a: Bytes, b: Bytes| {
             Some(compare(units(a.0)?, units(b.0)?, mismatch(a.all(), b.all()).map(|at| at / 2)))
         },
+        reads "compareToLatin1([B[B)I" => |a: Obj, b: Bytes| Some(-compare_mixed(b.all(), units(a)?)),
         reads "hashCode([B)I" => |bytes: Obj| Some(hash(0, units(bytes)?)),
         reads "indexOfChar([BIII)I" => |bytes: Obj, wanted: i32, start: i32, end: i32| {
             let units = range(units(bytes)?, start, end.checked_sub(start)?)?;
@@ -85,6 +87,14 @@ fn position(start: i32, found: Option<usize>) -> i32 {
 
 fn compare<T: Copy + Into<i32>>(a: &[T], b: &[T], mismatch: Option<usize>) -> i32 {
     mismatch.map_or(a.len() as i32 - b.len() as i32, |at| a[at].into() - b[at].into())
+}
+
+fn compare_mixed(a: &[u8], b: &[u16]) -> i32 {
+    let is_same =
+        |(a, b): &(&[u8; 32], &[u16; 32])| a.iter().zip(*b).fold(true, |all, (&a, &b)| all & (u16::from(a) == b));
+    let whole = 32 * a.as_chunks().0.iter().zip(b.as_chunks().0).take_while(is_same).count();
+    let mut differences = a[whole..].iter().zip(&b[whole..]).map(|(&a, &b)| i32::from(a) - i32::from(b));
+    differences.find(|&difference| difference != 0).unwrap_or(a.len() as i32 - b.len() as i32)
 }
 
 fn search(text: &[u8], word: &[u8]) -> Option<usize> {

@@ -1,5 +1,6 @@
-//! Elementary functions, clocks, and questions about classes.
+//! Elementary functions, bits, clocks, and questions about classes.
 
+use peaberry_platform::bits;
 use peaberry_platform::clock::{current_time_millis, nano_time};
 use peaberry_runtime::{ClassRef, Obj};
 
@@ -20,6 +21,14 @@ builtins! {
     "java/lang/StrictMath" {
         reads "sqrt(D)D" => |x: f64| Some(x.sqrt()),
     }
+    "java/lang/Long" {
+        reads "compress(JJ)J" => |bits: i64, mask: i64| bits::gather(bits as u64, mask as u64).map(|bits| bits as i64),
+        reads "expand(JJ)J" => |bits: i64, mask: i64| bits::scatter(bits as u64, mask as u64).map(|bits| bits as i64),
+    }
+    "java/lang/Integer" {
+        reads "compress(II)I" => |bits: i32, mask: i32| bits::gather(bits as u64, (mask as u32).into()).map(|bits| bits as i32),
+        reads "expand(II)I" => |bits: i32, mask: i32| bits::scatter(bits as u64, (mask as u32).into()).map(|bits| bits as i32),
+    }
     "java/lang/System" {
         reads "nanoTime()J" => || Some(nano_time()),
         reads "currentTimeMillis()J" => || Some(current_time_millis()),
@@ -28,6 +37,7 @@ builtins! {
         reads "isArray()Z" => |class: ClassRef| Some(class.is_array()),
         reads "isInterface()Z" => |class: ClassRef| Some(class.is_interface()),
         reads "isPrimitive()Z" => |class: ClassRef| Some(class.is_primitive()),
+        reads "getSuperclass()" => |class: ClassRef| class.superclass.filter(|_| !class.is_interface()),
         reads "isHidden()Z" => |class: ClassRef| Some(class.is_hidden),
     }
     "java/lang/reflect/Array" {

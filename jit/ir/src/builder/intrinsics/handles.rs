@@ -65,19 +65,47 @@ impl Builder<'_> {
         Some(self.call_selected(target, interface, arguments, &TypeProfile::default()))
     }
 
-    /// Guesses that a constant call site keeps its target.
-    pub(super) fn call_site_target(&mut self, site: Value) -> Expansion {
-        let object = self
-            .asm
-            .as_object(site)
-            .filter(|&site| !self.options.cautious && self.env.rely_on_target(site))
-            .ok_or(Stop::Declined)?;
+    /// Assumes that a constant call site keeps its target.
+    pub(super) fn call_site_target(&mut self, site: Value, is_mutable: bool) -> Expansion {
+        let call_site = self.asm.as_object(site).ok_or(Stop::Declined)?;
         let offset = self.env.known_field(KnownField::CallSiteTarget).ok_or(Stop::Declined)?;
-        let expected = self.fold_load(object, offset, BasicType::Reference, false, 1).ok_or(Stop::Declined)?;
-        // Ordered, so that a loop without calls still sees `syncAll`, and with it a switch point's invalidation.
-        let access = Access { order: Order::Ordered, ..Access::plain(Place::Field(offset), BasicType::Reference) };
-        let actual = self.asm.load(access, Type::Reference, &[site], Stamp::any(Type::Reference));
-        self.guess(Test(Condition::Eq, actual, expected), Reason::Retargeted)?;
-        Ok(expected)
+        if is_mutable {
+            let is_this = |known: &Assumption| matches!(*known, Assumption::Target { call_site: other, .. } if other == call_site);
+            if !self.asm.graph.assumptions.iter().any(is_this) {
+                let version = self.env.rely_on_target(call_site).ok_or(Stop::Declined)?;
+                self.assume(Assumption::Target { call_site, version });
+            }
+            let state = self.state();
+            self.asm.append_with_state(Op::CheckAssumptions, &[], state);
+        }
+        self.fold_load(call_site, offset, BasicType::Reference, false, 1).ok_or(Stop::Declined)
+    }
+
+    /// `linkToNative` with a constant entry point whose arguments all go in registers.
+    pub(super) fn call_foreign(&mut self, method: MethodId, arguments: &[Value]) -> Expansion<Outcome> {
+        let entry_point = self.asm.as_object(arguments[arguments.len() - 1]).ok_or(Stop::Declined)?;
+        let Downcall { order, result, is_critical } = self.env.downcall(entry_point).ok_or(Stop::Declined)?;
+        let passed = |nth: &usize| match arguments[*nth] {
+            argument if self.asm.ty(argument) == Type::Int => self.asm.resize(Type::Long, argument),
+            argument => argument,
+        };
+        let inputs: Inputs = order.iter().map(passed).collect();
+        let ty = if Type::of(result) == Type::Int { Type::Long } else { Type::of(result) };
+        self.count_call();
+        let word = self.effect(Op::Call(Callee::Foreign { is_critical }), ty, &inputs);
+        self.catch();
+        let value = match (result, Type::of(result)) {
+            (BasicType::Boolean, _) => {
+                let test = Test(Condition::Ne, self.asm.binary_by(Binary::And, word, 0xff), self.asm.integer(ty, 0));
+                self.asm.truth(test)
+            }
+            (_, Type::Int) => {
+                let narrow = self.asm.resize(Type::Int, word);
+                self.asm.truncate(result, narrow)
+            }
+            _ => word,
+        };
+        let value = super::unless_void(super::signature(&self.env.method(method)).return_type()).map(|_| value);
+        Ok(Outcome { is_counted: true, ..self.outcome(value) })
     }
 }

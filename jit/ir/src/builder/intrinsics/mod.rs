@@ -7,9 +7,12 @@ mod arrays;
 mod classes;
 mod handles;
 mod memory;
+mod numbers;
 mod table;
+mod vectors;
 
 use table::Intrinsic;
+pub(super) use vectors::is_vector_class;
 
 use super::flow::RARE;
 use super::{Builder, Outcome, signature, unless_void};
@@ -92,6 +95,10 @@ impl Builder<'_> {
             Intrinsic::InvokeBasic | Intrinsic::LinkToDirect | Intrinsic::LinkToSelected => {
                 return self.call_handle(intrinsic, method, arguments);
             }
+            Intrinsic::LinkToNative => self.call_foreign(method, arguments).map(|outcome| vec![outcome]),
+            Intrinsic::Vector => {
+                self.vector_operation(method, arguments, &mut slow).map(|value| vec![self.outcome(value)])
+            }
             Intrinsic::IsInstance => self
                 .class_behind(arguments[0])
                 .map(|class| self.test_instance(arguments[1], class, &TypeProfile::default())),
@@ -100,7 +107,7 @@ impl Builder<'_> {
         let mut outcomes = match expansion {
             Ok(outcomes) => outcomes,
             Err(Stop::Ended) => Vec::new(),
-            Err(Stop::Declined) if slow.is_empty() => return None,
+            Err(Stop::Declined) if slow.is_empty() && intrinsic != Intrinsic::Vector => return None,
             Err(Stop::Declined) => {
                 slow.push(self.asm.suspend());
                 Vec::new()
@@ -109,6 +116,13 @@ impl Builder<'_> {
         if self.asm.merge(slow).is_ok() {
             let rest = self.call_routine(method, arguments);
             outcomes.extend(rest.unwrap_or_else(|| vec![self.call(Callee::Direct(method), method, arguments)]));
+            // So that one operation that is left to Java does not take the next ones with it.
+            if intrinsic == Intrinsic::Vector
+                && let Some((class, value)) =
+                    self.vector_result(method, arguments).zip(outcomes.last().and_then(|last| last.value))
+            {
+                self.asm.graph[value].stamp = Stamp::exactly(class);
+            }
         }
         Some(outcomes)
     }
@@ -184,7 +198,14 @@ impl Builder<'_> {
                 self.asm.mirror(class)
             }
             (I::IdentityHash, &[object]) => self.identity_hash(object, slow)?,
-            (I::CurrentThread, _) => self.asm.append_stamped(Op::Query(Query::CurrentThread), ty, &[], Stamp::NON_NULL),
+            (I::GetThread(slot), _) => {
+                let stamp = Stamp { non_null: slot != ThreadSlot::ScopedValueCache, ..Stamp::any(ty) };
+                self.asm.append_stamped(Op::Query(Query::Thread(slot)), ty, &[], stamp)
+            }
+            (I::SetThread(slot), &[.., object]) => {
+                self.effect(Op::SetThread(slot), ty, &[object]);
+                return Ok(None);
+            }
             (I::CallerClass, _) => {
                 let methods: Vec<_> = self.asm.graph.trace(self.asm.position).map(|(method, _)| method).collect();
                 let caller = self.env.caller_class(&methods).ok_or(Stop::Declined)?;
@@ -225,9 +246,12 @@ impl Builder<'_> {
                 let class = class.filter(|&class| self.env.class(class).name != b"java/lang/Class");
                 self.allocate(class.ok_or(Stop::Declined)?)
             }
-            (I::CallSiteTarget, &[site]) => self.call_site_target(site)?,
+            (I::CallSiteTarget { is_mutable }, &[site]) => self.call_site_target(site, is_mutable)?,
             (I::IsCompileConstant, &[object]) => self.asm.int(self.asm.as_object(object).is_some().into()),
-            (I::ProfileBoolean, &[result, _]) => result,
+            (I::Round, &[a]) => self.round(ty, a),
+            (I::Identity, &[result, ..]) => result,
+            (I::Exact(op), &[a, b]) => self.exact(op, a, b, slow)?,
+            (I::CompareUnsigned, &[a, b]) => self.compare_unsigned(a, b),
             (_, &[_, base, offset, ref values @ ..]) => return self.unsafe_access(intrinsic, base, offset, values),
             _ => return Err(Stop::Declined),
         }))

@@ -1,6 +1,6 @@
 //! The methods of the class library that the compiler implements itself.
 
-use crate::{BasicType, Binary, Fence, Order, Unary};
+use crate::{BasicType, Binary, Fence, Order, ThreadSlot, Unary};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(super) enum Intrinsic {
@@ -16,7 +16,8 @@ pub(super) enum Intrinsic {
     Construct,
     GetClass,
     IdentityHash,
-    CurrentThread,
+    GetThread(ThreadSlot),
+    SetThread(ThreadSlot),
     IsInstance,
     Cast,
     IsAssignableFrom,
@@ -48,10 +49,20 @@ pub(super) enum Intrinsic {
     LinkToDirect,
     /// `linkToVirtual` and `linkToInterface`.
     LinkToSelected,
-    CallSiteTarget,
+    LinkToNative,
+    CallSiteTarget {
+        is_mutable: bool,
+    },
+    /// Any method of `VectorSupport` that takes the Java code for its operation.
+    Vector,
+    /// The method gives its first argument.
+    Identity,
+    /// `addExact`, `subtractExact` and `multiplyExact`.
+    Exact(Binary),
+    CompareUnsigned,
+    Round,
     CallerClass,
     IsCompileConstant,
-    ProfileBoolean,
 }
 
 /// The class must be one of the bootstrap loader's.
@@ -71,7 +82,11 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             b"max" => I::Binary(Binary::Max),
             b"multiplyHigh" => I::Binary(Binary::MulHigh),
             b"unsignedMultiplyHigh" => I::Binary(Binary::UnsignedMulHigh),
+            b"round" => I::Round,
             b"fma" => I::FusedMultiplyAdd,
+            b"addExact" => I::Exact(Binary::Add),
+            b"subtractExact" => I::Exact(Binary::Sub),
+            b"multiplyExact" => I::Exact(Binary::Mul),
             _ => return None,
         },
         b"java/lang/Integer" | b"java/lang/Long" => match name {
@@ -79,6 +94,8 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             b"numberOfLeadingZeros" => I::Unary(Unary::LeadingZeros),
             b"numberOfTrailingZeros" => I::Unary(Unary::TrailingZeros),
             b"reverseBytes" => I::Unary(Unary::ReverseBytes),
+            b"reverse" => I::Unary(Unary::ReverseBits),
+            b"compareUnsigned" => I::CompareUnsigned,
             b"rotateLeft" => I::Binary(Binary::RotateLeft),
             b"rotateRight" => I::RotateRight,
             b"divideUnsigned" => I::Binary(Binary::UnsignedDiv),
@@ -105,6 +122,7 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             b"invokeBasic" => I::InvokeBasic,
             b"linkToStatic" | b"linkToSpecial" => I::LinkToDirect,
             b"linkToVirtual" | b"linkToInterface" => I::LinkToSelected,
+            b"linkToNative" => I::LinkToNative,
             _ => return None,
         },
         _ => match (class, name) {
@@ -113,7 +131,11 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => I::IdentityHash,
             (b"java/lang/Object", b"clone") => I::Clone,
             (b"java/lang/System", b"arraycopy") => I::ArrayCopy,
-            (b"java/lang/Thread", b"currentThread") => I::CurrentThread,
+            (b"java/lang/Thread", b"currentThread") => I::GetThread(ThreadSlot::Current),
+            (b"java/lang/Thread", b"currentCarrierThread") => I::GetThread(ThreadSlot::Carrier),
+            (b"java/lang/Thread", b"scopedValueCache") => I::GetThread(ThreadSlot::ScopedValueCache),
+            (b"java/lang/Thread", b"setCurrentThread") => I::SetThread(ThreadSlot::Current),
+            (b"java/lang/Thread", b"setScopedValueCache") => I::SetThread(ThreadSlot::ScopedValueCache),
             (b"java/lang/StringUTF16", b"getChar") => I::GetChar,
             (b"java/lang/StringUTF16", b"putChar") => I::PutChar,
             (b"java/lang/ref/Reference", b"get") => I::GetReferent,
@@ -124,10 +146,16 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             }
             (b"java/util/Arrays", b"copyOf") if descriptor.starts_with(b"([Ljava/lang/Object;") => I::CopyOf,
             (b"java/lang/invoke/MutableCallSite" | b"java/lang/invoke/ConstantCallSite", b"getTarget") => {
-                I::CallSiteTarget
+                I::CallSiteTarget { is_mutable: class.ends_with(b"MutableCallSite") }
             }
             (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant") => I::IsCompileConstant,
-            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => I::ProfileBoolean,
+            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => I::Identity,
+            (b"jdk/internal/vm/vector/VectorSupport", b"maybeRebox") => I::Identity,
+            (b"jdk/internal/vm/vector/VectorSupport", _)
+                if descriptor.windows(8).any(|word| word == b"/Class;I" || word == b"/Class;L") =>
+            {
+                I::Vector
+            }
             (b"jdk/internal/reflect/Reflection", b"getCallerClass") => I::CallerClass,
             (b"jdk/internal/util/Preconditions", b"checkIndex") => I::CheckIndex,
             _ => return None,

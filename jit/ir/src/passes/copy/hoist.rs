@@ -46,10 +46,8 @@ impl Copier<'_> {
         if inner.trips(old) < LEAST_TRIPS || calls > 0.6 * old[inner.header].frequency {
             return None;
         }
-        let is_repeatable = |op: Op| op.is_removable() || matches!(op, Op::Guard(..) | Op::CheckAssumptions);
-        let before = old[old[inner.header].predecessors[0]].nodes.iter().map(|&node| &old[node]);
-        let marker = before.rev().find(|node| !is_repeatable(node.op)).filter(|node| node.op == Op::LoopEntry)?;
-        let site = Site { method: self.asm.graph[marker.position.scope].method, bci: marker.position.bci };
+        let marker = &old[inner.marker(old)?];
+        let site = self.asm.graph.site(marker.position);
         let takes = |reason| self.plan.guesses && !self.asm.env.has_deoptimised(site, reason);
         let (takes_certain, takes_likely) = (takes(Reason::LoopPredicate), takes(Reason::ProfilePredicate));
         Some(Entry { state: self.state(marker.state?), position: marker.position, takes_certain, takes_likely })
@@ -119,6 +117,7 @@ impl Copier<'_> {
                 return true;
             }
             (Op::Query(Query::ClassOf | Query::ArrayLength), &[object]) => self.asm.stamp(object).non_null,
+            (Op::Unbox(payload, _), &[object]) => self.asm.stamp(object) == Stamp::exactly(payload.class),
             (Op::Query(Query::ElementClass | Query::HasFinalizer | Query::Mirror), _) => true,
             (Op::Load(access), &[object, ref index @ ..]) => {
                 access.order == Order::Plain

@@ -10,10 +10,12 @@ mod counted;
 mod hoist;
 mod linear;
 mod range_checks;
+mod uniform;
 mod unroll;
 mod vectorise;
 
 use rustc_hash::FxHashMap;
+use unroll::MainLoop;
 pub(super) use unroll::Simple;
 
 use super::dead;
@@ -127,11 +129,18 @@ impl Copier<'_> {
             }
             is_brief |= self.plan.range_checks && self.remove_range_checks(inner, phis, &entry);
         }
-        if self.plan.unroll || self.plan.vectorise {
-            trips = self.add_main_loop(inner, &effects, phis)?.unwrap_or(trips);
-        }
+        let main_loop = self.plan_main_loop(inner);
+        // A loop that has to poll goes round its main loop, which then need not.
+        let (before, within) = if is_brief { (main_loop, None) } else { (None, main_loop) };
+        trips = before.iter().chain(&within).next().map_or(trips, MainLoop::trips_left);
+        before.into_iter().try_for_each(|main_loop| self.add_main_loop(main_loop, &effects, phis, false))?;
+        self.asm.position = self.old.start_of(inner.header);
         self.headers.insert(inner.header, self.asm.open_loop(phis, trips, &effects, true));
         self.asm.set_brief(is_brief);
+        for (&old, &new) in self.old[inner.header].phis.iter().zip(&*phis) {
+            self.asm.graph[new].stamp = self.old[old].stamp;
+        }
+        within.into_iter().try_for_each(|main_loop| self.add_main_loop(main_loop, &effects, phis, true))?;
         Ok(())
     }
 
@@ -139,6 +148,7 @@ impl Copier<'_> {
         let block = &self.old[id];
         let (edges, inputs): (Vec<_>, Vec<_>) = std::mem::take(&mut self.arrivals[id.index()]).into_iter().unzip();
         self.asm.merge(edges)?;
+        self.asm.position = self.old.start_of(id);
         let column = |index: usize| inputs.iter().map(|row: &Inputs| row[index]).collect::<Inputs>();
         let mut phis: Vec<_> = (0..block.phis.len()).map(|index| self.asm.phi(&column(index))).collect();
         if let Some(inner) = headed {
@@ -146,11 +156,7 @@ impl Copier<'_> {
         }
         for (&old, new) in block.phis.iter().zip(phis) {
             self.values[old.index()] = Some(new);
-            if headed.is_some() {
-                self.asm.graph[new].stamp = self.old[old].stamp;
-            } else {
-                self.asm.refine(new, self.old[old].stamp);
-            }
+            self.asm.refine(new, self.old[old].stamp);
         }
         let mut last = None;
         for &node in &block.nodes {
@@ -192,6 +198,8 @@ impl Copier<'_> {
             (Op::Query(Query::ElementClass), &[class]) => asm.element_class(class),
             (Op::Query(Query::HasFinalizer), &[class]) => asm.has_finalizer(class),
             (Op::Query(Query::Mirror), &[class]) => asm.mirror(class),
+            (Op::Unbox(payload, part), &[object]) => asm.unbox(payload, part, object),
+            (Op::Lanes(_) | Op::FusedMultiplyAdd, _) => asm.pure(node.op, node.ty, &inputs, node.stamp),
             (Op::Load(access), _) => asm.load(access, node.ty, &inputs, node.stamp),
             (Op::Store(access), &[ref address @ .., value]) => {
                 asm.store(access, address, value);

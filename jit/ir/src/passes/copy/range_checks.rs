@@ -3,14 +3,15 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Copier;
-use super::counted::Counted;
+use super::counted::{Affine, Counted};
 use super::hoist::Entry;
 use super::linear::Linear;
+use crate::assembler::Test;
 use crate::loops::Loop;
 use crate::*;
 
-const MIN: i64 = i32::MIN as i64;
-const MAX: i64 = i32::MAX as i64;
+/// Where sums of `Long`s could overflow, each is checked to be no farther than this from zero.
+const SMALL: i64 = 1 << 47;
 /// A loop of this many iterations, or one pass over an array, may delay a safepoint until it ends.
 const BRIEF_TRIPS: i64 = 1 << 16;
 const BRIEF_NODES: usize = 200;
@@ -40,7 +41,7 @@ impl Copier<'_> {
         let is_length = |graph: &Graph, value| graph[graph.split_offset(value).0].op == Op::Query(Query::ArrayLength);
         let mut is_bounded = is_length(old, counted.limit)
             || is_length(&self.asm.graph, limit)
-            || ((span.last.clone() - span.first.clone()) * counted.direction).most(&self.asm) <= BRIEF_TRIPS;
+            || ((span.last.clone() - span.first.clone()) * counted.direction).most(&self.asm) <= BRIEF_TRIPS.into();
         for &block in &inner.blocks {
             let is_tested = self.dominators.dominates(counted.stay, block);
             let always_runs = self.always_runs(block, inner);
@@ -49,13 +50,18 @@ impl Copier<'_> {
                 let (Op::Guard(condition, _), &[a, b], Some(reason)) = (old[id].op, &*old[id].inputs, reason) else {
                     continue;
                 };
-                if old[a].ty == Type::Int
-                    && !self.is_done[id.index()]
-                    && let Some(conditions) = self.extremes(condition, [a, b], &counted, &span, is_tested)
+                if self.is_done[id.index()] || !matches!(old[a].ty, Type::Int | Type::Long) {
+                    continue;
+                }
+                // As a check of alignment is.
+                if [a, b].iter().all(|&operand| self.has_steady_bits(operand, 64, &counted)) {
+                    let [a, b] = [a, b].map(|operand| self.evaluate(operand, counted.phi, initial[counted.index]));
+                    self.is_done[id.index()] = self.predicate(Test(condition, a, b), reason, entry);
+                } else if let Some(conditions) = self.extremes(condition, [a, b], &counted, &span, is_tested)
                     && self.require_all(span.conditions.iter().chain(&conditions), reason, entry)
                 {
                     self.is_done[id.index()] = true;
-                    is_bounded |= always_runs && condition == Condition::Below;
+                    is_bounded |= always_runs && condition == Condition::Below && old[a].ty == Type::Int;
                 }
             }
         }
@@ -68,8 +74,18 @@ impl Copier<'_> {
 
     fn require_all<'a>(&mut self, mut all: impl Iterator<Item = &'a Linear>, reason: Reason, entry: &Entry) -> bool {
         all.all(|sum| {
-            let test = sum.is_not_positive(&mut self.asm);
-            self.predicate(test, reason, entry)
+            let test = sum.is_not_positive(&mut self.asm).or_else(|| {
+                let bounds =
+                    sum.values().flat_map(|value| [(Condition::Ge, value, -SMALL), (Condition::Le, value, SMALL)]);
+                for (condition, value, bound) in bounds {
+                    if self.asm.ty(value) == Type::Long {
+                        let test = Test(condition, value, self.asm.integer(Type::Long, bound));
+                        self.predicate(test, reason, entry).then_some(())?;
+                    }
+                }
+                sum.is_not_positive(&mut self.asm)
+            });
+            test.is_some_and(|test| self.predicate(test, reason, entry))
         })
     }
 
@@ -77,11 +93,19 @@ impl Copier<'_> {
         let Counted { phi, direction, condition, .. } = *counted;
         let first = Linear::of(&self.asm, initial);
         let [stride, ahead, limit] = [counted.stride, counted.tested, counted.limit].map(|old| self.affine(old, phi));
-        let (stride, ahead, limit) = (stride?.1, ahead?.1, limit?.1);
+        let (stride, ahead, limit) = (stride?.offset, ahead?.offset, limit?.offset);
         let is_strict = !matches!(condition, Condition::Le | Condition::Ge);
-        let last_tested = limit.clone() - ahead.clone() - direction * i64::from(is_strict);
+        let mut last_tested = limit.clone() - ahead.clone() - direction * i64::from(is_strict);
+        if let Some(step) = self.old.as_integer(counted.stride).and_then(i64::checked_abs).filter(|&step| step > 1) {
+            // The counter stops short of that by what is left of a step. A loop over vectors has no more room than this.
+            let distance = ((last_tested.clone() - first.clone()) * direction).wrapped(&mut self.asm);
+            let distance = self.asm.binary_by(Binary::Max, distance, 0);
+            let left = self.asm.binary_by(Binary::Rem, distance, step);
+            last_tested = last_tested - Linear::of(&self.asm, left) * direction;
+        }
         let last = last_tested.clone() + stride.clone();
-        let (near, far) = if direction > 0 { (MIN, MAX) } else { (MAX, MIN) };
+        let Stamp { min, max, .. } = Stamp::any(self.old[phi].ty);
+        let (near, far) = if direction > 0 { (min, max) } else { (max, min) };
         // Each says that one value is not beyond another, in the direction of the loop.
         let within = |value: Linear, bound: Linear| (value - bound) * direction;
         let mut conditions: Conditions = smallvec![
@@ -108,18 +132,39 @@ impl Copier<'_> {
     ) -> Option<Conditions> {
         let (condition, index, bound) =
             if self.is_copied(b) { (condition, a, b) } else { (condition.swapped()?, b, a) };
-        let (scale, offset) = self.affine(index, counted.phi).filter(|(scale, _)| *scale != 0)?;
-        let bound = self.is_copied(bound).then(|| self.value(bound))?;
-        let bound = Linear::of(&self.asm, bound);
-        let (least, most): (Linear, Linear) = match condition {
+        let Affine { scale, offset, widened } = self.affine(index, counted.phi).filter(|index| index.scale != 0)?;
+        let mut bound = self.is_copied(bound).then(|| self.value(bound))?;
+        if matches!(condition, Condition::Below | Condition::BelowEq) && self.asm.ty(bound) == Type::Long {
+            // A segment may be as large as memory, and a lower bound does no harm.
+            bound = self.asm.binary_by(Binary::Min, bound, SMALL);
+        }
+        let (bound, Stamp { min, max, .. }) = (Linear::of(&self.asm, bound), Stamp::any(self.old[index].ty));
+        let range: (Linear, Linear) = match condition {
             Condition::Below => (0.into(), bound - 1),
             Condition::BelowEq => (0.into(), bound),
-            Condition::Lt => (MIN.into(), bound - 1),
-            Condition::Le => (MIN.into(), bound),
-            Condition::Gt => (bound + 1, MAX.into()),
-            Condition::Ge => (bound, MAX.into()),
+            Condition::Lt => (min.into(), bound - 1),
+            Condition::Le => (min.into(), bound),
+            Condition::Gt => (bound + 1, max.into()),
+            Condition::Ge => (bound, max.into()),
             _ => return None,
         };
+        let mut conditions = self.stays_within(range, (scale, offset), counted, span, is_tested);
+        for (_, scale, offset) in widened {
+            let ints = (i64::from(i32::MIN).into(), i64::from(i32::MAX).into());
+            (scale != 0)
+                .then(|| conditions.extend(self.stays_within(ints, (scale, offset), counted, span, is_tested)))?;
+        }
+        Some(conditions)
+    }
+
+    fn stays_within(
+        &mut self,
+        (least, most): (Linear, Linear),
+        (scale, offset): (i64, Linear),
+        counted: &Counted,
+        span: &Span,
+        is_tested: bool,
+    ) -> Conditions {
         let at = |counter: &Linear| counter.clone() * scale + offset.clone();
         let sign = (scale * counted.direction).signum();
         let (near, far) = if sign > 0 { (least, most) } else { (most, least) };
@@ -131,10 +176,10 @@ impl Copier<'_> {
             // The first iteration gets here whatever the limit is, but the loop is often entered only below it.
             let starts_within =
                 ((span.first.clone() - span.last.clone()) * counted.direction).is_not_positive(&mut self.asm);
-            if self.asm.decide(starts_within) != Some(true) {
+            if starts_within.and_then(|test| self.asm.decide(test)) != Some(true) {
                 conditions.push((at(&span.first) - far) * sign);
             }
         }
-        Some(conditions)
+        conditions
     }
 }

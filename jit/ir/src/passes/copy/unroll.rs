@@ -1,7 +1,8 @@
 //! Puts a faster loop in front of a simple counted one, which is left to do the last iterations.
 //!
 //! The main loop does several iterations at a time, unrolled or in vector lanes, and only while the exit test is
-//! certain to pass. So it has no exits of its own, and all that it changes is where the original loop starts.
+//! certain to pass. So it has no exits of its own, and all that it changes is where the original loop starts. It never
+//! polls: if the original does, the main loop goes inside it, and runs a strip at a time.
 
 use super::Copier;
 use super::counted::Counted;
@@ -14,6 +15,8 @@ const LEAST_ROUNDS: f32 = 3.0;
 /// The most nodes in an unrolled body, and the most copies.
 const UNROLLED_NODES: usize = 48;
 const UNROLLED_COPIES: usize = 4;
+/// The iterations between two polls.
+const STRIP: i64 = 1 << 12;
 
 /// A counted loop with a constant stride and no branch but its exit test.
 pub(in crate::passes) struct Simple<'a> {
@@ -56,6 +59,11 @@ impl<'a> Simple<'a> {
 pub(super) trait Round {
     /// How many iterations it does at a time.
     fn iterations(&self) -> usize;
+    /// What must hold for it to run from this value of the counter to that one.
+    fn conditions(&self, _: &mut Copier<'_>, _: &Simple<'_>, _span: [Value; 2]) -> Vec<Test> {
+        Vec::new()
+    }
+
     /// Turns the values of the original loop's phis into those of the main loop's.
     fn enter(&mut self, _: &mut Copier<'_>, _values: &mut [Value]) {}
     /// Turns the values at the start of a round into those at its end.
@@ -88,61 +96,78 @@ impl Round for Unrolled {
     }
 }
 
+pub(super) struct MainLoop<'a> {
+    /// Without the uniform nodes.
+    simple: Simple<'a>,
+    uniform: Vec<Value>,
+    round: Box<dyn Round>,
+}
+
+impl MainLoop<'_> {
+    /// How many iterations the original loop is expected to be left with.
+    pub fn trips_left(&self) -> f32 {
+        self.round.iterations() as f32 / 2.0 + 0.5
+    }
+}
+
 impl Copier<'_> {
-    /// `values` are those of the phis on entry. Gives how many iterations are expected to be left, if it added a loop.
-    pub(super) fn add_main_loop(
-        &mut self,
-        inner: &Loop,
-        effects: &Effects,
-        values: &mut [Value],
-    ) -> Reachable<Option<f32>> {
-        let Some(simple) = Simple::find(self.old, inner) else { return Ok(None) };
-        let vectors = if self.plan.vectorise { self.vectorise(&simple) } else { None };
-        if let Some(mut vectors) = vectors {
-            let conditions = vectors.conditions();
-            return self.main_loop(&simple, &mut vectors, &conditions, effects, values).map(Some);
+    pub(super) fn plan_main_loop<'l>(&mut self, inner: &'l Loop) -> Option<MainLoop<'l>> {
+        let mut simple = (self.plan.unroll || self.plan.vectorise).then(|| Simple::find(self.old, inner))??;
+        let uniform = self.uniform_nodes(&simple);
+        simple.nodes.retain(|node| !uniform.contains(node));
+        if let Some(vectors) = self.plan.vectorise.then(|| self.vectorise(&simple)).flatten() {
+            return Some(MainLoop { simple, uniform, round: Box::new(vectors) });
         }
-        let is_worthwhile =
-            |&copies: &usize| copies * simple.nodes.len() <= UNROLLED_NODES && simple.is_long_for(self.old, copies);
-        match [UNROLLED_COPIES, 2].into_iter().find(is_worthwhile).filter(|_| self.plan.unroll) {
-            Some(copies) => self.main_loop(&simple, &mut Unrolled(copies), &[], effects, values).map(Some),
-            None => Ok(None),
-        }
+        let is_worthwhile = |&copies: &usize| {
+            (copies > 1 || !uniform.is_empty())
+                && copies * simple.nodes.len() <= UNROLLED_NODES
+                && simple.is_long_for(self.old, copies)
+        };
+        let copies = [UNROLLED_COPIES, 2, 1].into_iter().find(is_worthwhile).filter(|_| self.plan.unroll)?;
+        Some(MainLoop { simple, uniform, round: Box::new(Unrolled(copies)) })
     }
 
-    /// The main loop is skipped unless all the `conditions` hold.
-    fn main_loop(
+    /// `values` are those of the phis before it, and become those after it.
+    pub(super) fn add_main_loop(
         &mut self,
-        simple: &Simple<'_>,
-        round: &mut dyn Round,
-        conditions: &[Test],
+        MainLoop { simple, uniform, mut round }: MainLoop<'_>,
         effects: &Effects,
         values: &mut [Value],
-    ) -> Reachable<f32> {
+        is_strip: bool,
+    ) -> Reachable {
         let Counted { index, direction, condition, .. } = simple.counted;
-        let iterations = round.iterations();
-        let reach = (iterations as i64 - 1) * simple.stride + simple.ahead;
-        let (towards, near) = if direction > 0 { (Condition::Lt, i32::MIN) } else { (Condition::Gt, i32::MAX) };
+        let (iterations, first) = (round.iterations(), values[index]);
+        let (ty, reach) = (self.asm.ty(first), (iterations as i64 - 1) * simple.stride + simple.ahead);
+        let (towards, near) =
+            if direction > 0 { (Condition::Lt, Stamp::any(ty).min) } else { (Condition::Gt, Stamp::any(ty).max) };
         let condition = if condition == Condition::Ne { towards } else { condition };
         let limit = self.value(simple.counted.limit);
-        let cannot_wrap = Test(towards.negated(), limit, self.asm.integer(Type::Int, i64::from(near) + reach));
-        let main_limit = self.asm.binary_by(Binary::Sub, limit, reach);
-
-        let mut skips = Vec::new();
-        let tests = [cannot_wrap, Test(condition, values[index], main_limit)];
-        let mut ending: Inputs = Inputs::from_slice(values);
-        let done = tests.iter().chain(conditions).try_for_each(|&test| self.asm.branch_off(test, 0.95, &mut skips));
-        let done = done.and_then(|()| {
-            let (header, trips) = (&self.old[simple.inner.header], simple.inner.trips(self.old) / iterations as f32);
+        let cannot_wrap = Test(towards.negated(), limit, self.asm.integer(ty, near + reach));
+        let mut main_limit = self.asm.binary_by(Binary::Sub, limit, reach);
+        let (mut skips, mut ending) = (Vec::new(), Inputs::from_slice(values));
+        let trips = simple.inner.trips(self.old) / iterations as f32;
+        let is_entered = if is_strip { 2.0 / (iterations as f32 + 1.0) } else { 1.0 };
+        let done = (|| {
+            self.asm.branch_off(Test(condition, first, main_limit), 0.95 * is_entered, &mut skips)?;
+            self.asm.branch_off(cannot_wrap, 0.99, &mut skips)?;
+            if is_strip {
+                let [low, high] = if direction > 0 { [first, main_limit] } else { [main_limit, first] };
+                let (left, strip) =
+                    (self.asm.binary(Binary::Sub, high, low), self.asm.integer(ty, STRIP * simple.stride.abs()));
+                let strip_end = self.asm.binary_by(Binary::Add, first, STRIP * simple.stride);
+                main_limit = self.asm.select(Test(Condition::Below, left, strip), main_limit, strip_end);
+            }
+            let tests = [self.copy_uniform(&uniform), round.conditions(self, &simple, [first, main_limit])].concat();
+            tests.into_iter().try_for_each(|test| self.asm.branch_off(test, 0.99, &mut skips))?;
             round.enter(self, &mut ending);
             let mut open = self.asm.open_loop(&mut ending, trips, effects, true);
-            self.asm.set_brief(header.is_brief);
-            for (&old, &new) in header.phis.iter().zip(&ending) {
+            self.asm.set_brief(true);
+            for (&old, &new) in self.old[simple.inner.header].phis.iter().zip(&ending) {
                 if self.asm.ty(new) == self.old[old].ty {
                     self.asm.graph[new].stamp = self.old[old].stamp;
                 }
             }
-            let result = round.run(self, simple, &mut ending).and_then(|()| {
+            let result = round.run(self, &simple, &mut ending).and_then(|()| {
                 let [again, done] = self.asm.branch(Test(condition, ending[index], main_limit), 1.0 - 1.0 / trips);
                 if let Some(edge) = again {
                     self.asm.resume(edge);
@@ -152,7 +177,7 @@ impl Copier<'_> {
             });
             self.asm.close_loop(open);
             result.map(|()| round.leave(self, &mut ending))
-        });
+        })();
         let skipped = skips.len();
         let edges: Vec<Edge> = skips.into_iter().chain(done.ok().map(|()| self.asm.suspend())).collect();
         let count = edges.len();
@@ -161,6 +186,6 @@ impl Copier<'_> {
             let inputs: Inputs = (0..count).map(|edge| if edge < skipped { *value } else { last }).collect();
             *value = self.asm.phi(&inputs);
         }
-        Ok(iterations as f32 / 2.0 + 0.5)
+        Ok(())
     }
 }

@@ -1,18 +1,17 @@
 //! Runs the iterations of a simple loop over arrays side by side, in the lanes of 128-bit vectors.
 //!
-//! All arrays must be indexed by the counter plus something invariant. Those that are written have elements of one
-//! size; narrower ones that are read are widened. Apart from the counter,
-//! the loop may carry integer sums and other reductions whose order does not matter.
+//! Each iteration must go on to the next element of every array, buffer or segment. Those that are written have
+//! elements of one size; narrower ones that are read are widened. Apart from the counter, the loop may carry integer
+//! sums and other reductions whose order does not matter.
 
 use rustc_hash::FxHashMap;
 
 use super::Copier;
-use super::linear::Linear;
+use super::counted::Affine;
 use super::unroll::{Round, Simple};
-use crate::assembler::{Reachable, Test};
+use crate::assembler::{Reachable, Test, Wide};
+use crate::lanes::integer_of_size;
 use crate::*;
-
-const VECTOR_BYTES: usize = 16;
 
 struct Reduction {
     /// The place of its phi in the header.
@@ -32,6 +31,10 @@ pub(super) struct Vectors {
     reductions: Vec<Reduction>,
     /// Arrays that must not be the same, because they are indexed differently and one is written.
     distinct: Vec<[Value; 2]>,
+    /// Accesses, one of them raw and one a store, that must be to the same place or a vector apart.
+    apart: Vec<[Value; 2]>,
+    /// `Int`s in addresses that must not wrap, each with its multiple of the counter.
+    widened: Vec<(Value, i64)>,
     /// Invariant operands of the old graph.
     operands: Vec<Value>,
     splats: FxHashMap<Value, Value>,
@@ -39,17 +42,17 @@ pub(super) struct Vectors {
 
 fn is_element(op: Op) -> Option<BasicType> {
     match op {
-        Op::Load(Access { place: Place::Element, kind, order: Order::Plain, .. })
-        | Op::Store(Access { place: Place::Element, kind, order: Order::Plain, .. }) => Some(kind),
+        Op::Load(Access { place: Place::Element | Place::Raw, kind, order: Order::Plain, .. })
+        | Op::Store(Access { place: Place::Element | Place::Raw, kind, order: Order::Plain, .. }) => Some(kind),
         _ => None,
     }
 }
 
-impl Vectors {
-    pub fn conditions(&self) -> Vec<Test> {
-        self.distinct.iter().map(|&[a, b]| Test(Condition::Ne, a, b)).collect()
-    }
+fn is_raw(node: &Node) -> bool {
+    matches!(node.op, Op::Load(access) | Op::Store(access) if access.place == Place::Raw)
+}
 
+impl Vectors {
     fn lanes(&self) -> usize {
         VECTOR_BYTES / self.lane.size()
     }
@@ -79,7 +82,8 @@ impl Vectors {
                 Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => is_real || self.lane == BasicType::Int,
                 Op::Binary(Shl | UnsignedShr) => is_whole,
                 Op::Binary(Shr) => self.lane == BasicType::Int,
-                Op::Unary(Unary::Sqrt) => true,
+                Op::Unary(Unary::Sqrt | Unary::Reinterpret) | Op::FusedMultiplyAdd => true,
+                Op::Unary(Unary::ReverseBytes) => is_whole,
                 Op::Select(_) => is_whole && !is_real && graph[node.inputs[0]].ty == node.ty,
                 // The load has widened it.
                 Op::Unary(Unary::Convert) if node.ty == Type::Long => {
@@ -98,17 +102,23 @@ impl Copier<'_> {
         let (old, counter) = (self.old, simple.counted.phi);
         let phis = &old[simple.inner.header].phis;
         let sizes = simple.nodes.iter().filter_map(|&node| is_element(old[node].op)).map(BasicType::size);
-        let widest = sizes.max().filter(|_| simple.stride == 1)?;
+        let has_vectors = simple
+            .nodes
+            .iter()
+            .flat_map(|&node| old.uses(node).chain([node]))
+            .any(|value| matches!(old[value].ty, Type::Vector(_)));
+        let widest = sizes.max().filter(|_| simple.stride > 0 && !has_vectors)?;
         let carried =
             phis.iter().filter(|&&phi| phi != counter).map(|&phi| if old[phi].ty == Type::Long { 8 } else { 4 });
-        let lane = [BasicType::Byte, BasicType::Short, BasicType::Int, BasicType::Long]
-            [carried.fold(widest, usize::max).ilog2() as usize];
+        let lane = integer_of_size(carried.fold(widest, usize::max));
         let mut vectors = Vectors {
             lane,
             copies: 1,
             nodes: Vec::new(),
             reductions: Vec::new(),
             distinct: Vec::new(),
+            apart: Vec::new(),
+            widened: Vec::new(),
             operands: Vec::new(),
             splats: FxHashMap::default(),
         };
@@ -116,24 +126,38 @@ impl Copier<'_> {
             let op = self.reduction(simple, phi)?;
             vectors.reductions.push(Reduction { index, op, initial: phi });
         }
-        let mut accesses: Vec<(BasicType, Value, Linear, bool)> = Vec::new();
+        let mut accesses: Vec<(Value, Affine)> = Vec::new();
         for &id in &simple.nodes {
             let node = &old[id];
             let operands = if let Some(kind) = is_element(node.op) {
-                let (array, (scale, offset)) = (node.inputs[0], self.affine(node.inputs[1], counter)?);
+                let (array, place) = (node.inputs[0], self.affine(node.inputs[1], counter)?);
+                let step = if is_raw(node) { kind.size() as i64 } else { 1 };
                 let widens = node.ty == Type::Int
                     && (lane == BasicType::Int || (lane, kind) == (BasicType::Long, BasicType::Int));
                 let fits = kind != BasicType::Reference && (kind.size() == lane.size() || widens);
-                if !fits || scale != 1 || !self.is_copied(array) {
+                if !fits
+                    || place.scale * simple.stride != step
+                    || !self.is_copied(array)
+                    || place.widened.iter().any(|inner| inner.1 <= 0)
+                {
                     return None;
                 }
-                let (array, is_store) = (self.value(array), node.ty == Type::Void);
-                let conflicts =
-                    accesses.iter().filter(|other| other.0 == kind && other.2 != offset && (other.3 || is_store));
-                vectors.distinct.extend(conflicts.map(|other| [array, other.1]));
-                accesses.push((kind, array, offset, is_store));
+                for (other, at) in
+                    accesses.iter().filter(|other| node.ty == Type::Void || old[other.0].ty == Type::Void)
+                {
+                    let other_kind = is_element(old[*other].op)?;
+                    if is_raw(node) || is_raw(&old[*other]) {
+                        (other_kind.size() == kind.size()).then(|| vectors.apart.push([id, *other]))?;
+                    } else if other_kind == kind && at.offset != place.offset {
+                        vectors.distinct.push([self.value(array), self.value(old[*other].inputs[0])]);
+                    }
+                }
+                vectors.widened.extend(place.widened.iter().map(|inner| (inner.0, inner.1)));
+                accesses.push((id, place));
                 &node.inputs[2..]
-            } else if node.ty == Type::Int && self.affine(id, counter).is_some() {
+            } else if self.affine(id, counter).is_some()
+                || (node.op == Op::KeepAlive && node.inputs.iter().all(|&kept| self.is_copied(kept)))
+            {
                 continue;
             } else if !vectors.supports(old, node) {
                 return None;
@@ -155,7 +179,8 @@ impl Copier<'_> {
         let fits =
             |&copies: &usize| copies * vectors.nodes.len() <= 24 && simple.is_long_for(old, copies * vectors.lanes());
         vectors.copies = [4, 2].into_iter().find(fits).unwrap_or(1);
-        let is_apart = vectors.distinct.iter().all(|[a, b]| a != b) && vectors.distinct.len() <= 6;
+        let is_apart =
+            vectors.distinct.iter().all(|[a, b]| a != b) && vectors.distinct.len() + vectors.apart.len() <= 8;
         (is_apart && simple.is_long_for(old, vectors.lanes())).then_some(vectors)
     }
 
@@ -189,6 +214,35 @@ impl Round for Vectors {
         self.copies * self.lanes()
     }
 
+    fn conditions(&self, copier: &mut Copier<'_>, simple: &Simple<'_>, [first, last]: [Value; 2]) -> Vec<Test> {
+        let (old, counter) = (copier.old, simple.counted.phi);
+        let mut tests: Vec<_> = self.distinct.iter().map(|&[a, b]| Test(Condition::Ne, a, b)).collect();
+        for pair in &self.apart {
+            // Accesses with different bases never overlap, so that case is only slower for being left out.
+            let [a, b] = pair.map(|access| {
+                let place = copier.evaluate(old[access].inputs[1], counter, first);
+                let wide = copier.asm.resize(Type::Long, place);
+                let size = is_element(old[access].op).filter(|_| !is_raw(&old[access])).map(|kind| kind.size() as i64);
+                let scaled = copier.asm.binary_by(Binary::Mul, wide, size.unwrap_or(1));
+                copier.asm.binary_by(Binary::Add, scaled, size.map_or(0, |_| ARRAY_BASE_OFFSET.into()))
+            });
+            let difference = copier.asm.binary(Binary::Sub, a, b);
+            let distance = copier.asm.unary(Unary::Abs, Type::Long, difference);
+            let less = copier.asm.binary_by(Binary::Sub, distance, 1);
+            tests.push(Test(Condition::AboveEq, less, copier.asm.integer(Type::Long, VECTOR_BYTES as i64 - 1)));
+        }
+        for &(value, scale) in &self.widened {
+            let start = copier.evaluate(value, counter, first);
+            let [start, first, last] = [start, first, last].map(|value| copier.asm.resize(Type::Long, value));
+            let span = copier.asm.binary(Binary::Sub, last, first);
+            let span = copier.asm.binary_by(Binary::Add, span, self.iterations() as i64 * simple.stride);
+            let growth = copier.asm.binary_by(Binary::Mul, span, scale);
+            let end = copier.asm.binary(Binary::Add, start, growth);
+            tests.push(Test(Condition::Le, end, copier.asm.integer(Type::Long, i32::MAX.into())));
+        }
+        tests
+    }
+
     fn enter(&mut self, copier: &mut Copier<'_>, values: &mut [Value]) {
         for &operand in &self.operands {
             let scalar = copier.value(operand);
@@ -207,8 +261,7 @@ impl Round for Vectors {
     fn run(&mut self, copier: &mut Copier<'_>, simple: &Simple<'_>, values: &mut [Value]) -> Reachable {
         let old = copier.old;
         let phis = &old[simple.inner.header].phis;
-        // The arrays bound the loop, so it needs no poll.
-        copier.asm.set_brief(true);
+
         for _ in 0..self.copies {
             phis.iter().zip(&*values).for_each(|(phi, &value)| copier.values[phi.index()] = Some(value));
             for &id in &simple.nodes {
@@ -228,6 +281,10 @@ impl Round for Vectors {
                 copier.values[id.index()] = Some(match node.op {
                     Op::Unary(Unary::ExtendByte | Unary::ExtendShort) => inputs[0],
                     Op::Unary(Unary::Convert) if node.ty == Type::Long => inputs[0],
+                    Op::Unary(op @ Unary::ReverseBytes) => {
+                        let lanes = Wide { kind: self.lane, lanes: self.lanes(), parts: inputs };
+                        copier.asm.lanewise_unary(op, &lanes).parts[0]
+                    }
                     op @ Op::Load(_) if node.ty == Type::Int => copier.asm.append(op, Type::Vector(self.lane), &inputs),
                     op => copier.asm.append(op, self.vector_of(node.ty).unwrap_or(Type::Void), &inputs),
                 });
@@ -236,7 +293,7 @@ impl Round for Vectors {
                 values[index] = copier.value(old[phis[index]].inputs[1]);
             }
             let counter = &mut values[simple.counted.index];
-            *counter = copier.asm.binary_by(Binary::Add, *counter, self.lanes() as i64);
+            *counter = copier.asm.binary_by(Binary::Add, *counter, self.lanes() as i64 * simple.stride);
         }
         Ok(())
     }

@@ -6,6 +6,9 @@
 //! A phi of objects is an object of its own, if it is their only name from there on. If their class is immutable, some
 //! of them may be real, as when a box comes from a cache.
 
+pub(super) mod boxes;
+pub(super) mod partial;
+mod places;
 mod replace;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -75,6 +78,19 @@ fn allocation(graph: &Graph, value: Value) -> Option<(ClassId, Option<u32>)> {
     }
 }
 
+/// How many of a node's first inputs can be objects that have been removed.
+fn harmless_inputs(graph: &Graph, user: &Node) -> usize {
+    match user.op {
+        Op::Load(access) | Op::Store(access) => match access.place {
+            Place::Field(_) => 1,
+            Place::Element => usize::from(graph.as_integer(user.inputs[1]).is_some()),
+            Place::Beside(_) | Place::Raw => 0,
+        },
+        Op::MonitorEnter | Op::MonitorExit | Op::Fence(_) | Op::Phi => user.inputs.len(),
+        _ => 0,
+    }
+}
+
 impl Object {
     fn new(env: &dyn Environment, class: ClassId, length: Option<u32>) -> Option<Object> {
         let info = env.class(class);
@@ -104,16 +120,7 @@ impl Analysis<'_> {
     fn candidates(graph: &Graph, env: &dyn Environment) -> FxHashMap<Value, Object> {
         let mut escapes = vec![false; graph.nodes.len()];
         for user in graph.placed().map(|value| &graph[value]) {
-            let harmless = match user.op {
-                Op::Load(access) | Op::Store(access) => match access.place {
-                    Place::Field(_) => 1,
-                    Place::Element => usize::from(graph.as_integer(user.inputs[1]).is_some()),
-                    Place::Beside(_) | Place::Raw => 0,
-                },
-                Op::MonitorEnter | Op::MonitorExit | Op::Fence(_) | Op::Phi => user.inputs.len(),
-                _ => 0,
-            };
-            user.inputs[harmless..].iter().for_each(|input| escapes[input.index()] = true);
+            user.inputs[harmless_inputs(graph, user)..].iter().for_each(|input| escapes[input.index()] = true);
         }
         let mut analysis = Analysis { graph, objects: FxHashMap::default() };
         let mut budget = FIELD_LIMIT;

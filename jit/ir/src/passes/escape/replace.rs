@@ -307,10 +307,7 @@ impl<'a> Replacer<'a> {
             };
             (graph[load].op, graph[load].inputs) = (op, [value].into_iter().chain(mask).collect());
         }
-        // They stay as placeholders, so that a `Catch` is not taken for that of the node before.
-        for &node in &self.removed {
-            (graph[node].op, graph[node].ty, graph[node].inputs) = (Op::KeepAlive, Type::Void, Inputs::new());
-        }
+        self.removed.iter().for_each(|&node| graph[node].become_placeholder());
         graph.retain(|value, node| node.op == Op::KeepAlive || substitution.get(value) == value);
         substitution.apply(graph);
         self.holds_allocation

@@ -211,8 +211,17 @@ impl Environment for Mock {
         self.classes.load(if object == STRING { "java/lang/String" } else { "java/lang/Class" }).unwrap()
     }
 
-    fn rely_on_target(&self, _: ObjectId) -> bool {
-        true
+    fn probed(&self, call: Context) -> Option<Probed> {
+        self.happens(call, 50).then(|| Probed { receivers: TypeProfile::default(), has_deoptimised: false })
+    }
+
+    fn probe(&self, call: Context, resolved: Option<MethodId>, _: &[ClassId]) -> Option<Probe> {
+        let is_named = resolved.is_some_and(|method| self.classes.method(method).member.name == "probed");
+        (is_named || self.happens((call, "probe"), 3)).then_some(Probe { armed: 64, function: 1 << 40, argument: 0 })
+    }
+
+    fn rely_on_target(&self, _: ObjectId) -> Option<u32> {
+        Some(0)
     }
 
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {

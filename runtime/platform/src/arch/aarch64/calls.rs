@@ -6,6 +6,8 @@ use crate::arch::{ArgumentRegisters, THUNK_BLOCK, THUNK_SIZE, Upcalls};
 
 /// The class library's numbers for kinds of storage.
 pub const STACK_STORAGE: i8 = 2;
+/// The registers of the first integer arguments.
+pub const ARGUMENT_ORDER: [usize; 6] = [0, 1, 2, 3, 4, 5];
 pub const PLACEHOLDER_STORAGE: i8 = 3;
 /// A function that puts its result in memory returns nothing, so `x0` stays as it is.
 pub const RETURNED_POINTER: usize = 0;

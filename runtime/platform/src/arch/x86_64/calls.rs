@@ -8,6 +8,8 @@ use crate::arch::{ArgumentRegisters, THUNK_BLOCK, THUNK_SIZE, Upcalls};
 /// The class library's numbers for kinds of storage.
 pub const STACK_STORAGE: i8 = 3;
 pub const PLACEHOLDER_STORAGE: i8 = 4;
+/// The registers of the first integer arguments.
+pub const ARGUMENT_ORDER: [usize; 6] = [7, 6, 2, 1, 8, 9];
 /// A function that puts its result in memory returns the address that it was given in `rdi`.
 pub const RETURNED_POINTER: usize = 7;
 

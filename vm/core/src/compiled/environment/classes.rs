@@ -62,6 +62,7 @@ pub fn known_offset(field: KnownField) -> Option<u32> {
         KnownField::FormEntry => ("java/lang/invoke/LambdaForm", "vmentry"),
         KnownField::MemberMethod => ("java/lang/invoke/MemberName", "method"),
         KnownField::ResolvedTarget => ("java/lang/invoke/ResolvedMethodName", "vm.target"),
+        KnownField::VectorPayload => ("jdk/internal/vm/vector/VectorSupport$VectorPayload", "payload"),
         KnownField::CallSiteTarget => ("java/lang/invoke/CallSite", "target"),
     };
     Some(Loader::boot().find(Mutf8::new(class.as_bytes()))?.field_named(name)?.offset() as u32)

@@ -24,14 +24,16 @@ use peaberry_runtime::{BodyRef, Class, ClassRef, Method, MethodRef, Mutator, Obj
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::instructions::Dispatched;
-use super::{assumptions, commands, policy};
-use crate::conventions::is_intermediary;
+pub(super) use self::objects::object_of;
+use super::{assumptions, commands, policy, probes};
+use crate::conventions::{PREFERRED_VECTOR_BYTES, is_intermediary};
 use crate::tables::CallReport;
 use crate::{known, primitives, tables, vm};
 
 /// What one compilation has learnt, and what its code will own.
 pub struct Compilation<'t> {
     thread: &'t Thread,
+    root: BodyRef,
     pub attachments: RefCell<Attachments>,
     /// The classes that could be unloaded but for a handle.
     pinned: RefCell<FxHashSet<ClassId>>,
@@ -72,7 +74,7 @@ impl<'t> Compilation<'t> {
     pub unsafe fn new(thread: &'t Thread, root: BodyRef) -> Self {
         let (attachments, pinned, mirrors, calls) = Default::default();
         let bodies = RefCell::new([(method_id(root.method), (root, None))].into_iter().collect());
-        Self { thread, attachments, pinned, mirrors, bodies, calls }
+        Self { thread, root, attachments, pinned, mirrors, bodies, calls }
     }
 
     /// `None` if the method has never been translated.
@@ -179,9 +181,7 @@ impl Environment for Compilation<'_> {
             is_abstract: method.is(access::ABSTRACT),
             is_synchronized: method.is(access::SYNCHRONIZED),
             force_inline: method.has(Annotations::FORCE_INLINE) || commands::has(CompileCommand::Inline, method),
-            dont_inline: method.has(Annotations::DONT_INLINE)
-                || method.has(Annotations::CHANGES_CURRENT_THREAD)
-                || commands::forbids_inlining(method),
+            dont_inline: method.has(Annotations::DONT_INLINE) || commands::forbids_inlining(method),
         }
     }
 
@@ -258,6 +258,26 @@ impl Environment for Compilation<'_> {
         })
     }
 
+    fn sole_implementer(&self, interface: ClassId) -> Option<ClassId> {
+        self.running(|thread| self.pin(thread, assumptions::sole_implementer(class_of(interface))?))
+    }
+
+    fn probed(&self, call: Context) -> Option<Probed> {
+        let probe = self.root.profile.probe(call.0)?;
+        self.running(|thread| {
+            let state = probe.state.lock();
+            let found = state.found.as_ref()?;
+            let classes =
+                found.classes().filter_map(|(class, count)| Some((self.pin(thread, class)?, count))).collect();
+            let receivers = TypeProfile { classes, others: found.others(), null_seen: false };
+            Some(Probed { receivers, has_deoptimised: state.has_deoptimised })
+        })
+    }
+
+    fn probe(&self, call: Context, resolved: Option<MethodId>, considered: &[ClassId]) -> Option<Probe> {
+        self.running(|_| probes::arm(self.root, call, resolved.map(method_of), considered))
+    }
+
     fn invocations(&self, method: MethodId) -> u32 {
         method_of(method).body().map_or(0, policy::invocations)
     }
@@ -299,27 +319,40 @@ impl Environment for Compilation<'_> {
 
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId> {
         self.running(|thread| {
-            objects::mirrored(objects::get(thread, object)).filter(|class| !class.is_primitive()).map(class_id)
+            objects::mirrored(object_of(thread, object)).filter(|class| !class.is_primitive()).map(class_id)
         })
     }
 
     fn class_of(&self, object: ObjectId) -> ClassId {
-        self.running(|thread| class_id(objects::get(thread, object).class()))
+        self.running(|thread| class_id(object_of(thread, object).class()))
     }
 
-    fn rely_on_target(&self, call_site: ObjectId) -> bool {
-        self.running(|thread| super::call_sites::rely_on_target(objects::get(thread, call_site)))
+    fn rely_on_target(&self, call_site: ObjectId) -> Option<u32> {
+        self.running(|thread| super::call_sites::rely_on_target(object_of(thread, call_site)))
+    }
+
+    fn downcall(&self, entry_point: ObjectId) -> Option<Downcall> {
+        self.running(|thread| (vm().library.c.describe)(object_of(thread, entry_point)))
+    }
+
+    fn vector_api(&self) -> Option<VectorApi> {
+        let release = vm().jdk.release;
+        Some(VectorApi {
+            preferred_bytes: PREFERRED_VECTOR_BYTES,
+            has_unsigned_cast: release.vectors_have_unsigned_cast,
+            has_wide_shuffles: release.shuffles_are_wide,
+        })
     }
 
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
-        a == b || self.running(|thread| objects::get(thread, a) == objects::get(thread, b))
+        a == b || self.running(|thread| object_of(thread, a) == object_of(thread, b))
     }
 
     fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant {
         self.running(|thread| {
             // SAFETY: the compiler has the offset and the type from a field of the object's class, or from its length.
             unsafe {
-                let bits = objects::get(thread, object).load(offset as usize, kind, true);
+                let bits = object_of(thread, object).load(offset as usize, kind, true);
                 match kind {
                     BasicType::Reference => self.object_constant(thread, Obj::from_bits(thread, bits)),
                     _ => objects::primitive(kind, bits),

@@ -19,7 +19,7 @@ pub fn own_id(root: &Global) -> ObjectId {
     ObjectId(root.address() as u64)
 }
 
-pub fn get<'t>(thread: &'t Mutator, id: ObjectId) -> Obj<'t> {
+pub fn object_of<'t>(thread: &'t Mutator, id: ObjectId) -> Obj<'t> {
     // SAFETY: ids are made from roots, which last as long as the compilation.
     unsafe { Root::from_address(id.0 as usize) }.get(thread).expect("a constant is not null")
 }
