@@ -15,8 +15,13 @@ const METHODS_PER_PROGRAM: usize = 50;
 /// How many smaller methods are tried in one run of javac.
 const CANDIDATES: usize = 25;
 
-/// C2 would leave the messages and traces out of hot exceptions.
-const ORACLE: &[&str] = &["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+/// C2 would leave the messages and traces out of hot exceptions, and JDK 17's C1 gives a buffer's another message.
+const ORACLE: &[&str] = &[
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=exclude,java.nio.Buffer::checkIndex",
+];
 
 /// The first runs on every program, and the others take turns.
 const MODES: [&[&str]; 5] = [

@@ -21,4 +21,4 @@ pub use helper::{Convention, Helper};
 pub use linker::{CALL_COST, Dispatch, LONG_LOOP, Linker, Supertype, Table};
 pub use names::Names;
 pub use stubs::Stubs;
-pub use traps::{Action, FrameRecord, ObjectRecord, Source, Trap, Traps, fault_from_code};
+pub use traps::{Action, FrameRecord, ObjectRecord, Source, Trap, Traps};

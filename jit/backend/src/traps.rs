@@ -123,10 +123,3 @@ impl Traps {
         self.monitors.shrink_to_fit();
     }
 }
-
-/// The fault that compiled code passed to [`Helper::NewException`](crate::Helper::NewException).
-pub fn fault_from_code(code: u32) -> Option<Fault> {
-    use Fault::*;
-    let all = [NullPointer, IndexOutOfBounds, DivisionByZero, NegativeArraySize, ClassCast, ArrayStore];
-    all.into_iter().find(|&fault| fault as u32 == code)
-}

@@ -98,7 +98,7 @@ impl Op {
     pub(crate) fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => matches!(access.order, Order::Plain | Order::Polled),
-            Op::Phi | Op::Query(_) | Op::Unbox(..) | Op::OsrLocal(_) | Op::Parameter(_) => true,
+            Op::Phi | Op::NewException(_) | Op::Query(_) | Op::Unbox(..) | Op::OsrLocal(_) | Op::Parameter(_) => true,
             _ => self.is_arithmetic(),
         }
     }

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{BasicType, Constant, Reason, Routine, VectorApi};
+use crate::{BasicType, Constant, Fault, Reason, Routine, VectorApi};
 
 /// The address of a class.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -250,6 +250,10 @@ pub trait Environment {
     fn known_class(&self, class: KnownClass) -> ClassId;
     /// Whether `class` is, extends or implements `of`.
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;
+    /// The class of a fault's exception, once the VM has a spare one.
+    fn fault_class(&self, _fault: Fault) -> Option<ClassId> {
+        None
+    }
     /// The class of arrays of `element`, if it has been made.
     fn array_class(&self, element: ClassId) -> Option<ClassId>;
     /// The instance fields of a class, inherited and hidden ones included.

@@ -346,19 +346,14 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Whether its exception is an instance of the bootstrap loader's class with that name.
-    pub(crate) fn is_a(self, class: &[u8]) -> bool {
-        let own: &[&str] = match self {
-            Self::NullPointer => &["NullPointerException"],
-            Self::IndexOutOfBounds => &["ArrayIndexOutOfBoundsException", "IndexOutOfBoundsException"],
-            Self::DivisionByZero => &["ArithmeticException"],
-            Self::NegativeArraySize => &["NegativeArraySizeException"],
-            Self::ClassCast => &["ClassCastException"],
-            Self::ArrayStore => &["ArrayStoreException"],
-        };
-        let mut names = own.iter().chain(&["RuntimeException", "Exception", "Throwable", "Object"]);
-        class.strip_prefix(b"java/lang/").is_some_and(|class| names.any(|name| name.as_bytes() == class))
-    }
+    pub const ALL: [Fault; 6] = [
+        Self::NullPointer,
+        Self::IndexOutOfBounds,
+        Self::DivisionByZero,
+        Self::NegativeArraySize,
+        Self::ClassCast,
+        Self::ArrayStore,
+    ];
 }
 
 /// Why compiled code gave up. The VM records it against the node's position (see
@@ -488,7 +483,8 @@ pub enum Op {
     Box(Payload),
     /// `[lengths..]` As `multianewarray`, checks included.
     NewMultiArray(ClassId),
-    /// `[a, b]` Makes the exception without throwing it. If that fails, it gives the error instead.
+    /// `[a, b]` Makes the exception without throwing it. If that fails, it gives a spare one without a stack trace where
+    /// the node's stamp says its class, and else the error.
     NewException(Fault),
     /// `[object]`
     MonitorEnter,

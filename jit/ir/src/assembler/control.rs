@@ -92,7 +92,7 @@ impl Assembler<'_> {
             (Some(true), _) => Ok(()),
             (Some(false), Failure::Deoptimise(reason)) => Err(self.end(Op::Deoptimise(reason), &[], state)),
             (Some(false), Failure::Throw(fault)) => {
-                let exception = self.append_stamped(Op::NewException(fault), Type::Reference, &[a, b], Stamp::NON_NULL);
+                let exception = self.new_exception(fault, [a, b]);
                 Err(self.end(Op::Throw, &[exception], None))
             }
             (None, _) => {
@@ -212,7 +212,19 @@ impl Assembler<'_> {
         let phi = self.graph.add(Op::Phi, self.ty(inputs[0]), inputs, self.position);
         self.graph[phi].stamp = Stamp { non_null, ..stamp };
         self.graph[self.block].phis.push(phi);
+        self.merge_classes(phi, inputs);
         phi
+    }
+
+    /// Gives a merge of the VM's exceptions a merge of their classes, so that a handler can tell them apart without objects.
+    fn merge_classes(&mut self, phi: Value, inputs: &[Value]) {
+        let is_exception =
+            |input: &Value| matches!(self.graph[*input].op, Op::NewException(_)) && self.graph[*input].stamp.exact;
+        if inputs.iter().all(|input| is_exception(input) || self.merged_classes.contains_key(input)) {
+            let classes: Inputs = inputs.iter().map(|&input| self.class_of(input)).collect();
+            let class = self.phi(&classes);
+            self.merged_classes.insert(phi, class);
+        }
     }
 
     /// Merges edges that each bring a value.

@@ -39,6 +39,8 @@ pub(crate) struct Assembler<'e> {
     facts: facts::Facts,
     /// The dividend and constant divisor of each remainder that has been turned into other operations.
     remainders: FxHashMap<Value, (Value, i64)>,
+    /// For phis of objects, the phis of their classes.
+    merged_classes: FxHashMap<Value, Value>,
 }
 
 impl<'e> Assembler<'e> {
@@ -53,6 +55,7 @@ impl<'e> Assembler<'e> {
             numbered: Scoped::default(),
             facts: facts::Facts::default(),
             remainders: FxHashMap::default(),
+            merged_classes: FxHashMap::default(),
         }
     }
 
@@ -160,7 +163,8 @@ impl<'e> Assembler<'e> {
         if let Op::NewArray(_) = self.graph[object].op {
             return self.graph[object].inputs[0];
         }
-        self.pure(Op::Query(Query::ClassOf), Type::Int, &[object], Stamp::any(Type::Int))
+        let merged = self.merged_classes.get(&object).copied();
+        merged.unwrap_or_else(|| self.pure(Op::Query(Query::ClassOf), Type::Int, &[object], Stamp::any(Type::Int)))
     }
 
     pub fn array_length(&mut self, array: Value) -> Value {
@@ -199,6 +203,12 @@ impl<'e> Assembler<'e> {
         let any_mirror = self.env.mirror(self.env.known_class(KnownClass::Object));
         let stamp = Stamp::exactly(self.env.class_of(any_mirror));
         self.pure(Op::Query(Query::Mirror), Type::Reference, &[class], stamp)
+    }
+
+    /// It is made only if something needs more than its class.
+    pub fn new_exception(&mut self, fault: Fault, operands: [Value; 2]) -> Value {
+        let stamp = self.env.fault_class(fault).map_or(Stamp::NON_NULL, Stamp::exactly);
+        self.append_stamped(Op::NewException(fault), Type::Reference, &operands, stamp)
     }
 
     pub fn new_array(&mut self, kind: BasicType, class: Value, length: Value) -> Value {

@@ -116,6 +116,14 @@ impl Builder<'_> {
     fn group(&self, index: usize, paths: Vec<Path>) -> Vec<Vec<Path>> {
         let flow = &self.top.body.flow;
         match flow.code[flow.blocks[index].code.clone()] {
+            // Each of the VM's own exceptions goes straight to its handler.
+            [] if flow.blocks[index].handlers.is_some() => {
+                let is_own = |path: &Path| {
+                    path.frame.stack[0].is_some_and(|top| matches!(self.asm.graph[top].op, Op::NewException(_)))
+                };
+                let (own, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_own);
+                own.into_iter().map(|path| vec![path]).chain([others]).collect()
+            }
             [(_, Instruction::Return(Some(_)))] if !self.top.body.info.is_synchronized => {
                 paths.into_iter().map(|path| vec![path]).collect()
             }

@@ -3,8 +3,6 @@
 //! An exception goes to the dispatch block of the innermost activation that has a handler or a monitor in scope. If
 //! there is none it unwinds the compiled frame, which costs the code around it nothing.
 
-use peaberry_classfile::Instruction;
-
 use super::blocks::Path;
 use super::flow::RARE;
 use super::frame::Frame;
@@ -98,46 +96,11 @@ impl<'e> Builder<'e> {
         let [holds, fails] = self.asm.branch(test, 1.0 - RARE);
         if let Some(edge) = fails {
             self.asm.resume(edge);
-            if let Some(handler) = self.indifferent_handler(fault) {
-                let nothing = self.asm.constant(Constant::Null);
-                let stack = std::mem::replace(&mut self.top.frame.stack, vec![Some(nothing)]);
-                let checkpoint = self.checkpoint.take();
-                self.jump(handler);
-                (self.top.frame.stack, self.checkpoint) = (stack, checkpoint);
-            } else {
-                let operands = [test.1, test.2];
-                let exception =
-                    self.asm.append_stamped(Op::NewException(fault), Type::Reference, &operands, Stamp::NON_NULL);
-                self.throw(exception);
-            }
+            let exception = self.asm.new_exception(fault, [test.1, test.2]);
+            self.throw(exception);
         }
         self.asm.resume(holds.ok_or(Ended)?);
         Ok(())
-    }
-
-    /// The block of the handler in this method that catches the fault, if it never looks at the exception.
-    fn indifferent_handler(&self, fault: Fault) -> Option<usize> {
-        let (flow, liveness) = (&self.top.body.flow, &self.top.body.liveness);
-        let dispatch = &flow.blocks[self.top.dispatch_block()?];
-        let may_catch = |handler: &Handler| match handler.catches {
-            Catches::Class(class) => matches!(self.env.class(class), info if info.is_boot && fault.is_a(info.name)),
-            Catches::Any | Catches::Unresolved => true,
-        };
-        let (handler, to) = dispatch.handlers.iter().flatten().zip(&dispatch.successors).find(|it| may_catch(it.0))?;
-        let (block, first) = (&flow.blocks[to.block], flow.blocks[to.block].code.start);
-        let is_dropped = match flow.code[first].1 {
-            Instruction::Pop => true,
-            Instruction::Store(_, local) => {
-                let after = match block.code.len() {
-                    1 => liveness.at_block(block.successors[0].block),
-                    _ => liveness.at_instruction(first + 1),
-                };
-                let mut rows = block.dispatch.map(|to| liveness.at_block(to)).into_iter().chain([after]);
-                rows.all(|live| !live.contains(local.into()))
-            }
-            _ => false,
-        };
-        (is_dropped && handler.was_entered && handler.catches != Catches::Unresolved).then_some(to.block)
     }
 
     pub(super) fn check_null(&mut self, object: Value) -> Reachable {

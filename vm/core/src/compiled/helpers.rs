@@ -3,18 +3,18 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use peaberry_backend::{Helper, Stubs, Target, fault_from_code};
+use peaberry_backend::{Helper, Stubs, Target};
 use peaberry_classfile::BasicType;
-use peaberry_ir::{ClassId, Fault};
+use peaberry_ir::ClassId;
 use peaberry_platform::arch::NativeCall;
 use peaberry_platform::copy;
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::handle::Nullable;
-use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thread, Thrown, Throws, abi, cards};
+use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thread, Throws, abi, cards};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
-use super::{arch, inline_caches, log, transitions, traps};
+use super::{arch, faults, inline_caches, log, transitions, traps};
 use crate::{exception, linking, objects, vm};
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
@@ -45,7 +45,7 @@ fn function(helper: Helper) -> usize {
         Helper::IncompatibleReceiver => incompatible_receiver as _,
         Helper::Initialise => initialise as _,
         Helper::NewMultiArray => new_multi_array as _,
-        Helper::NewException => new_exception as _,
+        Helper::NewException => faults::new_exception as _,
         Helper::NewInstance => new_instance as _,
         Helper::NewArray => new_array as _,
         Helper::NewBox => new_box as _,
@@ -70,18 +70,6 @@ fn function(helper: Helper) -> usize {
     }) as usize
 }
 
-/// Raises the exception for a failed check. Its operands are as [`Fault`] lists them.
-pub fn raise(thread: &mut Mutator, fault: Fault, a: u32, b: u32) -> Thrown {
-    match fault {
-        Fault::NullPointer => exception::null_pointer(thread),
-        Fault::IndexOutOfBounds => exception::index_out_of_bounds(thread, a as i32, b as usize),
-        Fault::DivisionByZero => exception::division_by_zero(thread),
-        Fault::NegativeArraySize => raise!(thread, NegativeArraySizeException, "{}", a as i32),
-        Fault::ClassCast => exception::class_cast(thread, class_of(ClassId(a)), class_of(ClassId(b))),
-        Fault::ArrayStore => exception::array_store(thread, class_of(ClassId(a))),
-    }
-}
-
 extern "C" fn throw(thread: &Mutator, exception: Obj) {
     thread.pending_exception.set(Some(exception));
 }
@@ -94,11 +82,6 @@ extern "C" fn incompatible_receiver(thread: &mut Mutator, cache: &InlineCache, c
 
 extern "C" fn initialise(thread: &mut Mutator, class: u32) {
     let _ = thread.scope(|thread| linking::initialise(thread, class_of(ClassId(class))));
-}
-
-extern "C" fn new_exception(thread: &mut Mutator, fault: u32, a: u32, b: u32) -> u64 {
-    let _ = raise(thread, fault_from_code(fault).expect("compiled code passes a fault"), a, b);
-    Obj::to_bits(thread.pending_exception.take(thread))
 }
 
 /// The address of what `make` gives, or zero if it throws.

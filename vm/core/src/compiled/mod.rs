@@ -7,6 +7,7 @@ pub mod call_sites;
 mod commands;
 mod deoptimise;
 mod environment;
+mod faults;
 mod helpers;
 
 mod inline_caches;

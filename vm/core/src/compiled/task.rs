@@ -20,7 +20,7 @@ use super::policy::{
     LOOP_QUEUED, QUEUED, REFUSED, {self},
 };
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
-use super::{assumptions, commands, helpers, inline_caches, log};
+use super::{assumptions, commands, faults, helpers, inline_caches, log};
 use crate::vm;
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -63,6 +63,7 @@ impl Task {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let (id, start) = (NEXT_ID.fetch_add(1, Relaxed), processor_time());
         make_room(thread);
+        faults::make_spares(thread);
         // SAFETY: the compilation is used only while the thread is safe, and makes it run to touch the heap.
         let (compilation, compiled) = unsafe {
             let compilation = Compilation::new(thread.as_static(), self.body);

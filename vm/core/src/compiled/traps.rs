@@ -20,7 +20,7 @@ use super::deoptimise::{
 use super::linker::DEOPTIMISATION_COUNTDOWN;
 use super::task::Details;
 use super::tuning::DEOPTIMISATION_PERIOD;
-use super::{helpers, log, policy};
+use super::{faults, helpers, log, policy};
 
 /// From the handler to [`finish`], through the thread's `result`.
 struct Trapped {
@@ -96,7 +96,7 @@ pub extern "C" fn finish(thread: &mut Mutator) -> u64 {
             };
             policy::on_trap(code, trap.position, reason);
             let [a, b] = operands.map(|operand| snapshot.bits(thread, operand) as u32);
-            let _ = helpers::raise(thread, fault, a, b);
+            let _ = faults::raise(thread, fault, a, b);
             0
         }
         Action::Deoptimise { reason, frame, exception } => {

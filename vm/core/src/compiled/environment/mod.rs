@@ -155,6 +155,10 @@ impl Environment for Compilation<'_> {
         class_of(class).is_subtype_of(class_of(of))
     }
 
+    fn fault_class(&self, fault: Fault) -> Option<ClassId> {
+        super::faults::class(fault).map(class_id)
+    }
+
     fn array_class(&self, element: ClassId) -> Option<ClassId> {
         class_of(element).array_class.get().map(class_id)
     }
