@@ -87,12 +87,12 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
     let mut sites = Vec::with_capacity(records.calls.len());
     for call in code.buffer.call_sites() {
         let Some(Label::Call(nth)) = label_at(code, call.ret_addr - 1) else { continue };
-        let (position, roots) = records.calls[nth].clone();
+        let (position, roots, locals) = records.calls[nth].clone();
         let handler = match call.exception_handlers {
             [FinalizedMachExceptionHandler::Default(offset)] => std::num::NonZeroU32::new(*offset),
             _ => None,
         };
-        sites.push(ReturnSite { offset: call.ret_addr, position, roots, handler });
+        sites.push(ReturnSite { offset: call.ret_addr, position, roots, handler, locals });
     }
     let mut traps = records.traps;
     for trap in code.buffer.traps() {
@@ -110,6 +110,7 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
                 position,
                 roots: 0..0,
                 handler: None,
+                locals: None,
             });
         }
         traps.traps.push(Trap { offset: trap.offset, position, action });

@@ -139,6 +139,8 @@ impl Liveness {
             for &node in block.nodes[first..].iter().chain([&block.terminator]).rev() {
                 live.remove(node);
                 if graph[node].op.is_safepoint() {
+                    // Its own state is read while it waits, or afterwards.
+                    graph.uses(node).skip(graph[node].inputs.len()).for_each(|value| live.insert(graph, value));
                     let start = self.survivors.len() as u32;
                     self.survivors.extend(&live.members);
                     self.across[node.index()] = start..self.survivors.len() as u32;

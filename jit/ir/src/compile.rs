@@ -43,6 +43,10 @@ pub struct Options {
     pub cautious: bool,
     /// Spend as little time as will do: inline only the smallest methods, run no pass, and count loop iterations.
     pub quick: bool,
+    /// Keep every local at each call, and deoptimise right after it if the code has been invalidated.
+    pub is_debugged: bool,
+    /// Leave throwing and catching to the interpreter.
+    pub reports_exceptions: bool,
     /// Print the graph to standard error after each pass.
     pub dump: bool,
     /// Check the graph's invariants after each pass.

@@ -266,7 +266,11 @@ pub trait Environment {
     fn bytecode(&self, method: MethodId) -> Option<Bytecode<'_>>;
     /// A function of the VM that does what the method does, faster.
     fn routine(&self, method: MethodId) -> Option<Routine>;
-    /// Whether the user has asked that the compiler not implement the method itself.
+    /// Whether the method may be given other code while a frame that has inlined it runs.
+    fn is_redefinable(&self, _method: MethodId) -> bool {
+        false
+    }
+    /// Whether the compiler may not implement the method itself.
     fn is_intrinsic_disabled(&self, _method: MethodId) -> bool {
         false
     }

@@ -389,6 +389,8 @@ pub enum Reason {
     Interpret,
     /// The code's probes have found a better profile, and its loop would never end by itself to let that be used.
     Reprofiled,
+    /// An exception is thrown or caught, of which the interpreter is to tell a debugger. The code is kept.
+    Reported,
 }
 
 /// What a failed guard does.
@@ -494,7 +496,8 @@ pub enum Op {
     Initialise(ClassId),
     /// `[arguments..]` A result narrower than `Int` has been widened by the callee.
     Call(Callee),
-    /// `[]` Stops for the collector if asked to. The poll and stack check on entry are implicit.
+    /// `[]` Stops for the collector if asked to. The poll and stack check on entry are implicit. One with a state then
+    /// does what [`Op::CheckAssumptions`] does. The state of any other safepoint only shows a debugger the locals.
     Poll,
     /// `[]` Takes the thread's pending exception. First in a handler block, all of whose predecessors end in `Catch`.
     CaughtException,
@@ -507,6 +510,8 @@ pub enum Op {
     CountIteration,
     /// `[]` Holds the frame state for checks that are moved out of the next loop. Never in a finished graph.
     LoopEntry,
+    /// `[]` Holds the frame state for the poll of the loop that it starts. Never in a finished graph.
+    Iteration,
 
     /// `[]` One successor. This and the rest end a block.
     Goto,

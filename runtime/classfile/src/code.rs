@@ -80,7 +80,8 @@ impl<'a> Code<'a> {
         self.rows(pool, "LocalVariableTable")
     }
 
-    fn rows<const N: usize>(&self, pool: &ConstantPool<'_>, name: &str) -> impl Iterator<Item = [u16; N]> {
+    /// The rows of every debugging table called `name`.
+    pub fn rows<const N: usize>(&self, pool: &ConstantPool<'_>, name: &str) -> impl Iterator<Item = [u16; N]> {
         let tables = self.attributes.find_all(pool, name);
         tables.filter_map(|data| Reader::new(data).table()).flat_map(Table::rows)
     }

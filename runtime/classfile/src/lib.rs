@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+mod annotations;
 pub mod builder;
 mod class;
+mod comparison;
 mod decode;
 pub mod descriptor;
 mod effect;
@@ -27,11 +29,13 @@ mod subroutines;
 mod attributes;
 mod code;
 
+pub use annotations::renumber_annotations;
 pub use attributes::{
     Attribute, Attributes, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter, RecordComponent,
 };
 pub use class::{ClassFile, Member};
 pub use code::{Code, Handler};
+pub use comparison::have_same_code;
 pub use decode::{DecodeError, decode, instructions};
 pub use descriptor::{BasicType, Kind, MethodDescriptor};
 pub use effect::Shuffle;

@@ -155,6 +155,11 @@ impl<'a> ConstantPool<'a> {
         self.offsets.len()
     }
 
+    /// The entries as the class file has them.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len() <= 1
     }

@@ -4,6 +4,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use peaberry_classfile::Mutf8;
 
@@ -20,6 +21,31 @@ pub struct Loading<'a> {
     pub name: Option<&'a Mutf8>,
     pub protection_domain: Option<Handle<'a>>,
     pub bytes: &'a [u8],
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Definition,
+    Redefinition(ClassRef),
+    Retransformation(ClassRef),
+}
+
+/// What agents have made of a class file.
+#[derive(Default)]
+pub struct Transformed {
+    /// By those that cannot retransform it, and then by those that can.
+    pub once: Option<Vec<u8>>,
+    pub repeatably: Option<Vec<u8>>,
+}
+
+/// A step in the life of a virtual thread, on its own stack.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Mounting {
+    Started,
+    Mounted,
+
+    Ending,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -45,10 +71,20 @@ pub struct CompilerEvent<'a> {
 /// Listeners hear of an event in the order in which they joined, on the thread where it happens.
 #[expect(unused_variables, reason = "the names are the documentation")]
 pub trait Listener: Sync {
-    /// Gives what is to be parsed in its place, if anything. Hidden classes are not announced.
-    fn class_loading(&self, thread: &mut Mutator, file: &Loading) -> Throws<Option<Vec<u8>>> {
-        Ok(None)
-    }
+    /// May put other bytes in its place. Hidden classes are not announced.
+    fn class_loading(&self, thread: &mut Mutator, file: &Loading, transformed: &mut Transformed) {}
+
+    /// Its loader knows it now.
+    fn class_defined(&self, thread: &mut Mutator, class: ClassRef) {}
+
+    /// It has been linked, and none of its code has run.
+    fn class_prepared(&self, thread: &mut Mutator, class: ClassRef) {}
+
+    /// Comes while the world is stopped.
+    fn class_redefined(&self, thread: &Mutator, class: ClassRef) {}
+
+    /// May put another C function in the place of the one that a native method is about to get.
+    fn native_binding(&self, thread: &mut Mutator, method: MethodRef, function: &mut usize) {}
 
     /// The class has joined the hierarchy, and no loader knows it yet.
     fn class_derived(&self, thread: &mut Mutator, class: ClassRef) {}
@@ -75,6 +111,9 @@ pub trait Listener: Sync {
     /// Comes in every full collection, before any class goes.
     fn code_freeing(&self, code: &[CodeRef]) {}
 
+    /// The world has been stopped for a collection.
+    fn collecting(&self) {}
+
     fn collected(&self, collection: &Collection) {}
 
     /// An `OutOfMemoryError` with this message is about to be thrown.
@@ -82,6 +121,22 @@ pub trait Listener: Sync {
 
     /// `subject` has to wait for a monitor from now on, or has got it.
     fn monitor_contended(&self, thread: &Mutator, subject: &Thread, is_blocked: bool) {}
+
+    /// The thread is about to wait to enter the monitor of its `awaited` object, or has entered it.
+    fn monitor_awaited(&self, thread: &mut Mutator, has_entered: bool) {}
+
+    /// `Object.wait` begins with so many milliseconds.
+    fn wait_beginning(&self, thread: &mut Mutator, object: Handle, timeout: i64) {}
+
+    fn wait_ended(&self, thread: &mut Mutator, object: Handle, has_timed_out: bool) {}
+
+    /// A platform thread is about to run its first method, or has been attached.
+    fn thread_started(&self, thread: &mut Mutator) {}
+
+    fn thread_ending(&self, thread: &mut Mutator) {}
+
+    /// Only once [`follow_virtual_threads`] has been called.
+    fn virtual_thread_stepped(&self, thread: &mut Mutator, step: Mounting) {}
 
     /// A platform thread has been made, and is not attached yet.
     fn thread_made(&self, made: &Thread) {}
@@ -109,6 +164,18 @@ pub fn listen(listener: &'static dyn Listener) {
     while end.set(link).is_err() {
         end = &end.wait().next;
     }
+}
+
+static FOLLOWS_VIRTUAL_THREADS: AtomicBool = AtomicBool::new(false);
+
+/// Switches are too frequent to be announced unless someone asks.
+pub fn follow_virtual_threads() {
+    FOLLOWS_VIRTUAL_THREADS.store(true, Ordering::Relaxed);
+}
+
+#[inline]
+pub fn follows_virtual_threads() -> bool {
+    FOLLOWS_VIRTUAL_THREADS.load(Ordering::Relaxed)
 }
 
 pub fn listeners() -> impl Iterator<Item = &'static dyn Listener> {

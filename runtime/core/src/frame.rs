@@ -15,7 +15,7 @@ use peaberry_layout::FRAME_SLOTS;
 use std::ops::ControlFlow;
 
 use crate::body::Word;
-use crate::class::MethodRef;
+use crate::class::{MethodRef, PoolRef};
 use crate::code::{CodeRef, CompiledFrame, CompiledFrames};
 use crate::handle::Slot;
 use crate::loader::Domain;
@@ -65,7 +65,7 @@ impl Frame {
     /// `None` in a marker and in a native method.
     #[inline(always)]
     pub fn body(&self) -> Option<BodyRef> {
-        // SAFETY: as above, and a class keeps the bodies that have been replaced.
+        // SAFETY: as above, and it keeps its version.
         (self.body != 0).then(|| unsafe { Body::from_address(self.body) })
     }
 
@@ -114,10 +114,11 @@ pub enum PhysicalFrame<'a> {
     Compiled(CompiledFrame),
 }
 
-/// What a frame keeps from being unloaded: the classes that it runs in, or its code and all that this names.
+/// What a frame keeps from being freed: its class, with its version if that is not the first, or its code and all that this names.
 #[derive(Clone, Copy)]
 pub(crate) enum Keeper {
     Domain(&'static Domain),
+    Version(PoolRef),
     Code(CodeRef),
 }
 
@@ -125,6 +126,7 @@ impl PartialEq for Keeper {
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
             (Self::Domain(mine), Self::Domain(theirs)) => std::ptr::eq(mine, theirs),
+            (Self::Version(mine), Self::Version(theirs)) => std::ptr::eq(mine, theirs),
             (Self::Code(mine), Self::Code(theirs)) => std::ptr::eq(mine, theirs),
             _ => false,
         }
@@ -192,9 +194,10 @@ impl<'a> Stack<'a> {
 
     pub(crate) fn keepers(self) -> impl Iterator<Item = Keeper> + use<'a> {
         self.physical_frames().filter_map(|frame| match frame {
-            PhysicalFrame::Interpreted(_, method) => {
-                Some(method.holder().domain).filter(|domain| !domain.is_permanent).map(Keeper::Domain)
-            }
+            PhysicalFrame::Interpreted(frame, method) => match frame.body().filter(|body| !body.pool.is_first()) {
+                Some(body) => Some(Keeper::Version(body.pool)),
+                None => Some(method.holder().domain).filter(|domain| !domain.is_permanent).map(Keeper::Domain),
+            },
             PhysicalFrame::Compiled(frame) => Some(Keeper::Code(frame.code)),
         })
     }

@@ -18,7 +18,7 @@ use crate::class::{Class, ClassRef};
 use crate::module::{Module, Package};
 use crate::object::Obj;
 use crate::root::{Root, Strength};
-use crate::{Body, Method, metaspace, space};
+use crate::{Body, metaspace, space};
 
 static DOMAINS: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
 static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
@@ -117,6 +117,11 @@ impl Loader {
         self.classes.read().find(FxBuildHasher.hash_one(name), |class| class.name == name).copied()
     }
 
+    /// The classes of which this is an initiating loader.
+    pub fn classes(&self) -> Vec<ClassRef> {
+        self.classes.read().iter().copied().collect()
+    }
+
     /// Makes this an initiating loader of `class`, unless it has one of that name. Returns the one that it has.
     pub fn record(&self, class: ClassRef) -> ClassRef {
         let hash = |class: &ClassRef| FxBuildHasher.hash_one(class.name);
@@ -160,6 +165,10 @@ impl Loader {
 
     pub fn unnamed_module(&self) -> &Module {
         &self.unnamed_module
+    }
+
+    pub fn modules(&self) -> Vec<&'static Module> {
+        self.modules.lock().iter().map(|module| pinned(&**module)).chain([pinned(&self.unnamed_module)]).collect()
     }
 
     pub fn find_module(&self, name: &str) -> Option<&'static Module> {
@@ -241,6 +250,18 @@ impl Domain {
         root
     }
 
+    /// Frees those of its roots that have these addresses.
+    ///
+    /// # Safety
+    /// As for [`Root::release`].
+    pub(crate) unsafe fn release_roots(&self, addresses: &FxHashSet<usize>) {
+        if !addresses.is_empty() {
+            let mut roots = self.roots.lock();
+            // SAFETY: by the caller's promise.
+            roots.extract_if(.., |root| addresses.contains(&root.address())).for_each(|root| unsafe { root.release() });
+        }
+    }
+
     /// Keeps `other` loaded for as long as this domain is.
     pub fn depend_on(&self, other: &'static Domain) {
         if !other.is_permanent && !std::ptr::eq(self, other) {
@@ -280,6 +301,13 @@ impl Domain {
 
 static PINNED: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
 
+/// They stay only until the next safepoint.
+pub fn all_loaders() -> Vec<&'static Loader> {
+    let domains = DOMAINS.lock();
+    let is_own = |domain: &&&Domain| domain.loader.domain.get().is_some_and(|&own| std::ptr::eq(own, **domain));
+    domains.iter().filter(is_own).map(|domain| domain.loader).collect()
+}
+
 /// Every loaded class. They stay loaded only until the next safepoint.
 pub fn all_classes() -> Vec<ClassRef> {
     DOMAINS.lock().iter().flat_map(|domain| domain.classes.lock().clone()).collect()
@@ -307,12 +335,7 @@ pub(crate) fn unload_unmarked(announce: impl FnOnce(&[ClassRef])) {
     announce(&classes);
     for class in all_classes() {
         class.subtypes.lock().retain(|subtype| !subtype.domain.is_unloading());
-        class
-            .methods
-            .iter()
-            .filter_map(Method::body)
-            .flat_map(Body::with_predecessors)
-            .for_each(Body::forget_unloading);
+        class.for_each_body(Body::forget_unloading);
     }
     classes.iter().for_each(|class| metaspace::remove(class));
     let owns_loader = |domain: &&&Domain| std::ptr::eq(domain.loader.domain(), **domain);

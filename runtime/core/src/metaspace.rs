@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::class::{Class, ClassBytes};
+use crate::class::{Class, ClassBytes, RuntimePool};
 use crate::space;
 
 /// What the class space keeps free for the classes that report its exhaustion, and for methods that first run later.
@@ -16,6 +16,10 @@ static FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// An estimate of the memory held by classes that can be unloaded, and the figure at which to try.
 static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
+
+/// The same estimate for the versions of classes that have been superseded since the last full collection.
+static SUPERSEDED_BYTES: AtomicUsize = AtomicUsize::new(0);
+const SUPERSEDED_THRESHOLD: usize = 4 << 20;
 
 /// `-XX:MaxMetaspaceSize`
 pub fn limit_to(bytes: usize) {
@@ -37,12 +41,19 @@ pub fn is_full() -> bool {
     in_class_space + SPARE_CLASS_SPACE > capacity || in_class_space + FILE_BYTES.load(Relaxed) > LIMIT.load(Relaxed)
 }
 
-/// Whether enough unloadable classes have been defined since the last full collection to try another.
+/// Whether enough classes have been defined or redefined since the last full collection to try another.
 pub fn wants_unloading() -> bool {
-    UNLOADABLE_BYTES.load(Relaxed) > THRESHOLD.load(Relaxed)
+    UNLOADABLE_BYTES.load(Relaxed) > THRESHOLD.load(Relaxed) || SUPERSEDED_BYTES.load(Relaxed) > SUPERSEDED_THRESHOLD
+}
+
+pub(crate) fn add_superseded(pool: &RuntimePool) {
+    if !pool.is_first() {
+        SUPERSEDED_BYTES.fetch_add(2048 + 3 * pool.bytes().len(), Relaxed);
+    }
 }
 
 pub(crate) fn reset_threshold() {
+    SUPERSEDED_BYTES.store(0, Relaxed);
     let held = UNLOADABLE_BYTES.load(Relaxed);
     THRESHOLD.store((2 * held).max(held + FIRST_THRESHOLD), Relaxed);
 }

@@ -12,7 +12,7 @@ use crate::loader::Loader;
 use crate::root::Root;
 
 pub struct Module {
-    id: u32,
+    pub id: u32,
     /// `None` for a loader's unnamed module.
     pub name: Option<String>,
     pub version: Mutex<Option<String>>,

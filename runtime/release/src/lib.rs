@@ -55,8 +55,10 @@ pub struct Release {
     pub thread_traces_omit_hidden_frames: bool,
     /// Whether a virtual thread leaves its carrier while it owns or awaits a monitor.
     pub monitors_unmount: bool,
-    /// How many booleans the constructor of `InstrumentationImpl` takes.
-    pub instrumentation_switches: usize,
+    pub has_virtual_threads: bool,
+    /// Whether JVM TI counts a thread in `Object.wait` among those that want the monitor.
+    pub waiting_is_contending: bool,
+    pub warns_of_dynamic_agents: bool,
     pub diagnostic_commands_have_permissions: bool,
     /// Whether the Vector API numbers an unsigned cast among its operators.
     pub vectors_have_unsigned_cast: bool,
@@ -91,7 +93,9 @@ const JDK_17: Release = Release {
     next_thread_id: 2,
     thread_traces_omit_hidden_frames: false,
     monitors_unmount: false,
-    instrumentation_switches: 2,
+    has_virtual_threads: false,
+    waiting_is_contending: true,
+    warns_of_dynamic_agents: false,
     diagnostic_commands_have_permissions: true,
     vectors_have_unsigned_cast: false,
     shuffles_are_wide: false,
@@ -112,7 +116,8 @@ const JDK_21: Release = Release {
     reflection_uses_method_handles: true,
     direct_buffers_take_long_capacity: true,
     thread_traces_omit_hidden_frames: true,
-    instrumentation_switches: 3,
+    has_virtual_threads: true,
+    warns_of_dynamic_agents: true,
     vectors_have_unsigned_cast: true,
     main_methods: MainMethods::InBits,
     ..JDK_17
@@ -130,6 +135,7 @@ const JDK_25: Release = Release {
     words_abstract_defaults_alike: true,
     next_thread_id: 4,
     monitors_unmount: true,
+    waiting_is_contending: false,
     diagnostic_commands_have_permissions: false,
     shuffles_are_wide: true,
     main_methods: MainMethods::InFields,
@@ -144,6 +150,11 @@ impl Release {
 
     pub fn numbered(feature: u32) -> Option<&'static Self> {
         Self::ALL.iter().find(|release| release.feature == feature)
+    }
+
+    /// How many functions the newest table of JNI has after the end of this release's.
+    pub fn jni_functions_lacking(&self) -> usize {
+        [19, 24].into_iter().filter(|&added| self.jni_version < added << 16).count()
     }
 
     /// The newest major version that it runs.

@@ -69,6 +69,7 @@ fn start_class_library(thread: &mut Mutator) -> Throws<()> {
 
     exception::prepare(thread)?;
     INIT_PHASE_1.call::<()>(thread, &[])?;
+    peaberry_jvmti::announce_start(thread, true);
     if vm().jdk.release.reflection_uses_method_handles {
         // This tells reflection that it may use method handles. The rest of their package waits for its first use.
         initialise_all(thread, &["java/lang/invoke/MethodHandleNatives"])?;
@@ -77,6 +78,7 @@ fn start_class_library(thread: &mut Mutator) -> Throws<()> {
     if INIT_PHASE_2.call::<i32>(thread, &[false.into(), false.into()])? != 0 {
         ending::halt(1);
     }
+    peaberry_jvmti::announce_start(thread, false);
     INIT_PHASE_3.call::<()>(thread, &[])?;
     compiled::enable();
     Ok(())

@@ -31,8 +31,10 @@ pub fn create_vm(jdk: Jdk, options: VmOptions) -> Result<Attached, String> {
     peaberry_vm::start::engine(jdk, options, library, probes)?;
     peaberry_tools::initialise()?;
     peaberry_library::initialise()?;
+    peaberry_jvmti::load_agents()?;
     let mut main = class_library::start()?;
     peaberry_library::signals::start()?;
+    main.scope(peaberry_jvmti::announce_initialised);
     main.scope(peaberry_tools::start)?;
     Ok(main)
 }

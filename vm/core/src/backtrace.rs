@@ -1,7 +1,8 @@
 //! What a throwable remembers of the stack.
 //!
 //! `Throwable.backtrace` is a `long[]` with a body and a bytecode index, or a native method, in each element. If a frame's
-//! class can be unloaded, it is an `Object[]` instead: the `long[]`, then the mirrors that keep those classes loaded.
+//! class can be unloaded, it is an `Object[]` instead: the `long[]`, then the mirrors that keep those classes loaded. It
+//! also holds the tokens of redefined classes' versions.
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -10,7 +11,7 @@ use peaberry_classfile::BasicType;
 use peaberry_runtime::class::{Annotations, Reference};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::space::Low;
-use peaberry_runtime::{Body, ClassRef, Handle, JavaFrame, Method, Mutator, Obj};
+use peaberry_runtime::{Body, Handle, JavaFrame, Method, Mutator, Obj, Root};
 use smallvec::SmallVec;
 
 use crate::known::{KnownField, OBJECT, THROWABLE};
@@ -32,7 +33,7 @@ pub fn fill(thread: &mut Mutator, throwable: Handle) {
     let class = throwable.class();
     let is_own =
         |frame: &JavaFrame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
-    let (mut words, mut unloadable) = (SmallVec::<[u64; 128]>::new(), Vec::<ClassRef>::new());
+    let (mut words, mut unloadable) = (SmallVec::<[u64; 128]>::new(), Vec::<Root>::new());
     let (mut skipped, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], false);
     let most = vm().options.max_java_stack_trace_depth;
     Stack::of(thread).try_each_java_frame(|frame| {
@@ -50,8 +51,11 @@ pub fn fill(thread: &mut Mutator, throwable: Handle) {
         let JavaFrame { method, at } = frame;
         let (address, low) = at.map_or((method.address(), NATIVE), |(body, bci)| (body.address(), bci.into()));
         words.push(u64::from(address) << 32 | low);
-        if !method.holder().domain.is_permanent && unloadable.last() != Some(&method.holder()) {
-            unloadable.push(method.holder());
+        let mirror = Some(method.holder().mirror).filter(|_| !method.holder().domain.is_permanent);
+        for root in mirror.into_iter().chain(at.and_then(|(body, _)| body.pool.token())) {
+            if unloadable.last().is_none_or(|last| last.address() != root.address()) {
+                unloadable.push(root);
+            }
         }
         ControlFlow::Continue(())
     });
@@ -66,7 +70,7 @@ pub fn fill(thread: &mut Mutator, throwable: Handle) {
 }
 
 /// The classes have frames on the thread's stack, which keeps them loaded meanwhile.
-fn pack<'s>(thread: &mut Mutator<'s>, words: &[u64], unloadable: &[ClassRef]) -> Option<Handle<'s>> {
+fn pack<'s>(thread: &mut Mutator<'s>, words: &[u64], unloadable: &[Root]) -> Option<Handle<'s>> {
     let frames = vm().heap.allocate_array(thread, primitives::array_of(BasicType::Long), words.len())?;
     frames.obj(thread).write_elements(0, words);
     if unloadable.is_empty() {
@@ -75,10 +79,7 @@ fn pack<'s>(thread: &mut Mutator<'s>, words: &[u64], unloadable: &[ClassRef]) ->
 
     let holder = vm().heap.allocate_array(thread, OBJECT.get().array_class.get()?, 1 + unloadable.len())?;
     holder.set_element(0, frames);
-    unloadable
-        .iter()
-        .enumerate()
-        .for_each(|(index, class)| holder.obj(thread).set_element(1 + index, Some(class.mirror(thread))));
+    unloadable.iter().enumerate().for_each(|(index, root)| holder.obj(thread).set_element(1 + index, root.get(thread)));
     Some(holder)
 }
 

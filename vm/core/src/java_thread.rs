@@ -8,7 +8,7 @@ use peaberry_runtime::{Mutator, Obj, Thread};
 use crate::known::{KnownClass, KnownField, THREAD};
 use crate::text;
 
-const NORMAL_PRIORITY: i32 = 5;
+pub(crate) const NORMAL_PRIORITY: i32 = 5;
 /// More than any address space has room for, and small enough to compute with.
 const LARGEST_STACK: usize = 1 << 50;
 
@@ -23,6 +23,7 @@ static CARRIER: KnownField<Reference> = VIRTUAL_THREAD.field("carrierThread");
 static HOLDER: KnownField<Reference> = THREAD.field("holder");
 static FIELD_HOLDER: KnownClass = KnownClass::new("java/lang/Thread$FieldHolder");
 static STATUS: [KnownField<i32>; 2] = [THREAD.field("threadStatus"), FIELD_HOLDER.field("threadStatus")];
+static GROUP: [KnownField<Reference>; 2] = [THREAD.field("group"), FIELD_HOLDER.field("group")];
 static DAEMON: [KnownField<u8>; 2] = [THREAD.field("daemon"), FIELD_HOLDER.field("daemon")];
 static PRIORITY: [KnownField<i32>; 2] = [THREAD.field("priority"), FIELD_HOLDER.field("priority")];
 static STACK_SIZE: [KnownField<i64>; 2] = [THREAD.field("stackSize"), FIELD_HOLDER.field("stackSize")];
@@ -141,7 +142,7 @@ pub fn is_interrupted(thread: &Mutator) -> bool {
 }
 
 /// Clears the interrupt, and says whether there was one.
-pub(crate) fn take_interrupt(thread: &Mutator) -> bool {
+pub fn take_interrupt(thread: &Mutator) -> bool {
     let Some(object) = thread.carrier().filter(|_| is_interrupted(thread)) else { return false };
     INTERRUPTED.set(object, 0);
     fence(Ordering::SeqCst);
@@ -153,11 +154,34 @@ pub(crate) fn has_holder() -> bool {
     HOLDER.exists()
 }
 
-/// For a thread that is its own parent, and so has no priority to inherit.
-pub(crate) fn set_normal_priority(object: Obj) {
-    held(&PRIORITY, object).into_iter().for_each(|(field, holder)| field.set(holder, NORMAL_PRIORITY));
+pub fn set_priority(object: Obj, priority: i32) {
+    held(&PRIORITY, object).into_iter().for_each(|(field, holder)| field.set(holder, priority));
 }
 
-pub(crate) fn set_daemon(object: Obj, is_daemon: bool) {
+/// As `Thread.interrupt` does for a platform thread, without running Java code.
+pub fn interrupt(object: Obj) {
+    INTERRUPTED.set(object, 1);
+    fence(Ordering::SeqCst);
+    wake(object);
+}
+
+/// Ends whatever wait an interrupt ends.
+pub fn wake(object: Obj) {
+    if let Some(target) = of(object) {
+        target.sleeper.unpark();
+        target.parker.unpark();
+    }
+}
+
+pub fn has_interrupt(object: Obj) -> bool {
+    INTERRUPTED.get(object) != 0
+}
+
+/// Of a platform thread that has not ended.
+pub fn group(object: Obj<'_>) -> Option<Obj<'_>> {
+    held(&GROUP, object).and_then(|(field, holder)| field.get(holder))
+}
+
+pub fn set_daemon(object: Obj, is_daemon: bool) {
     held(&DAEMON, object).into_iter().for_each(|(field, holder)| field.set(holder, is_daemon.into()));
 }

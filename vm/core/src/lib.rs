@@ -11,6 +11,7 @@ extern crate peaberry_platform;
 mod blocks;
 pub mod known;
 pub mod primitives;
+pub mod slots;
 pub mod value;
 
 pub mod conventions;
@@ -39,12 +40,14 @@ mod dispatch;
 pub mod natives;
 pub mod threads;
 
-// The knot of the tiers, each of which calls the other.
+// The knot of the tiers, each of which calls the other, and of what a debugger does to both.
 pub mod compiled;
+pub mod debug;
 pub mod interpreter;
 
 pub mod ending;
 pub mod locks;
+pub mod redefinition;
 pub mod start;
 
 pub use exception::Exception;

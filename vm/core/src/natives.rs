@@ -7,31 +7,50 @@ use peaberry_classfile::{BasicType, access};
 use peaberry_ir::ROUTINE_DECLINED;
 use peaberry_runtime::{Handle, Method, MethodRef, Mutator, Throws};
 
+use parking_lot::RwLock;
+use peaberry_classfile::Mutf8;
+use peaberry_runtime::class::Signature;
+
 use crate::tables::{Entry, ROUTINE_ARGUMENTS, RoutineEntry};
 use crate::{exception, vm};
 
 /// Set in `Method::native` if the rest is an [`Entry`] rather than a JNI function.
 const BUILTIN: usize = 1 << (usize::BITS - 1);
 
+/// What agents put before the names of the native methods that they wrap, in the order in which they do.
+pub static PREFIXES: RwLock<Vec<Vec<u8>>> = RwLock::new(Vec::new());
+
+/// The name that a native method had before agents wrapped it in others.
+pub fn unwrapped_name(method: &Method) -> &'static Mutf8 {
+    let prefixes = PREFIXES.read();
+    let strip = |name: &'static [u8], prefix: &Vec<u8>| name.strip_prefix(&**prefix).unwrap_or(name);
+    let name = Mutf8::new(prefixes.iter().rev().fold(method.name().as_bytes(), strip));
+    let wrapper = || method.holder().inherited_method(Signature::new(name, method.member.descriptor));
+    if name != method.name() && wrapper().is_some_and(|wrapper| !wrapper.is_native()) { name } else { method.name() }
+}
+
 /// `RegisterNatives`, or with zero `UnregisterNatives`. A builtin stays in place.
 pub fn register(method: &Method, function: usize) {
-    if vm().library.native(method).is_none() {
+    if vm().library.native(method, unwrapped_name(method)).is_none() {
         method.native.store(function, Ordering::Release);
     }
 }
 
 pub fn is_bound_to_c(method: &Method) -> bool {
-    matches!(method.native.load(Ordering::Relaxed), 1..BUILTIN)
+    method.is_native() && matches!(method.native.load(Ordering::Relaxed), 1..BUILTIN)
 }
 
 #[cold]
 fn bind(thread: &mut Mutator, method: MethodRef) -> Throws<usize> {
-    let binding = match vm().library.native(method) {
+    let binding = match vm().library.native(method, unwrapped_name(method)) {
         Some(entry) => entry as usize | BUILTIN,
 
         None => (vm().library.c.find)(thread, method)?,
     };
-    method.native.store(binding, Ordering::Release);
+    // Finding it may have been a safepoint, at which the method was given bytecode.
+    if method.is_native() {
+        method.native.store(binding, Ordering::Release);
+    }
     Ok(binding)
 }
 

@@ -33,9 +33,10 @@ pub fn engine(
     };
     let (threads, monitors) = (&*Box::leak(Box::default()), &*Box::leak(Box::new(Monitors::new(hashing))));
     let heap = make_heap(&options, monitors)?;
-    let (execute, can_throw) = (interpreter::call, AtomicBool::new(false));
+    let (execute, can_throw, debugger) = (interpreter::call, AtomicBool::new(false), Default::default());
     let vm =
-        Vm { jdk, image, options, started, threads, monitors, heap, library, probes, execute, can_throw }.install()?;
+        Vm { jdk, image, options, started, threads, monitors, heap, library, probes, debugger, execute, can_throw }
+            .install()?;
     metaspace::limit_to(vm.options.max_metaspace_size);
     if !vm.options.class_unloading {
         loader::never_unload();
@@ -82,6 +83,11 @@ impl Listener for Engine {
 
     fn code_freeing(&self, code: &[CodeRef]) {
         compiled::forget_code(code);
+        compiled::forget_superseded();
+    }
+
+    fn thread_ending(&self, thread: &mut Mutator) {
+        crate::debug::forget(thread);
     }
 
     fn monitor_contended(&self, thread: &Mutator, subject: &Thread, is_blocked: bool) {

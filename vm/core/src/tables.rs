@@ -6,9 +6,11 @@ use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, Method, MethodRef, Mutator, Obj, Throws};
+use peaberry_runtime::{BodyRef, Field, Handle, JavaFrame, Method, MethodRef, Mutator, Obj, Throws};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
+
+use crate::value::Value;
 
 /// Takes the argument slots of the native method whose frame is on top, and gives the result's.
 pub type Entry = unsafe fn(&mut Mutator, *const u64) -> Throws<u64>;
@@ -63,18 +65,19 @@ impl Library {
         Self { by_class, c }
     }
 
-    fn find<T>(&self, method: &Method, choose: impl FnMut(Implementation) -> Option<T>) -> Option<T> {
+    fn find<T>(&self, method: &Method, name: &[u8], choose: impl FnMut(Implementation) -> Option<T>) -> Option<T> {
         let holder = Some(method.holder()).filter(|holder| holder.loader().is_privileged())?;
         let is_named = |builtin: &&Builtin| {
-            let rest = builtin.name.as_bytes().strip_prefix(method.name().as_bytes());
+            let rest = builtin.name.as_bytes().strip_prefix(name);
             rest.is_some_and(|rest| method.member.descriptor.starts_with(rest))
         };
         let builtins = self.by_class.get(holder.name.as_bytes())?.iter().copied().flatten();
         builtins.filter(is_named).map(|builtin| builtin.implementation).find_map(choose)
     }
 
-    pub(crate) fn native(&self, method: &Method) -> Option<Entry> {
-        self.find(method, |found| match found {
+    /// For a native method that goes by this name.
+    pub(crate) fn native(&self, method: &Method, name: &[u8]) -> Option<Entry> {
+        self.find(method, name, |found| match found {
             Implementation::Native { fits, entry } => fits(method).then_some(entry),
             Implementation::Routine { .. } => None,
         })
@@ -82,17 +85,18 @@ impl Library {
 
     /// With what it writes.
     pub(crate) fn routine(&self, method: &Method, options: &VmOptions) -> Option<(RoutineEntry, Writes)> {
-        self.find(method, |found| match found {
+        self.find(method, method.name(), |found| match found {
             Implementation::Routine { entry, writes } => (!is_disabled(method, options)).then_some((entry, writes)),
             Implementation::Native { .. } => None,
         })
     }
 }
 
-/// `-XX:DisableIntrinsic`
+/// Whether nothing may stand in for the method.
 pub(crate) fn is_disabled(method: &Method, options: &VmOptions) -> bool {
-    !options.intrinsics.are_all_enabled()
-        && options.intrinsics.is_disabled(&method.holder().name.to_str_lossy(), &method.name().to_str_lossy())
+    method.must_run_as_written()
+        || !options.intrinsics.are_all_enabled()
+            && options.intrinsics.is_disabled(&method.holder().name.to_str_lossy(), &method.name().to_str_lossy())
 }
 
 /// How compiled code makes one call.
@@ -121,4 +125,39 @@ pub trait Probes: Sync {
 
     /// Comes before the code can run, once its caches have their first state.
     fn compiled(&self, compilation: u32, calls: &[CallReport], caches: &[LowBox<InlineCache>]);
+}
+
+/// What the interpreter tells a debugger, on threads that have its [attention](crate::debug::set_attention) and in
+/// methods that it [watches](crate::debug::watch). The frame concerned is on top, and no exception is pending.
+pub trait Debugger: Sync {
+    fn entered(&self, thread: &mut Mutator, method: MethodRef);
+
+    /// Comes before each instruction. It is no step if the VM has called this code to link something.
+    fn reached(&self, thread: &mut Mutator, at: JavaFrame, is_step: bool);
+
+    /// Comes before a field is read, or is given `value`, while any field is watched.
+    fn accessing(
+        &self,
+        thread: &mut Mutator,
+        at: JavaFrame,
+        field: &'static Field,
+        object: Option<Handle>,
+        value: Option<Value>,
+    );
+
+    fn leaving(&self, thread: &mut Mutator, method: MethodRef, exit: Exit);
+
+    /// This and the next come on every thread, once [exceptions are reported](crate::debug::report_exceptions).
+    fn thrown(&self, thread: &mut Mutator, at: JavaFrame, exception: Handle, catcher: Option<JavaFrame>);
+
+    fn caught(&self, thread: &mut Mutator, at: JavaFrame, exception: Handle);
+}
+
+/// How a frame ends.
+#[derive(Clone, Copy)]
+pub enum Exit<'s> {
+    Return(Option<Value<'s>>),
+    Exception,
+    /// The debugger has taken it away.
+    Popped,
 }

@@ -190,6 +190,7 @@ pub fn adopt(thread: &mut Mutator, name: Option<&str>, group: Option<Root>, daem
         thread.current.set(None);
     }
     CURRENT.set(Some((thread.as_static(), key?)));
+    events::announce(|listener| listener.thread_started(thread));
     Ok(())
 }
 
@@ -224,8 +225,15 @@ pub fn spawn_service(name: &'static str, serve: fn(&mut Mutator)) -> io::Result<
     spawn(name, vm().options.stack_size, body)
 }
 
+/// What a thread does in place of its `run` method.
+pub type Body = Box<dyn FnOnce(&mut Mutator) + Send>;
+
 /// `Thread.start`
 pub fn start(parent: &mut Mutator, object: Handle) -> Throws<()> {
+    start_with(parent, object, None)
+}
+
+pub fn start_with(parent: &mut Mutator, object: Handle, body: Option<Body>) -> Throws<()> {
     if java_thread::of(object.obj(parent)).is_some() {
         throw!(parent, IllegalThreadStateException);
     }
@@ -233,7 +241,7 @@ pub fn start(parent: &mut Mutator, object: Handle) -> Throws<()> {
     let thread = new_thread(stack_size).map_err(|_| exception::out_of_threads(parent))?;
     java_thread::bind(object.obj(parent), Some(thread), Status::Runnable);
     let key = register(object.obj(parent));
-    spawn(&java_thread::name_of(object.obj(parent)), stack_size, move || run(thread, key)).map_err(|_| {
+    spawn(&java_thread::name_of(object.obj(parent)), stack_size, move || run(thread, key, body)).map_err(|_| {
         unregister(key);
         java_thread::bind(object.obj(parent), None, Status::New);
         // SAFETY: it never ran.
@@ -242,13 +250,17 @@ pub fn start(parent: &mut Mutator, object: Handle) -> Throws<()> {
     })
 }
 
-fn run(thread: &'static Thread, key: u64) {
+fn run(thread: &'static Thread, key: u64, body: Option<Body>) {
     let mut attached = join_world(thread, key);
     attached.scope(|thread| {
         let object = LIVE.lock().threads[&key].0.handle(thread);
         thread.carrier.set(object.obj(thread));
         thread.current.set(object.obj(thread));
-        let (Ok(()) | Err(Thrown)) = RUN.call(thread, &[object.into()]);
+        events::announce(|listener| listener.thread_started(thread));
+        match body {
+            Some(body) => body(thread),
+            None => _ = RUN.call::<()>(thread, &[object.into()]),
+        }
     });
     attached.detach();
 }
@@ -260,6 +272,7 @@ fn end(thread: &mut Mutator) {
     }
     let (Ok(()) | Err(Thrown)) = EXIT.call(thread, &[object.into()]);
     thread.pending_exception.set(None);
+    events::announce(|listener| listener.thread_ending(thread));
     let monitors = vm().monitors;
     monitors.exit_recorded(thread);
     monitors.enter(thread, object);
@@ -321,7 +334,7 @@ fn construct<'s>(
     java_thread::bind(object.obj(thread), Some(thread), Status::New);
     thread.carrier.set(Some(object.obj(thread)));
     thread.current.set(Some(object.obj(thread)));
-    java_thread::set_normal_priority(object.obj(thread));
+    java_thread::set_priority(object.obj(thread), java_thread::NORMAL_PRIORITY);
     let (descriptor, second) = match name {
         Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", strings::new(thread, name)?.into()),
         None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", Value::NULL),

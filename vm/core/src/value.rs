@@ -18,7 +18,17 @@ pub enum Value<'s> {
     Mirror(ClassRef),
 }
 
-impl Value<'_> {
+impl<'s> Value<'s> {
+    /// # Safety
+    /// `bits` must be a slot of that type, with no safepoint since it was read.
+    pub unsafe fn of_slot(thread: &Mutator<'s>, basic_type: BasicType, bits: u64) -> Self {
+        match basic_type {
+            // SAFETY: by the caller's promise.
+            BasicType::Reference => unsafe { thread.handle_of_bits(bits) }.into(),
+            _ => Self::primitive(basic_type, bits),
+        }
+    }
+
     pub const NULL: Self = Self::Reference(None);
 
     /// The value of a slot that holds a primitive type.

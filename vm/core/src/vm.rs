@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use peaberry_jdk::{Jdk, ModuleImage};
 use peaberry_options::VmOptions;
+use peaberry_runtime::body::Observed;
 use peaberry_runtime::heap::Heap;
 use peaberry_runtime::monitor::Monitors;
 use peaberry_runtime::thread::safepoint::Threads;
 use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
-use crate::tables::{Library, Probes};
+use crate::tables::{Debugger, Library, Probes};
 use crate::value::Value;
 
 pub struct Vm {
@@ -25,6 +26,8 @@ pub struct Vm {
     pub heap: Heap,
     pub library: Library,
     pub probes: Option<&'static dyn Probes>,
+    /// Set before the first method runs, or never.
+    pub debugger: OnceLock<&'static dyn Debugger>,
     /// Calls exactly this method, in whichever tier it runs. The arguments must be of its types.
     pub(crate) execute: unsafe fn(&mut Mutator, MethodRef, &[Value]) -> Throws<u64>,
     pub(crate) can_throw: AtomicBool,
@@ -64,7 +67,10 @@ impl Vm {
 
     /// As [`Method::translate`], with the probes that are wanted.
     pub(crate) fn translate(&self, method: MethodRef) -> Result<BodyRef, String> {
-        method.translate(|method| self.probes.map(|probes| probes.observed(method)).unwrap_or_default())
+        method.translate(|method| Observed {
+            steps: self.debugger.get().is_some(),
+            ..self.probes.map(|probes| probes.observed(method)).unwrap_or_default()
+        })
     }
 
     pub fn exists() -> bool {

@@ -2,8 +2,8 @@
 //!
 //! The `slot` of a `Field`, `Method` or `Constructor` is the member's position in its class file.
 
-use peaberry_classfile::{Attributes, BasicType, Constant, Member, Mutf8, Mutf8Buf, access};
-use peaberry_runtime::class::{Reference, Signature};
+use peaberry_classfile::{Attributes, BasicType, Constant, Mutf8, Mutf8Buf, access, renumber_annotations};
+use peaberry_runtime::class::{Declaration, PoolRef, Reference, Signature};
 use peaberry_runtime::{ClassRef, Field, Handle, MethodRef, Mutator, Obj, Throws};
 use peaberry_vm::known::{CLASS, KnownClass, KnownField};
 use peaberry_vm::{linking, loading, objects, primitives, strings};
@@ -75,13 +75,15 @@ builtins! {
         "getParameters0" => parameters,
         "getTypeAnnotationBytes0" => |thread: &mut Mutator<'s>, this: Handle| {
             let method = method_of(this.obj(thread));
-            raw_attribute(thread, method.holder(), method.member.attributes, TYPE_ANNOTATIONS)
+            let Declaration { pool, member } = method.declaration();
+ raw_attribute(thread, pool, member.attributes, TYPE_ANNOTATIONS)
         },
     }
     "java/lang/reflect/Field" {
         "getTypeAnnotationBytes0" => |thread: &mut Mutator<'s>, this: Handle| {
             let field = field_of(this.obj(thread));
-            raw_attribute(thread, field.holder(), field.member.attributes, TYPE_ANNOTATIONS)
+            let Declaration { pool, member } = field.declaration();
+ raw_attribute(thread, pool, member.attributes, TYPE_ANNOTATIONS)
         },
     }
 }
@@ -101,16 +103,16 @@ impl MemberFields {
     fn instantiate<'s>(
         &self,
         thread: &mut Mutator<'s>,
-        holder: ClassRef,
         slot: usize,
-        member: &Member,
+        Declaration { pool, member }: Declaration,
     ) -> Throws<Handle<'s>> {
+        pool.keep(thread);
         let object = self.class.instantiate(thread)?;
-        self.holder.set(object, Some(holder.mirror(thread)));
+        self.holder.set(object, Some(pool.holder().mirror(thread)));
         self.slot.set(object, slot as i32);
         self.modifiers.set(object, member.access.into());
-        self.signature.set(object, signature(thread, holder, member.attributes)?);
-        self.annotations.set(object, raw_attribute(thread, holder, member.attributes, ANNOTATIONS)?);
+        self.signature.set(object, signature(thread, pool, member.attributes)?);
+        self.annotations.set(object, raw_attribute(thread, pool, member.attributes, ANNOTATIONS)?);
         Ok(object)
     }
 
@@ -137,7 +139,7 @@ impl ExecutableFields {
 /// The method behind a `Method` or `Constructor`.
 pub fn method_of(executable: Obj) -> MethodRef {
     let (holder, slot) = ExecutableFields::in_object(executable).member.holder_and_slot(executable);
-    &holder.methods[slot]
+    holder.method_at(slot).expect("the VM has given the slot")
 }
 
 /// The field behind a `Field`.
@@ -151,23 +153,29 @@ pub(crate) fn parameter_types(executable: Obj<'_>) -> Obj<'_> {
     ExecutableFields::in_object(executable).parameter_types.get(executable).expect("an executable has parameter types")
 }
 
-/// The contents of an attribute as a `byte[]`, for the class library to parse.
+/// The contents of an attribute of annotations as a `byte[]`, for the class library to parse.
 pub(crate) fn raw_attribute<'s>(
     thread: &mut Mutator<'s>,
-    holder: ClassRef,
+    pool: PoolRef,
     attributes: Attributes,
     name: &str,
 ) -> Throws<Option<Handle<'s>>> {
-    let bytes = attributes.find(holder.constants(), name);
-    bytes.map(|bytes| objects::primitive_array(thread, BasicType::Byte, bytes)).transpose()
+    let Some(bytes) = attributes.find(pool.constants(), name) else { return Ok(None) };
+    if pool.is_first() {
+        return objects::primitive_array(thread, BasicType::Byte, bytes).map(Some);
+    }
+    // The class library reports what is malformed.
+    let renumbered = renumber_annotations(name, bytes, |index| pool.holder().reflected_index(pool, index));
+    objects::primitive_array(thread, BasicType::Byte, &renumbered.unwrap_or_else(|| bytes.into())).map(Some)
 }
 
 pub(crate) fn signature<'s>(
     thread: &mut Mutator<'s>,
-    holder: ClassRef,
+    pool: PoolRef,
     attributes: Attributes,
 ) -> Throws<Option<Handle<'s>>> {
-    attributes.signature(holder.constants()).map(|signature| strings::from_mutf8(thread, signature)).transpose()
+    pool.keep(thread);
+    attributes.signature(pool.constants()).map(|signature| strings::from_mutf8(thread, signature)).transpose()
 }
 
 /// The mirror for a field or return descriptor in `holder`.
@@ -181,9 +189,10 @@ fn type_in<'s>(thread: &mut Mutator<'s>, holder: ClassRef, descriptor: &Mutf8) -
 
 /// A new `Method` or `Constructor`.
 pub fn reflect_method<'s>(thread: &mut Mutator<'s>, method: MethodRef) -> Throws<Handle<'s>> {
-    let (holder, attributes) = (method.holder(), method.member.attributes);
+    let declaration = method.declaration();
+    let (holder, pool, attributes) = (method.holder(), declaration.pool, declaration.member.attributes);
     let fields = if method.is_constructor() { &OF_CONSTRUCTOR } else { &OF_METHOD };
-    let object = fields.member.instantiate(thread, holder, method.index(), &method.member)?;
+    let object = fields.member.instantiate(thread, method.index(), declaration)?;
 
     let parameters: Vec<&Mutf8> = method.descriptor().parameters().collect();
     let types = objects::collect_array(thread, CLASS.get(), parameters, |thread, parameter| {
@@ -193,14 +202,13 @@ pub fn reflect_method<'s>(thread: &mut Mutator<'s>, method: MethodRef) -> Throws
     if !method.is_constructor() {
         METHOD_NAME.set(object, Some(strings::interned(thread, method.name())?));
         RETURN_TYPE.set(object, Some(type_in(thread, holder, method.descriptor().return_descriptor())?));
-        ANNOTATION_DEFAULT.set(object, raw_attribute(thread, holder, attributes, "AnnotationDefault")?);
+        ANNOTATION_DEFAULT.set(object, raw_attribute(thread, pool, attributes, "AnnotationDefault")?);
     }
     // Unlike resolution, this makes no access check.
-    let names =
-        attributes.exceptions(holder.constants()).iter().filter_map(|index| holder.constants().class_name(index));
+    let names = attributes.exceptions(pool.constants()).iter().filter_map(|index| pool.constants().class_name(index));
     let thrown: Vec<_> = names.map(|name| loading::resolve_for(thread, holder, name)).collect::<Throws<_>>()?;
     fields.exception_types.set(object, Some(objects::class_array(thread, &thrown)?));
-    let annotations = raw_attribute(thread, holder, attributes, "RuntimeVisibleParameterAnnotations")?;
+    let annotations = raw_attribute(thread, pool, attributes, "RuntimeVisibleParameterAnnotations")?;
     fields.parameter_annotations.set(object, annotations);
     Ok(object)
 }
@@ -208,8 +216,7 @@ pub fn reflect_method<'s>(thread: &mut Mutator<'s>, method: MethodRef) -> Throws
 /// A new `Field`.
 pub fn reflect_field<'s>(thread: &mut Mutator<'s>, field: &'static Field) -> Throws<Handle<'s>> {
     let holder = field.holder();
-    let slot = (std::ptr::from_ref(field).addr() - holder.fields.as_ptr().addr()) / size_of::<Field>();
-    let object = OF_FIELD.instantiate(thread, holder, slot, &field.member)?;
+    let object = OF_FIELD.instantiate(thread, field.index(), field.declaration())?;
     FIELD_NAME.set(object, Some(strings::interned(thread, field.name())?));
     FIELD_TYPE.set(object, Some(type_in(thread, holder, field.descriptor())?));
     TRUSTED_FINAL.set(object, field.is_unchangeable().into());
@@ -231,7 +238,10 @@ fn declared_executables<'s>(
     is_of_kind: fn(MethodRef) -> bool,
 ) -> Throws<Handle<'s>> {
     linking::link(thread, class)?;
-    let shown = class.methods.iter().filter(|method| is_of_kind(method) && (!public_only || method.is(access::PUBLIC)));
+    let shown = class
+        .current_methods()
+        .into_iter()
+        .filter(|&method| is_of_kind(method) && (!public_only || method.is(access::PUBLIC)));
     let component = kind.load(thread)?;
     objects::collect_array(thread, component, shown.collect::<Vec<_>>(), |thread, method| {
         reflect_method(thread, method)
@@ -240,13 +250,19 @@ fn declared_executables<'s>(
 
 fn parameters<'s>(thread: &mut Mutator<'s>, executable: Handle) -> Throws<Option<Handle<'s>>> {
     let method = method_of(executable.obj(thread));
-    let pool = method.holder().constants();
-    let Some(declared) = method.member.attributes.method_parameters(pool) else { return Ok(None) };
+    let Declaration { pool, member } = method.declaration();
+    pool.keep(thread);
+    let Some(declared) = member.attributes.method_parameters(pool.constants()) else { return Ok(None) };
     let class = PARAMETER.load(thread)?;
     let array = objects::collect_array(thread, class, declared.enumerate(), |thread, (index, parameter)| {
         let object = objects::instantiate(thread, class)?;
         if parameter.name != 0 {
-            let name = utf8(thread, method.holder(), parameter.name.into())?;
+            let index = if pool.is_first() {
+                Some(parameter.name)
+            } else {
+                method.holder().reflected_index(pool, parameter.name)
+            };
+            let name = utf8(thread, method.holder(), index.unwrap_or(0).into())?;
             PARAMETER_NAME.set(object, Some(name));
         }
         PARAMETER_MODIFIERS.set(object, parameter.access.into());
@@ -258,7 +274,11 @@ fn parameters<'s>(thread: &mut Mutator<'s>, executable: Handle) -> Throws<Option
 }
 
 fn record_components<'s>(thread: &mut Mutator<'s>, record: ClassRef) -> Throws<Option<Handle<'s>>> {
-    let Some(components) = record.file().and_then(|file| file.attributes.record(&file.pool)) else { return Ok(None) };
+    let pool = record.current_pool();
+    let Some(components) = record.file().and_then(|_| pool.file().attributes.record(pool.constants())) else {
+        return Ok(None);
+    };
+    pool.keep(thread);
     let class = COMPONENT.load(thread)?;
     let array = objects::collect_array(thread, class, components, |thread, component| {
         let (object, attributes) = (objects::instantiate(thread, class)?, component.attributes);
@@ -268,10 +288,10 @@ fn record_components<'s>(thread: &mut Mutator<'s>, record: ClassRef) -> Throws<O
         let getter = Mutf8Buf([b"()", component.descriptor.as_bytes()].concat());
         let accessor = record.inherited_method(Signature::new(component.name, &getter));
         COMPONENT_ACCESSOR.set(object, accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?);
-        let signature = attributes.signature(record.constants()).map(|text| strings::interned(thread, text));
+        let signature = attributes.signature(pool.constants()).map(|text| strings::interned(thread, text));
         COMPONENT_SIGNATURE.set(object, signature.transpose()?);
-        COMPONENT_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, ANNOTATIONS)?);
-        COMPONENT_TYPE_ANNOTATIONS.set(object, raw_attribute(thread, record, attributes, TYPE_ANNOTATIONS)?);
+        COMPONENT_ANNOTATIONS.set(object, raw_attribute(thread, pool, attributes, ANNOTATIONS)?);
+        COMPONENT_TYPE_ANNOTATIONS.set(object, raw_attribute(thread, pool, attributes, TYPE_ANNOTATIONS)?);
         Ok(object)
     });
     array.map(Some)
@@ -279,10 +299,10 @@ fn record_components<'s>(thread: &mut Mutator<'s>, record: ClassRef) -> Throws<O
 
 /// `None` for the unusable entry after a long or a double.
 pub(crate) fn pool_entry(thread: &mut Mutator, holder: ClassRef, index: i32) -> Throws<Option<Constant<'static>>> {
-    if !(1..holder.constants().len() as i32).contains(&index) {
+    if !(1..holder.reflected_constant_count() as i32).contains(&index) {
         throw!(thread, IllegalArgumentException, "Constant pool index out of bounds");
     }
-    Ok(holder.constants().get(index as u16))
+    Ok(holder.reflected_constant(index as usize))
 }
 
 pub(crate) fn wrong_type<T>(thread: &mut Mutator) -> Throws<T> {

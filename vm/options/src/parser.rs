@@ -226,10 +226,11 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub(crate) fn add_agent(&mut self, agent: &OsStr) {
-        let (jar, options) = agent.cut(b'=');
-        self.options.agents.push(Agent { jar: jar.into(), options: options.map(Into::into) });
-        self.add_module_property("addmods", "java.instrument".as_ref());
+    pub(crate) fn add_agent(&mut self, (library, options): (&OsStr, Option<&OsStr>), is_path: bool) {
+        self.options.agents.push(Agent { library: library.into(), is_path, options: options.map(Into::into) });
+        if library == "instrument" {
+            self.add_module_property("addmods", "java.instrument".as_ref());
+        }
     }
 
     /// What follows `-Xlog:`, which is `selections:output:decorators:output options`.

@@ -1,7 +1,6 @@
 //! What the options ask of the VM.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
 
 use peaberry_jdk::Jdk;
 
@@ -59,10 +58,12 @@ pub enum Verification {
     All,
 }
 
-/// `-javaagent:jar[=options]`
+/// A library of JVM TI. The JDK's `instrument` runs Java agents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Agent {
-    pub jar: PathBuf,
+    /// Its name, as in `jdwp`, or its path.
+    pub library: OsString,
+    pub is_path: bool,
     pub options: Option<OsString>,
 }
 

@@ -1,4 +1,4 @@
-//! Looking into a VM and managing it: diagnostics, JMX, agents and the lab's observers.
+//! Looking into a VM and managing it: diagnostics, JMX and the lab's observers.
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
@@ -10,7 +10,7 @@ extern crate peaberry_platform;
 extern crate peaberry_vm;
 
 // A module imports only from the groups above its own.
-mod agents;
+
 mod gc_log;
 mod jmx_agent;
 mod observe;
@@ -23,8 +23,7 @@ pub use observe::probes;
 use peaberry_runtime::{Mutator, events};
 use peaberry_vm::tables::ClassBuiltins;
 
-pub const TABLES: [&[ClassBuiltins]; 8] = [
-    agents::BUILTINS,
+pub const TABLES: [&[ClassBuiltins]; 7] = [
     diagnostics::java_snapshot::BUILTINS,
     management::BUILTINS,
     management::commands::BUILTINS,
@@ -37,7 +36,7 @@ pub const TABLES: [&[ClassBuiltins]; 8] = [
 /// Runs once the engine exists, before any class does. The error names a file that cannot be written.
 pub fn initialise() -> Result<(), String> {
     diagnostics::attach::remove_socket();
-    events::listen(&agents::Transformers);
+
     events::listen(&diagnostics::Diagnostics);
     events::listen(&gc_log::GcLog);
     observe::initialise()
@@ -46,6 +45,6 @@ pub fn initialise() -> Result<(), String> {
 /// Runs once the class library has started.
 pub fn start(thread: &mut Mutator) -> Result<(), String> {
     diagnostics::attach::start_if_wanted();
-    agents::start_all(thread)?;
+
     jmx_agent::start(thread)
 }

@@ -147,7 +147,11 @@ impl Lowering<'_> {
     /// The integers that wait for a call in the registers that its callee preserves. An exception restores none.
     fn kept_in_registers(&self, call: Value) -> SmallVec<[Value; PRESERVED_REGISTERS]> {
         let block = &self.graph[self.block];
-        if self.linker.countdown().is_some() || block.frequency < PRESERVING_FREQUENCY || self.is_caught(call) {
+        if self.linker.countdown().is_some()
+            || block.frequency < PRESERVING_FREQUENCY
+            || self.is_caught(call)
+            || self.graph[call].state.is_some()
+        {
             return SmallVec::new();
         }
         let is_worthwhile = |value: &&Value| {
@@ -275,8 +279,12 @@ impl Lowering<'_> {
                 self.evict(value);
             }
         }
+        self.save_aside(id);
         let function = self.helper(helper);
         let result = self.safepoint(id, Destination::Helper(function), arguments);
+        if helper == Helper::Poll && self.graph[id].state.is_some() {
+            self.trap_if_invalid(id, true);
+        }
         let is_in_thread = helper.convention() == Convention::Preserving && !helper.results().is_empty();
         if is_in_thread { Some(self.load_thread(I64, abi::THREAD_RESULT)) } else { result }
     }

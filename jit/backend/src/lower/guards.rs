@@ -38,13 +38,15 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn check_assumptions(&mut self, id: Value) {
-        if !self.graph.assumptions.is_empty() {
-            let is_saved = self.save_ahead(id);
-            let flag = self.word(self.linker.invalidation_flag());
-            let flag = self.cursor.ins().load(I8, TRUSTED, flag, 0);
-            let is_set = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, flag, 0);
-            self.trap_if(id, is_set, is_saved);
-        }
+        let is_saved = self.save_ahead(id);
+        self.trap_if_invalid(id, is_saved);
+    }
+
+    pub(super) fn trap_if_invalid(&mut self, id: Value, is_saved: bool) {
+        let flag = self.word(self.linker.invalidation_flag());
+        let flag = self.cursor.ins().load(I8, TRUSTED, flag, 0);
+        let is_set = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, flag, 0);
+        self.trap_if(id, is_set, is_saved);
     }
 
     /// Gives what is left. Threads that race lose counts.
@@ -75,6 +77,13 @@ impl<'a> Lowering<'a> {
 
     /// Ends the open block with the node's trap.
     pub(super) fn trap(&mut self, id: Value) {
+        self.save_aside(id);
+        let code = self.record_trap(id);
+        self.cursor.ins().trap(code);
+    }
+
+    /// Stores what the node's state needs, on a side path whose stores the main path cannot count on.
+    pub(super) fn save_aside(&mut self, id: Value) {
         let mut unsaved: smallvec::SmallVec<[Value; 8]> =
             self.trap_values(id).filter(|&value| self.unsaved(value).is_some()).collect();
         unsaved.sort_unstable();
@@ -83,8 +92,6 @@ impl<'a> Lowering<'a> {
             let register = self.peek(value);
             self.write_slot(value, register);
         }
-        let code = self.record_trap(id);
-        self.cursor.ins().trap(code);
     }
 
     fn trap_if(&mut self, id: Value, failed: clif::Value, is_saved: bool) {

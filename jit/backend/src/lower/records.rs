@@ -41,8 +41,8 @@ impl Label {
 
 #[derive(Default)]
 pub struct Records {
-    /// Each call's position, and its range of `roots`.
-    pub calls: Vec<(Position, Range<u32>)>,
+    /// Each call's position, its range of `roots`, and the frame record of its locals.
+    pub calls: Vec<(Position, Range<u32>, Option<u16>)>,
     pub roots: Vec<u16>,
     pub actions: Vec<(Position, Action)>,
     /// Complete but for the traps themselves.
@@ -91,12 +91,13 @@ impl Lowering<'_> {
             }
         }
         roots.sort_unstable();
+        let locals = self.graph[id].state.and_then(|state| self.frame_record(state).try_into().ok());
         let records = &mut self.records;
         if !records.roots.ends_with(&roots) {
             records.roots.extend(&roots);
         }
         let end = records.roots.len() as u32;
-        records.calls.push((position(self.graph[id].position), end - roots.len() as u32..end));
+        records.calls.push((position(self.graph[id].position), end - roots.len() as u32..end, locals));
         Label::Call(records.calls.len() - 1)
     }
 

@@ -39,6 +39,10 @@ impl OpenLoop {
 }
 
 impl Assembler<'_> {
+    pub fn block(&self) -> BlockId {
+        self.block
+    }
+
     pub fn frequency(&self) -> f32 {
         self.graph[self.block].frequency
     }

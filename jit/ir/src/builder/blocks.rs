@@ -213,9 +213,15 @@ impl Builder<'_> {
         slots.iter().zip(values).for_each(|(&slot, phi)| *frame.slot(slot) = Some(phi));
         self.top.arrivals[index].header = Some((open, slots));
         self.checkpoint = None;
-        if is_natural && self.options.quick {
-            let state = self.state();
-            self.asm.append_with_state(Op::CountIteration, &[], state);
+        if is_natural {
+            let start = self.here();
+            self.iterations.push(start);
+            if self.options.quick {
+                let state = self.state();
+                self.asm.append_with_state(Op::CountIteration, &[], state);
+            } else {
+                self.checkpoint = None;
+            }
         }
     }
 
@@ -227,6 +233,11 @@ impl Builder<'_> {
             self.asm.position = Position { scope: self.top.scope, bci: bci.into() };
             self.top.instruction = index;
             self.top.popped.clear();
+            let may_wait =
+                || matches!(body.flow.code[index - 1].1, Instruction::Invoke(..) | Instruction::MonitorEnter);
+            if self.options.is_debugged && (index == block.code.start || may_wait()) {
+                self.rely_on_validity();
+            }
             if let Err(ended) = self.instruction(instruction) {
                 return ended;
             }

@@ -87,7 +87,10 @@ impl<'e> Builder<'e> {
             Fault::IndexOutOfBounds => Reason::BoundsCheck,
             _ => Reason::Check,
         };
-        if !self.env.has_deoptimised(self.site(), reason) {
+        if self.options.reports_exceptions {
+            let has_failed = self.env.has_deoptimised(self.site(), reason);
+            return self.guess(test, if has_failed { Reason::Reported } else { reason });
+        } else if !self.env.has_deoptimised(self.site(), reason) {
             return match self.catcher() {
                 None => self.asm.guard(test, Failure::Throw(fault), None),
                 Some(_) => self.guess(test, reason),
@@ -116,7 +119,9 @@ impl<'e> Builder<'e> {
         let exception = self.top.frame.stack[0].expect("the exception is on the stack");
         let is_resolved = |handler: &Handler| handler.catches != Catches::Unresolved;
         let may_guess = self.may_guess(Reason::Handler) && self.env.invocations(body.method) > 0;
-        if may_guess && !handlers.iter().any(|handler| handler.was_entered) {
+        if self.options.reports_exceptions {
+            return self.interpret_exception(exception, Reason::Reported);
+        } else if may_guess && !handlers.iter().any(|handler| handler.was_entered) {
             return self.interpret_exception(exception, Reason::Handler);
         }
         for (handler, to) in handlers.iter().zip(&block.successors) {

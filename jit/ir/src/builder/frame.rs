@@ -90,7 +90,11 @@ impl Builder<'_> {
     /// Appends a node that must not be repeated after deoptimisation.
     pub(super) fn effect(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
         self.checkpoint = None;
-        self.asm.append(op, ty, inputs)
+        let node = self.asm.append(op, ty, inputs);
+        if matches!(op, Op::Call(_) | Op::MonitorEnter) {
+            self.show_locals(node);
+        }
+        node
     }
 
     pub(super) fn store(&mut self, access: Access, operands: &[Value], value: Value) {

@@ -122,6 +122,9 @@ impl<'e> Builder<'e> {
     pub(super) fn inline(&mut self, body: Rc<Body<'e>>, arguments: &[Value]) -> Vec<Outcome> {
         // Until its first side effect, the callee's guards resume before the call and need no frame of their own.
         self.state();
+        if self.env.is_redefinable(body.method) {
+            self.rely_on_validity();
+        }
         self.count_call();
         let position = self.asm.position;
         self.asm.graph.scopes.push(Scope { method: body.method, caller: Some(position) });

@@ -107,6 +107,9 @@ impl Builder<'_> {
             Throw => {
                 let exception = self.pop();
                 self.check_null(exception)?;
+                if self.options.reports_exceptions {
+                    return Err(self.deoptimise(Reason::Reported));
+                }
                 return Err(self.throw(exception));
             }
             GetStatic(index) | GetField(index) => self.get_field(index, matches!(instruction, GetStatic(_)))?,

@@ -17,6 +17,7 @@ mod objects;
 mod observed;
 mod plan;
 mod receivers;
+mod validity;
 
 use std::rc::Rc;
 
@@ -83,6 +84,9 @@ struct Builder<'e> {
     /// What each box of the Vector API was made from.
     boxes: FxHashMap<Value, Wide>,
     plan: plan::Plan,
+    reliances: Vec<validity::Reliance>,
+    /// The start of each natural loop's header.
+    iterations: Vec<validity::Reliance>,
 }
 
 pub(crate) fn build(
@@ -106,6 +110,8 @@ pub(crate) fn build(
         stable_arrays: FxHashMap::default(),
         boxes: FxHashMap::default(),
         plan: plan::Plan::default(),
+        reliances: Vec::new(),
+        iterations: Vec::new(),
     };
     builder.plan_inlining();
     if osr_bci.is_some() {
@@ -117,7 +123,7 @@ pub(crate) fn build(
         builder.enter(&parameters);
     }
     builder.parse_blocks();
-    Ok(builder.asm.graph)
+    Ok(builder.place_checks())
 }
 
 impl<'e> Body<'e> {
@@ -132,7 +138,10 @@ impl<'e> Body<'e> {
         let flow = Flow::new(env, method, &bytecode, osr_bci, options.is_enabled("rotate"));
         let lock = info.is_synchronized.then_some(usize::from(bytecode.max_locals));
         let locals = usize::from(bytecode.max_locals) + usize::from(info.is_synchronized);
-        let liveness = Liveness::new(&flow, locals, lock)
+        let receiver = (!info.is_static).then_some(BasicType::Reference);
+        let arguments =
+            || receiver.into_iter().chain(signature(&info).parameter_types()).filter_map(BasicType::kind).collect();
+        let liveness = Liveness::new(&flow, locals, lock, options.is_debugged.then(arguments))
             .ok_or_else(|| Refusal(format!("{locals} locals are too many for {} instructions", flow.code.len())))?;
         Ok(Body { method, info, flow, liveness, locals })
     }

@@ -7,7 +7,7 @@ use crate::*;
 pub(super) fn run(graph: &mut Graph) {
     add_polls(graph);
     drop_needless_assumption_checks(graph);
-    graph.retain(|_, node| node.op != Op::LoopEntry);
+    graph.retain(|_, node| !matches!(node.op, Op::LoopEntry | Op::Iteration));
     for node in &mut graph.nodes {
         if let Op::CheckAssumptions | Op::Fence(_) = node.op {
             node.inputs.clear();
@@ -73,7 +73,12 @@ fn add_polls(graph: &mut Graph) {
     let ranks = graph.ranks();
     for block in graph.order.clone() {
         let is_header = graph[block].predecessors.iter().any(|from| ranks[from.index()] >= ranks[block.index()]);
-        if is_header && !graph[block].is_brief {
+        if !is_header || graph[block].is_brief {
+            continue;
+        }
+        if let Some(start) = graph[block].nodes.iter().copied().find(|&node| graph[node].op == Op::Iteration) {
+            graph[start].op = Op::Poll;
+        } else {
             let first = graph[block].nodes.first().copied().unwrap_or(graph[block].terminator);
             let poll = graph.add(Op::Poll, Type::Void, &[], graph[first].position);
             let at = usize::from(graph[first].op == Op::CaughtException);
@@ -84,16 +89,13 @@ fn add_polls(graph: &mut Graph) {
 
 /// Code is only invalidated while its thread is at a safepoint.
 fn drop_needless_assumption_checks(graph: &mut Graph) {
-    if graph.assumptions.is_empty() {
-        return;
-    }
     let mut is_valid_after = vec![false; graph.blocks.len()];
     for id in &graph.order {
         let block = &mut graph.blocks[id.index()];
         let mut is_valid = block.predecessors.iter().all(|from| is_valid_after[from.index()]);
         block.nodes.retain(|value| {
-            let op = graph.nodes[value.index()].op;
-            is_valid &= !op.is_safepoint();
+            let Node { op, state, .. } = graph.nodes[value.index()];
+            is_valid &= !op.is_safepoint() || (op == Op::Poll && state.is_some());
             op != Op::CheckAssumptions || !std::mem::replace(&mut is_valid, true)
         });
         is_valid_after[id.index()] = is_valid;

@@ -130,7 +130,8 @@ pub(crate) fn optimise(mut graph: Graph, env: &dyn Environment, options: &Option
     if has_loops {
         pipeline.optimise_loops()?;
     }
-    pipeline.run("locks", |graph, _| locks::run(graph))?;
+    // A debugger can stop a thread between two blocks, and let another have the lock.
+    pipeline.run("locks", |graph, _| !options.is_debugged && locks::run(graph))?;
     finish::run(&mut pipeline.graph);
     pipeline.inspect("finishing")?;
     Ok(pipeline.graph)

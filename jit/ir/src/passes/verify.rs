@@ -91,8 +91,12 @@ fn verify_node(graph: &Graph, value: Value) -> Result<(), String> {
             | Op::CheckAssumptions
             | Op::CountIteration
             | Op::LoopEntry
+            | Op::Iteration
     );
-    ensure!(deoptimises == node.state.is_some(), "{node:?} has a frame state it should not, or lacks one");
+    ensure!(
+        deoptimises == node.state.is_some() || node.op.is_safepoint(),
+        "{node:?} has a frame state it should not, or lacks one"
+    );
     if let Some(state) = node.state {
         let is_described = |used: Value| graph[state].objects.iter().any(|object| object.identity == used);
         ensure!(

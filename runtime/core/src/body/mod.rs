@@ -12,7 +12,7 @@ mod probe;
 mod profile;
 mod translate;
 
-use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
@@ -25,11 +25,12 @@ pub use self::operands::{Operand, Place};
 pub use self::probe::{CallProbe, ProbeState};
 pub use self::profile::{Entrance, InstructionProfiles, Profile};
 use self::translate::{Probe, translate};
+use crate::Mutator;
 use crate::call_site::{CallSite, TypeCheckSite};
-use crate::class::{Method, MethodRef, PoolRef};
+use crate::class::{Declaration, Method, MethodRef, PoolRef};
 use crate::root::Root;
 use crate::space::{
-    Low, LowBox, LowPtr, {self},
+    Low, LowBox, {self},
 };
 
 pub type BodyRef = &'static Body;
@@ -41,6 +42,8 @@ pub struct Observed {
     pub calls: bool,
     /// Before each bytecode, with the whole operand stack in its own registers.
     pub instructions: bool,
+    /// No `Op::Observe`, but a debugger can stop it at each bytecode: see [`Body::bytecodes_at`].
+    pub steps: bool,
 }
 
 /// A method that declares more slots gets only those that it uses.
@@ -89,8 +92,7 @@ pub struct Resumption {
 pub struct Body {
     pub method: MethodRef,
     pub pool: PoolRef,
-    /// The body that this one has replaced, in which frames may still be running.
-    predecessor: LowPtr<Body>,
+
     observed: Observed,
     pub catch_clauses: Box<[CatchClause]>,
     bcis: Box<[u16]>,
@@ -104,6 +106,8 @@ pub struct Body {
     reference_maps: Mutex<FxHashMap<u32, Box<[u16]>>>,
     /// The points where frames have been deoptimised, with their positions. Every parked thread may come to the same.
     resumptions: Mutex<Vec<(Probe, usize, Vec<Operand>)>>,
+    /// The position at which each bytecode starts, in order.
+    starts: OnceLock<Box<[(u32, u16)]>>,
     pub profile: Profile,
     /// The locals, with the hidden one of a synchronized method.
     pub local_slots: u32,
@@ -113,7 +117,6 @@ pub struct Body {
 // SAFETY: `new` makes every body, in the class space.
 unsafe impl Low for Body {}
 
-/// A body, with those that it has replaced.
 pub(crate) struct OwnedBody(BodyRef);
 
 impl OwnedBody {
@@ -123,31 +126,26 @@ impl OwnedBody {
         Self(body)
     }
 
-    /// Calls of its method run this body from now on.
-    pub fn replace_current(self) {
-        let body = ManuallyDrop::new(self).0;
-        if !body.method.body.set_if_null(body) {
-            body.predecessor.set(body.method.body());
-            body.method.body.set(Some(body));
-        }
+    pub fn get(&self) -> BodyRef {
+        self.0
     }
 }
 
 impl Drop for OwnedBody {
     fn drop(&mut self) {
-        for address in self.0.with_predecessors().map(Body::address).collect::<Vec<_>>() {
-            // SAFETY: `Body::make` allocated it, and this is its only owner.
-            unsafe { space::free(address as usize, (address as usize as *const Body).read().allocated_bytes()) }
-        }
+        let address = self.0.address() as usize;
+        // SAFETY: `Body::make` allocated it, and this is its only owner.
+        unsafe { space::free(address, (address as *const Body).read().allocated_bytes()) }
     }
 }
 
 impl Method {
     /// The body of a verified method that has bytecode, made on first use. The error names a limit that the method
-    /// exceeds. Not a safepoint.
+    /// exceeds. Only while running; not a safepoint.
     pub fn translate(&'static self, observed: impl FnOnce(&Self) -> Observed) -> Result<BodyRef, String> {
         if self.body().is_none() {
-            let made = Body::make(self, &self.holder().pool, self.code().ok_or("it has no code")?, observed(self))?;
+            let Declaration { pool, member } = self.declaration();
+            let made = Body::make(self, pool, member.code(pool.constants()).ok_or("it has no code")?, observed(self))?;
             if self.body.set_if_null(made.0) {
                 std::mem::forget(made);
             }
@@ -168,6 +166,11 @@ impl JavaFrame {
     #[inline]
     pub fn new(body: BodyRef, bci: u16) -> Self {
         Self { method: body.method, at: Some((body, bci)) }
+    }
+
+    /// Keeps its method and body until the handle scope ends.
+    pub fn keep(&self, thread: &Mutator) {
+        self.at.map_or(&self.method.holder().pool, |(body, _)| body.pool).keep(thread);
     }
 
     /// The bytecode index in the class file.
@@ -220,7 +223,7 @@ impl Body {
         let code = Self {
             method,
             pool,
-            predecessor: LowPtr::null(),
+            starts: OnceLock::new(),
             observed,
             profile: Profile::default(),
             local_slots: local_slots as u32,
@@ -248,8 +251,34 @@ impl Body {
         size_of::<Self>() + self.bcis.len() * size_of::<Word>()
     }
 
-    pub(crate) fn with_predecessors(&'static self) -> impl Iterator<Item = BodyRef> {
-        std::iter::successors(Some(self), |body| body.predecessor.get())
+    /// The method as this body's class file has it.
+    pub fn declaration(&self) -> Declaration {
+        let Self { pool, method, .. } = *self;
+        let mut members = pool.file().methods.iter();
+        let member =
+            members.find(|member| (member.name, member.descriptor) == (method.name(), method.member.descriptor));
+        Declaration { pool, member: *member.unwrap_or(&method.member) }
+    }
+
+    /// Whether calls of the method now do something else.
+    pub fn is_obsolete(&self) -> bool {
+        !self.is_current() && !self.declaration().is_equivalent(self.method.declaration())
+    }
+
+    /// The bytecodes that start at a position, in order. All but the last only move values. With [`Observed::steps`],
+    /// control that reaches the position has come through them all.
+    pub fn bytecodes_at(&self, position: usize) -> impl Iterator<Item = u16> {
+        let find = || {
+            translate(self.method, self.pool.constants(), self.bytecode(), self.observed, Probe::Starts).starts.into()
+        };
+        let starts = self.starts.get_or_init(find);
+        let from = &starts[starts.partition_point(|start| (start.0 as usize) < position)..];
+        from.iter().take_while(move |start| start.0 as usize == position).map(|start| start.1)
+    }
+
+    /// With [`Observed::steps`], the position that only a call of the method leads to.
+    pub fn entry_position(&self) -> usize {
+        self.method.is(access::SYNCHRONIZED).into()
     }
 
     /// Whether calls of the method still run this body.

@@ -28,6 +28,8 @@ pub(super) enum Probe {
     Before(u16),
     /// The position and stack of the call that this bytecode makes.
     Call(u16),
+    /// The position of every bytecode.
+    Starts,
 }
 
 pub(super) struct Translation {
@@ -35,6 +37,7 @@ pub(super) struct Translation {
     /// The position of each block, by bytecode index.
     pub labels: FxHashMap<u16, u32>,
     pub records_monitors: bool,
+    pub starts: Vec<(u32, u16)>,
 }
 
 /// A branch whose target may not have been emitted yet.
@@ -60,6 +63,9 @@ struct Translator<'a> {
     labels: FxHashMap<u16, u32>,
     jumps: Vec<Jump>,
     backward_jumps: Vec<Jump>,
+    starts: Vec<(u32, u16)>,
+    /// The position of the last bytecode.
+    last_start: Option<usize>,
 }
 
 /// The locals, with the hidden one of a synchronized method.
@@ -103,15 +109,21 @@ pub(super) fn translate(
         labels: FxHashMap::default(),
         jumps: Vec::new(),
         backward_jumps: Vec::new(),
+        starts: Vec::new(),
+        last_start: None,
     };
     translator.run();
-    Translation { out: translator.out, labels: translator.labels, records_monitors: translator.records_monitors }
+    let Translator { out, labels, records_monitors, starts, .. } = translator;
+    Translation { out, labels, records_monitors, starts }
 }
 
 impl Translator<'_> {
     fn run(&mut self) {
         if self.method.is(access::SYNCHRONIZED) {
             self.out.emit(Op::MethodEnter, self.code.max_locals, 0, 0);
+        }
+        if self.observed.steps {
+            self.emit_nothing();
         }
         self.emit_from(0);
         while let Some(start) = self.waiting.pop_first() {
@@ -128,6 +140,18 @@ impl Translator<'_> {
         }
     }
 
+    fn emit_nothing(&mut self) {
+        let at = self.out.emit(Op::Goto, 0, 0, 0);
+        self.patch(&Jump { from: at, word: at, target: 0 }, at + 1);
+    }
+
+    /// Keeps the last bytecode from sharing its position with one that control can reach in another way.
+    fn end_step(&mut self) {
+        if self.observed.steps && self.last_start == Some(self.out.words.len()) {
+            self.emit_nothing();
+        }
+    }
+
     fn patch(&mut self, jump: &Jump, position: usize) {
         let offset = position as i32 - jump.from as i32;
         self.out.words[jump.word] |= pair(if jump.word == jump.from { offset << 8 } else { offset }, 0);
@@ -138,6 +162,7 @@ impl Translator<'_> {
         loop {
             if self.is_leader[bci as usize] {
                 self.out.settle_below(0);
+                self.end_step();
                 if self.labels.contains_key(&bci) {
                     let at = self.out.emit(Op::Goto, 0, 0, 0);
                     return self.jumps.push(Jump { from: at, word: at, target: bci });
@@ -145,7 +170,12 @@ impl Translator<'_> {
                 self.start_block(bci);
             }
             self.out.bci = bci;
-            if self.probe == Probe::Before(bci) {
+            self.last_start = Some(self.out.words.len());
+            // A debugger sees a variable change at its store, and no sooner.
+            self.out.producer = self.out.producer.filter(|_| !self.observed.steps);
+            if self.probe == Probe::Starts {
+                self.starts.push((self.out.words.len() as u32, bci));
+            } else if self.probe == Probe::Before(bci) {
                 self.out.captured = Some((self.out.words.len(), self.out.stack.clone()));
             }
             if self.observed.instructions {
@@ -246,6 +276,7 @@ impl Translator<'_> {
             Goto(target) => {
                 out.settle_below(0);
                 if target <= out.bci {
+                    self.end_step();
                     return self.emit_loop(target);
                 }
                 let at = out.emit(Op::Goto, 0, 0, 0);

@@ -18,14 +18,12 @@ use super::{
     Class, ClassRef, Contention, DISPLAY_SIZE, Itable, Method, ReferenceKind, RuntimePool, Selection, Shape, Signature,
     State, VTABLE_OFFSET, field, method,
 };
-use crate::body::{Observed, OwnedBody};
-use crate::class::{MethodKind, PoolRef};
+
 use crate::loader::{Domain, Loader};
 use crate::module::Package;
 use crate::space::{
     Low, LowPtr, {self},
 };
-use crate::{Body, MethodRef};
 
 /// The bytes of a class file: part of the module image, or the class's own.
 pub type ClassBytes = Cow<'static, [u8]>;
@@ -39,6 +37,8 @@ pub struct Definition {
     /// Borrows from `bytes`, which the class keeps.
     pub file: ClassFile<'static>,
     pub bytes: ClassBytes,
+    /// See [`RuntimePool::untransformed`].
+    pub untransformed: Option<ClassBytes>,
     pub domain: &'static Domain,
     /// The name of a hidden class, before the VM makes it unique.
     pub hidden_name: Option<Mutf8Buf>,
@@ -85,37 +85,11 @@ impl Class {
         {
             class.has_finalizer = finalize.member.code(&file.pool).is_none_or(|code| code.bytecode != [opcode::RETURN]);
         }
-        class.pool = RuntimePool::new(Some(file), bytes);
+        class.pool = RuntimePool::new(Some(file), bytes, definition.untransformed);
         let primary = !class.is_interface();
         let class = class.install(&vtable, superclass, primary);
         class.superclass.iter().chain(&class.interfaces).for_each(|parent| parent.subtypes.lock().push(class));
         class
-    }
-
-    /// Gives each method that has bytecode the body that another class file has for it, and returns that file's pool.
-    /// Frames that have begun go on in their old bodies. The caller has verified the file, and retires compiled code.
-    pub fn replace_bodies(
-        &'static self,
-        mut file: ClassFile<'static>,
-        bytes: ClassBytes,
-        observed: impl Fn(&Method) -> Observed,
-    ) -> Result<PoolRef, String> {
-        let members = std::mem::take(&mut file.methods);
-        let pool = Box::new(RuntimePool::new(Some(file), bytes));
-        pool.holder.set(Some(self));
-        // SAFETY: the class keeps the box for as long as it lives, unless the bodies are dropped first.
-        let kept: PoolRef = unsafe { &*std::ptr::from_ref(&*pool) };
-        let translate = |method: MethodRef| {
-            let member =
-                members.iter().find(|member| Signature::new(member.name, member.descriptor) == method.signature());
-            let code = member.and_then(|member| member.code(kept.constants()));
-            Body::make(method, kept, code.ok_or_else(|| format!("it has no code for '{method}'"))?, observed(method))
-        };
-        let methods = self.methods.iter().filter(|method| method.kind == MethodKind::Bytecode);
-        let bodies = methods.map(translate).collect::<Result<Vec<_>, String>>()?;
-        self.later_pools.lock().push(pool);
-        bodies.into_iter().for_each(OwnedBody::replace_current);
-        Ok(kept)
     }
 
     /// The array class that comes before `component`'s in the display: `String[]` has `Object[]`, which has `Object`.
@@ -200,11 +174,11 @@ impl Class {
             package,
             fields: &[],
             methods: &[],
-            pool: RuntimePool::new(None, Cow::Borrowed(&[])),
+            pool: RuntimePool::new(None, Cow::Borrowed(&[]), None),
             nest_host: LowPtr::default(),
             initialiser: AtomicU32::new(0),
             subtypes: Mutex::default(),
-            later_pools: Mutex::default(),
+            history: OnceLock::new(),
             method_index: HashTable::new(),
             field_index: OnceLock::new(),
             synthetic_methods: Mutex::default(),

@@ -57,6 +57,11 @@ impl Field {
         self.offset as usize
     }
 
+    /// Its position among its holder's fields.
+    pub fn index(&self) -> usize {
+        (self.address() as usize - self.holder().fields.as_ptr().addr()) / size_of::<Self>()
+    }
+
     pub fn is(&self, flags: u16) -> bool {
         self.member.access & flags != 0
     }

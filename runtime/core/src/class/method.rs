@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicUsize, Ordering};
 
 use hashbrown::HashTable;
 use peaberry_classfile::{Attributes, BasicType, Code, Member, MethodDescriptor, Mutf8, access, descriptor};
@@ -11,9 +11,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Class, ClassRef};
 use crate::BodyRef;
 use crate::body::{Body, OwnedBody};
-use crate::space::{
-    Low, LowPtr, {self},
-};
+use crate::space::{Low, LowPtr};
 
 pub type MethodRef = &'static Method;
 
@@ -91,6 +89,13 @@ pub enum MethodKind {
     MethodHandle(MethodHandleIntrinsic),
 }
 
+impl MethodKind {
+    fn bits(self) -> u8 {
+        // SAFETY: it is one byte without padding.
+        unsafe { std::mem::transmute(self) }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum MethodHandleIntrinsic {
     InvokeBasic,
@@ -137,10 +142,15 @@ impl Annotations {
 pub struct Method {
     /// Where compiled code calls: the method's own compiled code, or the way into the VM.
     pub entry: AtomicUsize,
-    /// What calls run from now on, once the method has been called. It owns those that it has replaced.
+    /// What calls run from now on, once the method has been called.
     pub(crate) body: LowPtr<Body>,
+    /// How many reasons a debugger has to see its instructions run.
+    pub watchers: AtomicU16,
+    /// Whether a redefinition has changed what it does.
+    pub(super) is_changed: AtomicBool,
     /// What the VM has bound a native method to, or the routine that it tries before one with bytecode.
     pub native: AtomicUsize,
+    /// As first declared; see [`Method::declaration`].
     pub member: Member<'static>,
     pub(super) holder: LowPtr<Class>,
     signature_hash: u32,
@@ -151,7 +161,8 @@ pub struct Method {
     /// A bit for each of the first 16 slots that is the second of a long or double.
     upper_slots: u16,
     pub return_type: BasicType,
-    pub kind: MethodKind,
+    /// A [`MethodKind`]. Redefinition can give a native method bytecode, and take that away again.
+    kind: AtomicU8,
     annotations: AtomicU16,
 }
 
@@ -176,9 +187,16 @@ impl Method {
             argument_slots += parameter.slots();
             upper_slots |= (parameter.slots() - 1).unbounded_shl(u32::from(argument_slots) - 1);
         }
+        let kind = match member.access {
+            flags if flags & access::NATIVE != 0 => MethodKind::Native,
+            flags if flags & access::ABSTRACT != 0 => MethodKind::Abstract,
+            _ => MethodKind::Bytecode,
+        };
         Self {
             entry: AtomicUsize::new(Self::interpreter_entry()),
             body: LowPtr::null(),
+            watchers: AtomicU16::new(0),
+            is_changed: AtomicBool::new(false),
             native: AtomicUsize::new(0),
             member,
             holder: LowPtr::default(),
@@ -187,11 +205,7 @@ impl Method {
             argument_slots,
             upper_slots,
             return_type: descriptor.return_type(),
-            kind: match member.access {
-                flags if flags & access::NATIVE != 0 => MethodKind::Native,
-                flags if flags & access::ABSTRACT != 0 => MethodKind::Abstract,
-                _ => MethodKind::Bytecode,
-            },
+            kind: AtomicU8::new(kind.bits()),
             annotations: AtomicU16::new(0),
         }
     }
@@ -200,12 +214,34 @@ impl Method {
     pub fn synthetic(holder: ClassRef, signature: Signature<'static>, access: u16, kind: MethodKind) -> MethodRef {
         let Signature { name, descriptor, .. } = signature;
         let mut method = Self::new(Member { access, name, descriptor, attributes: Attributes::EMPTY });
-        method.kind = kind;
-        method.holder.set(Some(holder));
+        method.set_kind(kind);
         method.annotations = AtomicU16::new(Annotations::READ | Annotations::HIDDEN.0);
-        let method = &space::allocate_slice(vec![method])[0];
-        holder.synthetic_methods.lock().push(method);
-        method
+        holder.adopt_method(method)
+    }
+
+    #[inline(always)]
+    pub fn kind(&self) -> MethodKind {
+        // SAFETY: only the bits of a kind are stored.
+        unsafe { std::mem::transmute::<u8, MethodKind>(self.kind.load(Ordering::Relaxed)) }
+    }
+
+    pub(super) fn set_kind(&self, kind: MethodKind) {
+        self.kind.store(kind.bits(), Ordering::Relaxed);
+    }
+
+    pub fn is_native(&self) -> bool {
+        matches!(self.kind(), MethodKind::Native | MethodKind::MethodHandle(_))
+    }
+
+    #[inline(always)]
+    pub fn is_watched(&self) -> bool {
+        self.watchers.load(Ordering::Relaxed) != 0
+    }
+
+    /// Whether its bytecode has to run, so that no routine or intrinsic may stand in for it.
+    #[inline]
+    pub fn must_run_as_written(&self) -> bool {
+        self.is_changed.load(Ordering::Relaxed) || self.is_watched()
     }
 
     #[inline(always)]
@@ -277,14 +313,22 @@ impl Method {
         if self.is(access::FINAL) || self.holder().is(access::FINAL) { Dispatch::Direct } else { self.slot }
     }
 
-    /// The method's position in its class file, for one that is declared there.
+    /// The method's position in its first class file. Those that redefinition has added follow.
     pub fn index(&self) -> usize {
-        (self.address() as usize - self.holder().methods.as_ptr() as usize) / size_of::<Self>()
+        self.declared_index().expect("a class file declares the method")
     }
 
-    /// The `Code` attribute of the class file that declared it. Code that is running has its own, in its [`Body`].
+    pub(super) fn declared_index(&self) -> Option<usize> {
+        let holder = self.holder();
+        let index = (self.address() as usize).wrapping_sub(holder.methods.as_ptr().addr()) / size_of::<Self>();
+        if index < holder.methods.len() { Some(index) } else { holder.added_index(self) }
+    }
+
+    /// The `Code` attribute of the first class file. Code that is running has its own, in its [`Body`].
     pub fn code(&self) -> Option<Code<'static>> {
-        self.member.code(self.holder().constants())
+        self.member
+            .code(self.holder().constants())
+            .filter(|_| self.holder().methods.as_ptr_range().contains(&std::ptr::from_ref(self)))
     }
 
     pub fn has(&self, annotation: Annotations) -> bool {
@@ -292,7 +336,7 @@ impl Method {
         if known == 0 {
             let holder = self.holder();
             known = Annotations::READ | if holder.is_hidden { Annotations::HIDDEN.0 } else { 0 };
-            if holder.domain.trusts_annotations() {
+            if holder.domain.trusts_annotations() && holder.added_index(self).is_none() {
                 let names = self.member.attributes.annotation_names(holder.constants());
                 known = names.map(Annotations::named).fold(known, |all, one| all | one);
             }

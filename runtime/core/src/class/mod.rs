@@ -8,6 +8,7 @@ mod method;
 mod pool;
 mod select;
 mod typed_field;
+mod version;
 mod vtable;
 
 use std::fmt;
@@ -15,7 +16,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use hashbrown::HashTable;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use peaberry_classfile::{BasicType, ClassFile, ConstantPool, Mutf8, Mutf8Buf, access, descriptor};
 use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET};
 
@@ -26,6 +27,8 @@ pub use self::method::{Annotations, Dispatch, Method, MethodHandleIntrinsic, Met
 pub use self::pool::{FailureKey, PoolRef, Resolved, RuntimePool};
 pub use self::select::{Selection, maximally_specific};
 pub use self::typed_field::{FieldOf, FieldType, Reference};
+pub(crate) use self::version::sweep_versions;
+pub use self::version::{Declaration, Version};
 use crate::Mutator;
 use crate::loader::{Domain, Loader};
 use crate::module::{Module, Package};
@@ -131,12 +134,11 @@ pub struct Class {
     /// The loaded classes and interfaces that name this one as a direct supertype. Held weakly.
     pub subtypes: Mutex<Vec<ClassRef>>,
 
-    /// Those of the class files that have given its methods new bodies.
-    #[expect(clippy::vec_box, reason = "bodies point to them")]
-    later_pools: Mutex<Vec<Box<RuntimePool>>>,
+    /// Once it has been redefined.
+    history: OnceLock<Box<RwLock<version::History>>>,
     method_index: HashTable<u16>,
     field_index: OnceLock<HashTable<u32>>,
-    /// Methods that the VM made for this class: error stubs and method handle intrinsics.
+    /// Error stubs and method handle intrinsics that the VM made for this class, and what redefinition has added.
     synthetic_methods: Mutex<Vec<MethodRef>>,
     vtable_length: u32,
     /// Where a subclass's fields may start.
@@ -218,7 +220,7 @@ impl Class {
         std::ptr::eq(self.package, other.package)
     }
 
-    /// The class file, for its version, pool and attributes. Arrays and primitive types have none.
+    /// The first class file, for its version, pool and attributes. Arrays and primitive types have none.
     pub fn file(&self) -> Option<&ClassFile<'static>> {
         self.pool.file.as_ref()
     }
@@ -265,9 +267,9 @@ impl Class {
         [Loaded, Linked, BeingInitialised, Erroneous, Initialised][self.state.load(Ordering::Acquire) as usize]
     }
 
-    /// Unless a racing thread has gone further.
-    pub fn mark_linked(&self) {
-        self.state.fetch_max(State::Linked as u8, Ordering::AcqRel);
+    /// False if a racing thread has done so.
+    pub fn mark_linked(&self) -> bool {
+        self.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8
     }
 
     pub fn set_state(&self, state: State) {
@@ -283,7 +285,20 @@ impl Class {
     /// The method that this class itself declares.
     #[inline]
     pub fn declared_method(&self, signature: Signature) -> Option<MethodRef> {
-        method::find(&self.method_index, self.methods, signature).map(|index| &self.methods[index])
+        let index = method::find(&self.method_index, self.methods, signature);
+        if self.is_redefined() {
+            self.redeclared_method(index, signature)
+        } else {
+            index.map(|index| &self.methods[index])
+        }
+    }
+
+    /// Takes a method that its first class file does not declare.
+    fn adopt_method(&'static self, method: Method) -> MethodRef {
+        method.holder.set(Some(self));
+        let method = &crate::space::allocate_slice(vec![method])[0];
+        self.synthetic_methods.lock().push(method);
+        method
     }
 
     /// The nearest declaration in this class or a superclass.

@@ -10,6 +10,7 @@ use super::{Class, ClassRef, Field, Method, MethodRef};
 use crate::class::{ClassBytes, LowPtr};
 use crate::root::Root;
 use crate::space::Low;
+use crate::{Mutator, Obj};
 
 #[derive(Clone, Copy)]
 pub enum Resolved {
@@ -32,12 +33,18 @@ pub enum FailureKey {
 
 pub type PoolRef = &'static RuntimePool;
 
-/// The constants of one class file. A class has several once its methods have been given new bodies.
+/// The constants of one class file. A class has several once it has been redefined.
 pub struct RuntimePool {
     pub(super) holder: LowPtr<Class>,
-    /// Without its lists of members. It borrows from `bytes`.
+    /// Counts the pools of its class from 0.
+    pub number: u64,
+    /// It borrows from `bytes`. A class's first has no lists of members.
     pub(super) file: Option<ClassFile<'static>>,
     pub(super) bytes: ClassBytes,
+    untransformed: Option<ClassBytes>,
+    /// These two are for all but the first, which lasts as long as its class.
+    pub(super) token: Option<Root>,
+    pub(super) roots: Mutex<Vec<Root>>,
 
     /// Class-space addresses, with the kind in the two low bits.
     entries: Box<[AtomicU32]>,
@@ -45,10 +52,52 @@ pub struct RuntimePool {
 }
 
 impl RuntimePool {
-    pub(super) fn new(file: Option<ClassFile<'static>>, bytes: ClassBytes) -> Self {
+    pub(super) fn new(file: Option<ClassFile<'static>>, bytes: ClassBytes, untransformed: Option<ClassBytes>) -> Self {
         let length = file.as_ref().map_or(0, |file| file.pool.len());
         let entries = std::iter::repeat_with(AtomicU32::default).take(length).collect();
-        Self { holder: LowPtr::null(), file, bytes, entries, failures: Mutex::default() }
+        let (holder, roots, failures) = Default::default();
+        Self { holder, number: 0, file, bytes, untransformed, token: None, roots, entries, failures }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The class file before the agents that can retransform it had their turn.
+    pub fn untransformed(&self) -> &[u8] {
+        self.untransformed.as_ref().unwrap_or(&self.bytes)
+    }
+
+    /// Whether this is the pool with which its class was loaded.
+    #[inline]
+    pub fn is_first(&self) -> bool {
+        self.token.is_none()
+    }
+
+    /// The object that keeps it and its bodies from being freed, unless it is the first. It does not keep their class.
+    #[inline]
+    pub fn token(&self) -> Option<Root> {
+        self.token
+    }
+
+    /// Keeps it, its bodies and its class until the handle scope ends.
+    pub fn keep(&self, thread: &Mutator) {
+        let mirror = Some(self.holder().mirror).filter(|_| !self.holder().domain.is_permanent);
+        self.token.into_iter().chain(mirror).for_each(|root| _ = root.handle(thread));
+    }
+
+    /// Keeps it for as long as its class is loaded. Only while running.
+    pub fn keep_for_good(&self) {
+        self.token.into_iter().for_each(|token| _ = self.holder().domain.root(token.raw()));
+    }
+
+    /// A root that holds its object for as long as the pool lasts.
+    pub fn root(&self, object: Option<Obj>) -> Root {
+        let root = self.holder().domain.root(object);
+        if !self.is_first() {
+            self.roots.lock().push(root);
+        }
+        root
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl Class {
 
     /// A method that takes the arguments of `like` and throws.
     pub(super) fn error_stub(&'static self, like: MethodRef, kind: MethodKind) -> MethodRef {
-        let is_it = |stub: &MethodRef| stub.kind == kind && stub.signature() == like.signature();
+        let is_it = |stub: &MethodRef| stub.kind() == kind && stub.signature() == like.signature();
         let known = self.synthetic_methods.lock().iter().copied().find(is_it);
         known.unwrap_or_else(|| Method::synthetic(self, like.signature(), access::PUBLIC | access::SYNTHETIC, kind))
     }

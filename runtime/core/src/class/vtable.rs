@@ -58,7 +58,7 @@ impl Plan<'_> {
         for (slot, occupant) in self.inherited().enumerate() {
             let mut selection = Selection::Method(occupant);
             if !gained.is_empty()
-                && (occupant.holder().is_interface() || occupant.kind == MethodKind::ConflictingDefaults)
+                && (occupant.holder().is_interface() || occupant.kind() == MethodKind::ConflictingDefaults)
             {
                 from_interfaces.insert(occupant.signature());
                 selection = Selection::among(self.all_interfaces, occupant.signature()).unwrap_or(selection);

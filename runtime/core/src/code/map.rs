@@ -33,6 +33,8 @@ pub struct ReturnSite {
     pub roots: Range<u32>,
     /// The offset at which an exception lands, if the frame has any use for it.
     pub handler: Option<NonZeroU32>,
+    /// The compiler's record of the locals there, if it has kept them.
+    pub locals: Option<u16>,
 }
 
 impl ReturnSite {

@@ -48,6 +48,8 @@ pub struct Attachments {
     pub domains: Vec<&'static Domain>,
     /// The body that each of its scopes was compiled from.
     pub bodies: Box<[BodyRef]>,
+    /// The methods in whose place it has an intrinsic or a routine. They are the JDK's.
+    pub replaced: Vec<MethodRef>,
 }
 
 impl Default for Attachments {
@@ -61,6 +63,7 @@ impl Default for Attachments {
             mirrors: Vec::new(),
             domains: Vec::new(),
             bodies: Box::default(),
+            replaced: Vec::new(),
         }
     }
 }
@@ -134,9 +137,10 @@ impl CompiledMethod {
     }
 
     fn names_something_dead(&self, is_live: &impl Fn(Raw) -> bool) -> bool {
-        let Attachments { constants, domains, .. } = &self.attachments;
+        let Attachments { constants, domains, bodies, .. } = &self.attachments;
+        let tokens = bodies.iter().filter_map(|body| body.pool.token()?.raw());
         domains.iter().any(|domain| domain.is_unloading())
-            || !constants.iter().filter_map(|root| root.raw()).all(is_live)
+            || !constants.iter().filter_map(|root| root.raw()).chain(tokens).all(is_live)
     }
 }
 

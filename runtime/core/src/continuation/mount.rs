@@ -33,7 +33,8 @@ impl Thread {
         next.carrier.set(self.carrier.raw());
         let platform = &self.platform().nesting;
         let guard = platform.switching.lock();
-        next.gate.limit.store(if self.stop_requested() { STOP } else { next.native_limit() }, Relaxed);
+        let must_stop = self.stop_requested() || next.is_suspended();
+        next.gate.limit.store(if must_stop { STOP } else { next.native_limit() }, Relaxed);
         next.gate.running.store(true, Relaxed);
         platform.innermost.set(next.parent().and(Some(next)));
         drop(guard);

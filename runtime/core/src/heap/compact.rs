@@ -41,6 +41,7 @@ pub(super) fn collect(roots: &Roots, old: &mut Old, soft: Clearing) {
         |object| marker.live.contains(object),
         |dead| events::announce(|listener| listener.code_freeing(dead)),
     );
+    crate::class::sweep_versions(|object| marker.live.contains(object));
     loader::unload_unmarked(|classes| events::announce(|listener| listener.classes_unloading(classes)));
     slide(roots, old, &marker.live);
 }
@@ -109,7 +110,12 @@ impl Marker {
     fn mark_keeper(&mut self, keeper: Keeper) {
         match keeper {
             Keeper::Domain(domain) => self.mark_domain(domain),
+            Keeper::Version(pool) => {
+                self.mark_domain(pool.holder().domain);
+                self.mark(pool.token().and_then(|token| token.raw()));
+            }
             Keeper::Code(code) if code.mark() => {
+                code.attachments.bodies.iter().for_each(|body| self.mark_keeper(Keeper::Version(body.pool)));
                 code.attachments.domains.iter().for_each(|domain| self.mark_domain(domain));
                 code.attachments.constants.iter().for_each(|root| self.mark(root.raw()));
             }

@@ -205,6 +205,7 @@ impl State {
     fn collect(&mut self, world: &World, pending: &Pending, cause: Cause) -> bool {
         let roots = &Roots { threads: world.threads, monitors: self.monitors, pending };
         let (start, before) = (Instant::now(), self.usage());
+        events::announce(|listener| listener.collecting());
         self.monitors.deflate_idle();
         for thread in world.threads.iter().map(|thread| thread.innermost()) {
             thread.drop_tlab();

@@ -142,18 +142,36 @@ impl Monitors {
         }
     }
 
-    /// Blocks until the thread owns the monitor.
-    fn acquire(&self, thread: &mut Mutator, monitor: &Monitor) {
+    /// Blocks until the thread owns the monitor: for an entry, or else at the end of a wait.
+    fn acquire(&self, thread: &mut Mutator, monitor: &Monitor, is_entry: bool) {
         if !monitor.state.lock.try_lock() {
             monitor.users.fetch_add(1, Relaxed);
             thread.awaited.set(monitor.object.raw());
             self.deflate_others_if_many(thread, monitor);
+            if is_entry {
+                events::announce(|listener| listener.monitor_awaited(thread, false));
+                thread.awaited.set(monitor.object.raw());
+            }
             if let Some(virtual_threads) = self.scheduler_of(thread) {
                 monitor.lock_unmounted(thread, virtual_threads, None);
             } else {
                 events::announce(|listener| listener.monitor_contended(thread, thread, true));
-                thread.blocked(|| monitor.state.lock.lock());
+                let own = thread.as_static();
+                thread.blocked(|| {
+                    monitor.state.lock.lock();
+                    // Others must not wait for what it has got while it was suspended.
+                    while own.is_suspended() {
+                        self.release(monitor);
+                        own.await_resumption();
+                        monitor.state.lock.lock();
+                    }
+                });
                 events::announce(|listener| listener.monitor_contended(thread, thread, false));
+            }
+            monitor.state.owner.store(thread.lock_word.get(), Relaxed);
+            if is_entry {
+                thread.awaited.set(monitor.object.raw());
+                events::announce(|listener| listener.monitor_awaited(thread, true));
             }
             thread.awaited.set(None);
             monitor.users.fetch_sub(1, Relaxed);
@@ -199,7 +217,7 @@ impl Monitors {
     pub unsafe fn enter_at(&self, thread: &mut Mutator, bits: u64) {
         let object = Raw::at(bits as usize);
         if !self.try_enter(thread, object) {
-            self.acquire(thread, self.of(object));
+            self.acquire(thread, self.of(object), true);
         }
     }
 
@@ -247,6 +265,19 @@ impl Monitors {
         }
     }
 
+    /// How many times its owner has entered the monitor, and the platform threads that wait to be notified.
+    pub fn usage(&self, world: &World, object: Obj) -> (u32, Vec<&'static Thread>) {
+        let monitor = self.of(object);
+        let mut threads = world.threads.iter().flat_map(|thread| thread.with_mounted());
+        let entries = match self.recorded_owner(object) {
+            None => 0,
+            Some(UNCLAIMED) => threads.find_map(|thread| listed::entries(thread, object)).unwrap_or(1),
+            Some(_) => monitor.state.reentries.load(Relaxed) + 1,
+        };
+        let mounted = |waiter: &Waiter| if let Waiter::Mounted(thread) = waiter { Some(*thread) } else { None };
+        (entries, monitor.wait_set.lock().iter().filter_map(mounted).collect())
+    }
+
     pub fn holds(&self, thread: &Thread, object: Obj) -> bool {
         match self.recorded_owner(object) {
             Some(UNCLAIMED) => listed::has(thread, object),
@@ -266,7 +297,7 @@ impl Monitors {
                     let Attachments { constants, mirrors, .. } = &code.attachments;
                     constants.iter().any(|root| is_owned(root.raw())) || mirrors.iter().any(|root| is_owned(root.raw()))
                 }
-                Keeper::Domain(_) => false,
+                Keeper::Domain(_) | Keeper::Version(_) => false,
             })
     }
 

@@ -43,7 +43,7 @@ impl Monitors {
             thread.blocked(|| platform.sleeper.park(deadline));
         };
         thread.awaited.set(None);
-        self.acquire(thread, monitor);
+        self.acquire(thread, monitor, false);
         monitor.state.reentries.store(reentries, Relaxed);
         monitor.users.fetch_sub(1, Relaxed);
         Ok(notified)

@@ -68,6 +68,10 @@ pub(crate) fn has(thread: &Thread, object: Obj) -> bool {
     find(thread, object, |_, _| ()).is_some()
 }
 
+pub(crate) fn entries(thread: &Thread, object: Obj) -> Option<u32> {
+    find(thread, object, |list, index| list[index].1)
+}
+
 pub(crate) fn reenter(thread: &Thread, object: Obj) -> bool {
     find(thread, object, |list, index| list[index].1 += 1).is_some()
 }

@@ -1,10 +1,11 @@
 //! The state of one thread, shared by the interpreter, compiled code and the collector.
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::c_void;
 use std::io;
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
 use memmap2::{MmapMut, MmapOptions};
 use peaberry_classfile::Mutf8Buf;
@@ -27,8 +28,10 @@ mod mutator;
 mod nesting;
 pub mod safepoint;
 pub mod stall;
+mod suspension;
 
 pub use self::safepoint::{Threads, World};
+pub use self::suspension::Unsuspendable;
 
 /// The thread has a pending exception.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +82,9 @@ pub struct Thread {
     limit_before_fault: Cell<Option<usize>>,
     /// Whether both limits have been moved to let a critical section finish.
     pub is_in_reserve: Cell<bool>,
+    /// Bits that the engine defines: what a debugger wants of the thread.
+    pub attention: AtomicU8,
+    suspension: suspension::Suspension,
     pub(crate) set: &'static Threads,
     /// Changes only while the set's list is locked.
     is_attached: AtomicBool,
@@ -136,6 +142,8 @@ pub struct Unfinished {
     pub is_checking_access: Cell<bool>,
     /// For `-Xcheck:jni`: the function whose exception C code has yet to look for.
     pub unchecked_call: Cell<Option<&'static str>>,
+    /// What the engine is doing for a debugger. It is dropped before the thread detaches.
+    pub debugging: RefCell<Option<Box<dyn Any>>>,
 }
 
 // SAFETY: the cells are used by the thread itself, or by another thread while the world is stopped.
@@ -174,6 +182,8 @@ impl Thread {
             native_limit: AtomicUsize::new(0),
             limit_before_fault: Cell::new(None),
             is_in_reserve: Cell::new(false),
+            attention: AtomicU8::new(0),
+            suspension: Default::default(),
             set,
             is_attached: AtomicBool::new(false),
             jni_functions: Cell::new(std::ptr::null()),
@@ -209,6 +219,8 @@ impl Thread {
         // SAFETY: by the caller's promise.
         unsafe { self.handles.truncate(0) };
         self.local_frame.set(0);
+        self.attention.store(0, Ordering::Relaxed);
+        self.set_suspended(false);
         self.unfinished.get().into_iter().for_each(|unfinished| unfinished.local_frames.borrow_mut().clear());
         self.drop_tlab();
         self.tlab_size.set(0);

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, RwLock};
+use parking_lot::{Condvar, Mutex, RwLock, RwLockWriteGuard};
 use peaberry_layout::mark::{OWNER_SHIFT, THIN};
 use peaberry_platform::process;
 use peaberry_platform::process::keeping_errno;
@@ -91,7 +91,8 @@ impl Threads {
         while self.has_ended() {
             std::thread::park();
         }
-        threads.map(Thread::innermost).for_each(|thread| thread.gate.open(thread.native_limit()));
+        let resumed = threads.map(Thread::innermost).filter(|thread| !thread.is_suspended());
+        resumed.for_each(|thread| thread.gate.open(thread.native_limit()));
     }
 
     fn await_safe(&self, thread: &Thread, deadline: Option<Instant>) {
@@ -187,7 +188,18 @@ impl Thread {
 
     #[cold]
     fn wait_for_requester(&self) {
-        self.gate.wait(|| self.set.announce_arrival(), || keeping_errno(|| self.set.attached.read()));
+        let wait = || loop {
+            self.await_resumption();
+            let no_request = self.set.attached.read();
+            if !self.is_suspended() {
+                // It may have closed its own gate, or been handed a closed one.
+                self.gate.open(self.native_limit());
+            } else if self.is_suspendable() {
+                continue;
+            }
+            break no_request;
+        };
+        self.gate.wait(|| self.set.announce_arrival(), || keeping_errno(wait));
     }
 }
 
@@ -218,10 +230,18 @@ impl<'s> Mutator<'s> {
         result
     }
 
+    /// Takes what every requester holds. A thread that has been suspended meanwhile stops at its next safepoint.
+    fn become_requester(&mut self) -> RwLockWriteGuard<'static, Vec<&'static Thread>> {
+        self.leave_running();
+        let threads = self.set.attached.write();
+        self.gate.running.store(true, SeqCst);
+        threads
+    }
+
     /// Runs `body` while every other thread is safe. A safepoint; not reentrant.
     pub fn stop_the_world<R>(&mut self, body: impl FnOnce(&World<'_, 's>) -> R) -> R {
         let (set, own) = (self.set, self.platform());
-        let threads = self.blocked(|| set.attached.write());
+        let threads = self.become_requester();
         let others = threads.iter().copied().filter(|&other| !std::ptr::eq(other, own));
         set.stop(others.clone(), None);
         let result = body(&World { mutator: self, threads: &threads });
@@ -237,7 +257,7 @@ impl<'s> Mutator<'s> {
         body: impl FnOnce(&Self, &'static Thread) -> R,
     ) -> Option<R> {
         let (set, own) = (self.set, self.platform());
-        let _threads = self.blocked(|| set.attached.write());
+        let _threads = self.become_requester();
         let chosen = choose(self).filter(|chosen| chosen.is_attached.load(Relaxed))?;
         let other = Some(chosen).filter(|&chosen| !std::ptr::eq(chosen, own)).into_iter();
         set.stop(other.clone(), None);

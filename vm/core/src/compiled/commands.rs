@@ -35,6 +35,7 @@ pub(super) fn refusal(method: &Method) -> Option<&'static str> {
 
 pub(super) fn forbids_inlining(method: &Method) -> bool {
     need_of_interpreter(method).is_some()
+        || method.is_watched()
         || has(CompileCommand::DontInline, method)
         || has(CompileCommand::Exclude, method)
 }

@@ -1,22 +1,25 @@
 //! Turning a compiled frame into interpreter frames, with the objects that the compiler had removed.
 
-use peaberry_backend::{ObjectRecord, Source};
+use peaberry_backend::{FrameRecord, ObjectRecord, Source};
 use peaberry_classfile::access;
-use peaberry_runtime::code::CodeRef;
-use peaberry_runtime::{BodyRef, ClassRef, Handle, Mutator, Obj, Root, Throws};
+use peaberry_runtime::code::{CodeRef, CompiledFrame, SLOT_SIZE};
+use peaberry_runtime::{BodyRef, Handle, Mutator, Obj, Root, Thread, Throws};
 use rustc_hash::FxHashMap;
 
 use super::environment::class_of;
 use super::task::Details;
+use crate::debug::{self, Adjustment, Kept};
 use crate::interpreter::{
     FrameImage, Resume, {self},
 };
+use crate::value::Value;
 use crate::{objects, vm};
 
-/// The slots of a frame that has trapped. Both they and the code are valid until the next safepoint.
+/// The slots of a frame that has stopped. Both they and the code are valid until the next safepoint.
 pub struct Snapshot {
     pub code: CodeRef,
-    pub slots: Box<[u64]>,
+    frame_pointer: usize,
+    slots: Box<[u64]>,
 }
 
 /// A value that survives safepoints.
@@ -42,6 +45,33 @@ struct HeldObject<'s> {
 }
 
 impl Snapshot {
+    /// # Safety
+    /// That must be an intact frame of the code.
+    pub unsafe fn of(code: CodeRef, frame_pointer: usize) -> Self {
+        let (first, length) = (code.map.slot_address(frame_pointer, 0), code.map.slots_below_frame_pointer / SLOT_SIZE);
+        // SAFETY: by the caller's promise.
+        Self {
+            code,
+            frame_pointer,
+            slots: unsafe { std::slice::from_raw_parts(first as *const u64, length as usize) }.into(),
+        }
+    }
+
+    /// No two frames that a thread has ever had in invalid code have the same.
+    fn identity(&self) -> (usize, u32) {
+        (self.frame_pointer, Details::of(self.code).id)
+    }
+
+    fn removed<'s>(&self, thread: &Mutator<'s>, frame: u32) -> Vec<HeldObject<'s>> {
+        let traps = &Details::of(self.code).traps;
+        let hold = |record: &ObjectRecord| {
+            thread.mirror_of(class_of(record.class));
+            let fields = record.fields.iter().map(|field| self.hold(thread, field.2)).collect();
+            HeldObject { record: record.clone(), original: self.hold(thread, record.original), fields }
+        };
+        traps.objects(&traps.frames[frame as usize]).iter().map(hold).collect()
+    }
+
     /// The value of anything but a removed object.
     pub fn bits(&self, thread: &Mutator, source: Source) -> u64 {
         let constant = |nth: u16| Details::of(self.code).traps.constants[usize::from(nth)];
@@ -80,6 +110,7 @@ impl<'s> Made<'s> {
         }
     }
 
+    /// Makes those that it does not have yet.
     fn make(&mut self, thread: &mut Mutator<'s>, all: &[HeldObject<'s>]) -> Throws<()> {
         // Those that exist come first: they may be locked, and must be found even if the heap is full.
         for HeldObject { record, original, .. } in all {
@@ -87,22 +118,20 @@ impl<'s> Made<'s> {
                 self.0.insert(record.identity, original);
             }
         }
-        let missing = || all.iter().filter(|each| !matches!(each.original, Held::Object(_)));
-        for HeldObject { record, .. } in missing() {
+        let missing: Vec<_> = all.iter().filter(|each| !self.0.contains_key(&each.record.identity)).collect();
+        for HeldObject { record, .. } in &missing {
             let object = match record.length {
                 Some(length) => objects::allocate_array(thread, class_of(record.class), length as i32)?,
                 None => objects::allocate(thread, class_of(record.class))?,
             };
             self.0.insert(record.identity, object);
         }
-        for HeldObject { record, fields, .. } in missing() {
+        for HeldObject { record, fields, .. } in missing {
             let object = self.0[&record.identity];
             for (&(offset, kind, _), &value) in record.fields.iter().zip(fields) {
                 // SAFETY: the value has the field's type.
                 unsafe { object.obj(thread).store(offset as usize, kind, false, self.bits(thread, value)) };
             }
-            // No other thread has seen the object, so this does not wait.
-            (0..record.locks).for_each(|_| vm().monitors.enter(thread, object));
         }
         // The constructors' own fences were removed with the objects.
         objects::freeze();
@@ -125,24 +154,35 @@ fn rebuild(
 ) -> Throws<(Vec<FrameImage>, Resume)> {
     let (code, hold) = (snapshot.code, |source| snapshot.hold(thread, source));
     let traps = &Details::of(code).traps;
-    // The code has lost its frame, so it keeps no class loaded any more.
-    let pin = |class: ClassRef| _ = thread.mirror_of(class);
+    let adjustment = debug::take_adjustment(thread, snapshot.identity()).unwrap_or_default();
+    let kept = |value: &Kept| match value.get(thread) {
+        Value::Reference(Some(object)) => Held::Object(object),
+        value => Held::Bits(value.bits(thread)),
+    };
+    let slots = |record: &FrameRecord| {
+        let mut slots: Vec<_> = traps.slots(record).iter().copied().map(hold).collect();
+        let set = adjustment.locals.iter().filter(|local| local.0 == record.position.scope);
+        set.for_each(|(_, local, value)| slots[*local] = kept(value));
+        slots
+    };
     let frames = traps.chain(frame).map(|record| HeldFrame {
         body: code.body(record.position.scope),
         bci: record.position.bci as u16,
         locals: record.locals as usize,
-        slots: traps.slots(record).iter().copied().map(hold).collect(),
+        slots: slots(record),
     });
-    let frames: Vec<_> = frames.inspect(|frame| pin(frame.body.method.holder())).collect();
-    let removed = traps.objects(&traps.frames[frame as usize]).iter().map(|record| HeldObject {
-        record: record.clone(),
-        original: hold(record.original),
-        fields: record.fields.iter().map(|field| hold(field.2)).collect(),
-    });
-    let removed: Vec<_> = removed.inspect(|object| pin(class_of(object.record.class))).collect();
-    let (exception, mut made) = (hold(exception), Made::default());
-
+    // The code has lost its frame, so it keeps nothing any more.
+    let frames: Vec<_> = frames.inspect(|frame| frame.body.pool.keep(thread)).collect();
+    let (removed, exception) = (snapshot.removed(thread, frame), hold(exception));
+    let shown = adjustment.objects.iter().filter_map(|(identity, object)| Some((*identity, object.handle(thread)?)));
+    let mut made = Made(shown.collect());
     let outcome = made.make(thread, &removed);
+    for HeldObject { record, .. } in
+        removed.iter().filter(|each| outcome.is_ok() && !matches!(each.original, Held::Object(_)))
+    {
+        // No other thread has seen the object, so this does not wait.
+        (0..record.locks).for_each(|_| vm().monitors.enter(thread, made.0[&record.identity]));
+    }
     let images: Vec<_> = frames.iter().rev().map(|frame| frame.image(thread, &made)).collect();
     if outcome.is_err() {
         // Without their objects the frames cannot run, not even their handlers: the error goes to the caller.
@@ -162,4 +202,61 @@ impl HeldFrame<'_> {
         let lock = if self.body.method.is(access::SYNCHRONIZED) { locals.pop().unwrap_or(0) } else { 0 };
         FrameImage { body: self.body, bci: self.bci, locals, stack, lock }
     }
+}
+
+/// The objects that the compiler has removed from a frame in which a debugger wants to see one.
+pub struct Removed<'s> {
+    frame: (usize, u32),
+    objects: Vec<HeldObject<'s>>,
+}
+
+impl<'s> Removed<'s> {
+    /// Gives what the frame's thread is to [keep](debug::adjust) for its deoptimisation.
+    pub fn make(self, thread: &mut Mutator<'s>) -> Throws<Adjustment> {
+        let mut made = Made::default();
+        made.make(thread, &self.objects)?;
+        let objects = made.0.into_iter().map(|(identity, object)| (identity, debug::global(thread, object))).collect();
+        Ok(Adjustment { frame: self.frame, objects, locals: Vec::new() })
+    }
+}
+
+/// A stopped frame, and the record of the `nth` method in it from the innermost, if the compiler has kept its locals.
+fn record_of(frame: &CompiledFrame, nth: usize) -> Option<(Snapshot, &'static FrameRecord)> {
+    let traps = &Details::of(frame.code).traps;
+    // SAFETY: a `CompiledFrame` is one.
+    Some((unsafe { Snapshot::of(frame.code, frame.frame_pointer) }, traps.chain(frame.site.locals?.into()).nth(nth)?))
+}
+
+/// A local as an interpreter slot would hold it; `None` if the frame has not kept its locals there.
+pub fn local_of<'s>(
+    thread: &Mutator<'s>,
+    subject: &Thread,
+    frame: &CompiledFrame,
+    nth: usize,
+    local: usize,
+) -> Option<Result<u64, Removed<'s>>> {
+    let (snapshot, record) = record_of(frame, nth)?;
+    let source = Details::of(frame.code).traps.slots(record)[local];
+    let adjusted = debug::with_adjustment(subject, snapshot.identity(), |adjustment| {
+        let set = adjustment.locals.iter().rfind(|set| (set.0, set.1) == (record.position.scope, local));
+        let made = adjustment.objects.iter().find(|object| source == Source::Virtual(object.0));
+        set.map(|set| set.2.get(thread).bits(thread)).or(made.map(|object| Obj::to_bits(object.1.get(thread))))
+    });
+    Some(match (adjusted.flatten(), source) {
+        (Some(bits), _) => Ok(bits),
+        (None, Source::Virtual(_)) => {
+            super::invalidate(frame.code, "a debugger has asked for an object that it had removed");
+            Err(Removed { frame: snapshot.identity(), objects: snapshot.removed(thread, frame.site.locals?.into()) })
+        }
+        (None, _) => Ok(snapshot.bits(thread, source)),
+    })
+}
+
+/// The frame takes the value when it deoptimises, which it does before it goes on.
+pub fn set_local_of(subject: &Thread, frame: &CompiledFrame, nth: usize, local: usize, value: Kept) -> Option<()> {
+    let (snapshot, record) = record_of(frame, nth)?;
+    super::invalidate(frame.code, "a debugger has set a variable");
+    let locals = vec![(record.position.scope, local, value)];
+    debug::adjust(subject, Adjustment { frame: snapshot.identity(), objects: Vec::new(), locals });
+    Some(())
 }

@@ -27,10 +27,11 @@ use peaberry_runtime::Method;
 use peaberry_runtime::code::{self};
 
 pub(crate) use self::assumptions::{forget as forget_code, on_class_loaded};
+pub(crate) use self::deoptimise::{Removed, local_of, set_local_of};
 pub use self::policy::enable;
-pub(crate) use self::policy::{on_call, on_loop};
+pub(crate) use self::policy::{invalidate, invalidate_users, on_call, on_loop};
 pub(crate) use self::probes::wake_probes;
-pub(crate) use self::queue::forget_unloading;
+pub(crate) use self::queue::{forget_superseded, forget_unloading};
 pub use self::task::{local_objects, monitor_operands, total_time};
 pub(crate) use self::transitions::call;
 pub use self::traps::recover;

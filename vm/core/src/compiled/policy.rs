@@ -8,8 +8,9 @@ use peaberry_ir::Reason;
 use peaberry_options::ExecutionMode;
 use peaberry_runtime::body::{Body, Entrance};
 use peaberry_runtime::code::{
-    CodeRef, CompiledMethod, Position, {self},
+    Attachments, CodeRef, CompiledMethod, Position, {self},
 };
+use peaberry_runtime::thread::World;
 use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
 use super::task::{Details, Task};
@@ -61,7 +62,10 @@ pub(super) fn deserves_optimising(code: &Body) -> bool {
 }
 
 fn lacks_code(body: &Body) -> bool {
-    body.method.compiled_entry().is_none() && !body.profile.has(REFUSED) && body.is_current()
+    body.method.compiled_entry().is_none()
+        && !body.profile.has(REFUSED)
+        && body.is_current()
+        && !body.method.is_watched()
 }
 
 /// Leaves the method to the interpreter for a while.
@@ -87,7 +91,7 @@ pub fn on_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Option<Thro
     let code = frame.body();
     code.profile.back_edges.add(LOOP_PERIOD);
     code.profile.loop_countdown.store(LOOP_PERIOD as i32 - 1, Relaxed);
-    if !IS_ENABLED.load(Relaxed) {
+    if !IS_ENABLED.load(Relaxed) || code.method.is_watched() || thread.attention.load(Relaxed) != 0 {
         return None;
     }
     let (profile, calls) = (&code.profile, invocations(code) as u16);
@@ -145,7 +149,7 @@ pub(super) fn request(thread: &mut Mutator, task: Task) {
 pub(super) fn on_trap(code: CodeRef, position: Position, reason: Reason) {
     let (body, bci) = (code.body(position.scope), position.bci as u16);
     match reason {
-        Reason::Invalidated => return,
+        Reason::Invalidated | Reason::Reported => return,
         Reason::LongLoop => {
             body.profile.back_edges.add(OSR_ITERATIONS);
             return take_countdown(code.method()).into_iter().for_each(queue::submit);
@@ -200,8 +204,18 @@ pub(super) fn discard(code: CodeRef, why: &str) {
     }
 }
 
-/// Discards the code, and has its frames deoptimise before they next rely on an assumption. The world must be stopped.
-pub(super) fn invalidate(code: CodeRef, why: &str) {
+/// Discards the code, and has its frames deoptimise before they next rely on an assumption. Their threads must be stopped.
+pub fn invalidate(code: CodeRef, why: &str) {
     code.attachments.is_invalid.store(true, Relaxed);
     discard(code, why);
+}
+
+/// Invalidates all code that does the work of such a method.
+pub fn invalidate_users(_: &World, why: &str, is_affected: impl Fn(MethodRef) -> bool) {
+    code::for_each(|code| {
+        let Attachments { bodies, replaced, .. } = &code.attachments;
+        if bodies.iter().map(|body| body.method).chain(replaced.iter().copied()).any(&is_affected) {
+            invalidate(code, why);
+        }
+    });
 }

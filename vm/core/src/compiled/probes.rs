@@ -81,7 +81,7 @@ fn is_promising(state: &ProbeState) -> bool {
     let (calls, others) = (state.samples.calls, state.samples.others());
     let is_frequent = state.since.is_some_and(|since| since.elapsed() < PROBE_PATIENCE + PROBE_INTERVAL * calls);
     let is_small = |method: MethodRef| {
-        method.kind != MethodKind::Bytecode
+        method.kind() != MethodKind::Bytecode
             || method.body().is_some_and(|body| body.original().bytecode.len() <= PROBED_BYTECODE)
     };
     let is_gain = |resolved: MethodRef, &(class, count): &(ClassRef, u32)| {

@@ -77,6 +77,15 @@ pub fn forget_unloading() {
     QUEUE.lock().waiting.retain(|waiting| !waiting.task.body.method.holder().domain.is_unloading());
 }
 
+/// A task does not keep its version either.
+pub fn forget_superseded() {
+    QUEUE
+        .lock()
+        .waiting
+        .extract_if(.., |waiting| !waiting.task.body.is_current())
+        .for_each(|waiting| finish(waiting.task));
+}
+
 fn spawn() -> std::io::Result<()> {
     let thread = Thread::new(vm().threads, 1 << 12)?;
     let builder = std::thread::Builder::new().name("Compiler".into()).stack_size(STACK_BYTES);
@@ -112,7 +121,7 @@ fn serve(thread: &mut Mutator) {
         };
         let Some(task) = QUEUE.lock().take_hottest() else { continue };
         let time = thread.scope(|thread| {
-            thread.mirror_of(task.body.method.holder());
+            task.body.pool.keep(thread);
             let time = task.run(thread, compiler.get_or_insert_with(|| Compiler::new(target.clone())));
             let _queue = QUEUE.lock();
             finish(task);

@@ -9,7 +9,7 @@ use peaberry_ir::{Assumption, MethodId, Options, Refusal};
 use peaberry_platform::clock::processor_time;
 use peaberry_runtime::body::Entrance;
 use peaberry_runtime::code::{
-    CodeRef, CompiledFrame, CompiledMethod, Position, {self},
+    Attachments, CodeRef, CompiledFrame, CompiledMethod, Position, {self},
 };
 use peaberry_runtime::collection::Cause;
 use peaberry_runtime::space::{Low, LowBox};
@@ -21,7 +21,7 @@ use super::policy::{
 };
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
 use super::{assumptions, commands, faults, helpers, inline_caches, log};
-use crate::vm;
+use crate::{debug, vm};
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
 
@@ -64,10 +64,11 @@ impl Task {
         let (id, start) = (NEXT_ID.fetch_add(1, Relaxed), processor_time());
         make_room(thread);
         faults::make_spares(thread);
+        let reports_exceptions = debug::are_exceptions_reported();
         // SAFETY: the compilation is used only while the thread is safe, and makes it run to touch the heap.
         let (compilation, compiled) = unsafe {
             let compilation = Compilation::new(thread.as_static(), self.body);
-            let compiled = thread.blocked_unchecked(|| self.compile(&compilation, compiler));
+            let compiled = thread.blocked_unchecked(|| self.compile(&compilation, compiler, reports_exceptions));
             (compilation, compiled)
         };
         let installed =
@@ -77,7 +78,7 @@ impl Task {
         match installed {
             Ok((code, assumptions)) => {
                 log::compiled(code, time);
-                self.publish(thread, code, &assumptions);
+                self.publish(thread, code, &assumptions, reports_exceptions);
             }
             Err(why) => {
                 log::refused(id, self, &why.0);
@@ -95,7 +96,12 @@ impl Task {
         self.body.profile.set(policy::HAS_LOOP_CODE);
     }
 
-    fn compile(self, env: &Compilation, compiler: &mut Compiler) -> Result<(MachineCode, Vec<Assumption>), Refusal> {
+    fn compile(
+        self,
+        env: &Compilation,
+        compiler: &mut Compiler,
+        reports_exceptions: bool,
+    ) -> Result<(MachineCode, Vec<Assumption>), Refusal> {
         let (method, settings) = (self.body.method, &vm().options);
         let compilations = self.body.profile.count_compilation();
         if compilations > MOST_COMPILATIONS {
@@ -114,6 +120,8 @@ impl Task {
             disabled: settings.disabled_passes.iter().cloned().chain(no_inlining).collect(),
             cautious: compilations > CAUTIOUS_COMPILATIONS,
             quick,
+            is_debugged: vm().debugger.get().is_some(),
+            reports_exceptions,
             dump: settings.print_ir.is_some() && settings.prints_ir_of(&method.qualified_name()),
             verify: settings.verify_ir,
         };
@@ -142,9 +150,16 @@ impl Task {
     }
 
     /// Not a safepoint, so no class can be loaded unnoticed between checking the assumptions and the first call.
-    fn publish(self, thread: &Mutator, code: CodeRef, assumptions: &[Assumption]) {
-        if !code.attachments.bodies.iter().all(|body| body.is_current()) {
-            policy::discard(code, "a method was given a new body while it was being compiled");
+    fn publish(self, thread: &Mutator, code: CodeRef, assumptions: &[Assumption], reports_exceptions: bool) {
+        let Attachments { bodies, replaced, .. } = &code.attachments;
+        // A loop that has begun in an old body stays there.
+        if !bodies[self.osr_bci.is_some().into()..].iter().all(|body| body.is_current()) {
+            policy::discard(code, "a class was redefined while it was being compiled");
+        } else if bodies.iter().any(|body| body.method.is_watched())
+            || replaced.iter().any(|method| method.must_run_as_written())
+            || reports_exceptions != debug::are_exceptions_reported()
+        {
+            policy::discard(code, "an agent has asked for more while it was being compiled");
         } else if !assumptions::register(thread, code, assumptions) {
             policy::discard(code, "an assumption failed while it was being compiled");
         } else if let Some(bci) = self.osr_bci {

@@ -7,15 +7,15 @@ use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
 use peaberry_runtime::code::{CodeRef, CompiledFrames};
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::{Handle, Method, MethodRef, Mutator, Thread, Thrown, Throws};
+use peaberry_runtime::{Handle, Method, MethodRef, Mutator, Thrown, Throws};
 use smallvec::SmallVec;
 
 use super::task::Task;
 use super::{arch, helpers, log, policy};
-use crate::exception;
 use crate::interpreter::{
     Activation, {self},
 };
+use crate::{debug, exception, vm};
 
 /// Calls the method's compiled code.
 ///
@@ -81,7 +81,7 @@ pub(super) extern "C" fn interpret(thread: &mut Mutator, method: MethodRef) -> u
     };
     // SAFETY: the arguments are the method's own, and the top frame is the marker of this run of compiled frames.
     let outcome = unsafe {
-        match method.kind {
+        match method.kind() {
             _ if thread.native_stack_exhausted() => interpreter::overflow(thread, method, fill),
             MethodKind::Native => interpreter::invoke_native(thread, method, fill),
             _ => interpreter::invoke(thread, method, fill),
@@ -108,7 +108,10 @@ fn stop(thread: &mut Mutator, method: MethodRef, task: Option<Task>) {
 }
 
 /// Delivers the pending exception to the first compiled frame that wants it, or else to the entry stub.
-pub(super) extern "C" fn unwind(thread: &Thread) -> ! {
+pub(super) extern "C" fn unwind(thread: &mut Mutator) -> ! {
+    if vm().debugger.get().is_some() {
+        debug::unwind_compiled(thread);
+    }
     // SAFETY: the caller is the stub that set `exit_fp`.
     let mut frames = unsafe { CompiledFrames::from_exit(thread.exit_fp.get()) };
     let caught = frames.find_map(|frame| {
@@ -119,5 +122,5 @@ pub(super) extern "C" fn unwind(thread: &Thread) -> ! {
     let (frame_pointer, size, handler) =
         caught.unwrap_or((frames.frame_pointer(), stubs.entry_frame_size, stubs.entry_handler));
     // SAFETY: only compiled frames and stubs lie above that frame, and a handler expects nothing in other registers.
-    unsafe { arch::land(std::ptr::from_ref(thread) as usize, frame_pointer, frame_pointer - size, handler) }
+    unsafe { arch::land(std::ptr::from_ref(thread.as_static()) as usize, frame_pointer, frame_pointer - size, handler) }
 }

@@ -10,7 +10,7 @@ use peaberry_ir::{Fault, Reason};
 use peaberry_platform::arch::Context;
 use peaberry_platform::{arch, signals};
 use peaberry_runtime::code::{
-    CodeRef, ReturnSite, SLOT_SIZE, {self},
+    CodeRef, ReturnSite, {self},
 };
 use peaberry_runtime::{Mutator, Thread};
 
@@ -56,11 +56,10 @@ pub unsafe fn recover(fault: signals::Fault, context: &mut Context) -> bool {
 /// The registers must be those of a thread at that trap.
 unsafe fn divert(registers: &mut Context, code: CodeRef, trap: &'static Trap) {
     let (map, frame_pointer) = (&code.map, registers.frame_pointer());
-    let length = (map.slots_below_frame_pointer / SLOT_SIZE) as usize;
+
     // SAFETY: the frame is intact and as the map describes it, and compiled code keeps its thread in a register.
     unsafe {
-        let slots = std::slice::from_raw_parts(map.slot_address(frame_pointer, 0) as *const u64, length).into();
-        let trapped = Box::new(Trapped { trap, snapshot: Snapshot { code, slots } });
+        let trapped = Box::new(Trapped { trap, snapshot: Snapshot::of(code, frame_pointer) });
         (*(registers.thread() as *const Thread)).result.set(Box::into_raw(trapped) as u64);
         match trap.action {
             Action::Throw(..) => {

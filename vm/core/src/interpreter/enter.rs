@@ -24,12 +24,13 @@ pub(super) unsafe fn enter(thread: &mut Mutator, mut method: MethodRef, slots: *
     // SAFETY: by the caller's promise. The target of an intrinsic takes the same arguments, or the first of them.
     unsafe {
         loop {
-            match method.kind {
+            match method.kind() {
                 MethodKind::Bytecode => {
-                    if let Some(result) = natives::attempt_routine(method, slots) {
+                    let is_followed = thread.attention.load(Relaxed) != 0;
+                    if !is_followed && let Some(result) = natives::attempt_routine(method, slots) {
                         return Ok(Entered::Returned(result));
                     }
-                    if method.compiled_entry().is_none()
+                    if (is_followed || method.compiled_entry().is_none())
                         && let Some(entered) = push_interpreted(thread, method, slots)?
                     {
                         return Ok(entered);
@@ -65,13 +66,15 @@ unsafe fn push_interpreted(thread: &mut Mutator, method: MethodRef, slots: *mut 
     // SAFETY: the room was checked.
     let frame = unsafe { Activation::push(thread, caller, place, Some(method), Some(code), slots) };
     let left = code.profile.call_countdown.load(Relaxed);
-    if left > 0 {
+    if thread.attention.load(Relaxed) != 0 {
+        return Ok(Some(Entered::Frame(frame)));
+    } else if left > 0 {
         code.profile.call_countdown.store(left - 1, Relaxed);
         return Ok(Some(Entered::Frame(frame)));
     }
     thread.poll();
     compiled::on_call(thread, code);
-    if method.compiled_entry().is_none() {
+    if method.compiled_entry().is_none() || thread.attention.load(Relaxed) != 0 {
         return Ok(Some(Entered::Frame(frame)));
     }
     caller.make_top(thread);
@@ -103,7 +106,10 @@ pub(super) unsafe fn call_native(thread: &mut Mutator, method: MethodRef, slots:
     // SAFETY: the room was checked, and the frame is the method's.
     let outcome = unsafe {
         Activation::push(thread, caller, place, Some(method), None, slots);
-        natives::call(thread, method, slots)
+        match thread.attention.load(Relaxed) {
+            0 => natives::call(thread, method, slots),
+            _ => super::watch::around_native(thread, method, |thread| natives::call(thread, method, slots)),
+        }
     };
     caller.make_top(thread);
     outcome

@@ -20,6 +20,7 @@ use super::unresolved::{
     HAS_RECEIVER, Step, {self},
 };
 use super::unwind::unwind;
+use super::watch::{self, Next};
 use crate::dispatch::{self};
 use crate::value::Value;
 use crate::{Exception, compiled, exception, objects, primitives, vm};
@@ -28,11 +29,39 @@ use crate::{Exception, compiled, exception, objects, primitives, vm};
 ///
 /// # Safety
 /// The frame must be in a state that its code can be in at `pc`.
+#[inline]
+pub(super) unsafe fn run(thread: &mut Mutator, frame: Activation, pc: *const Word) -> Throws<u64> {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        if vm().debugger.get().is_some() {
+            run_as::<true>(thread, frame, pc)
+        } else {
+            run_as::<false>(thread, frame, pc)
+        }
+    }
+}
+
 #[expect(unsafe_op_in_unsafe_fn, reason = "every arm relies on the one promise: the code is verified and linked")]
 #[inline(never)]
-pub(super) unsafe fn run(thread: &mut Mutator, mut frame: Activation, mut pc: *const Word) -> Throws<u64> {
+unsafe fn run_as<const IS_DEBUGGED: bool>(
+    thread: &mut Mutator,
+    mut frame: Activation,
+    mut pc: *const Word,
+) -> Throws<u64> {
     let mut r = Registers::of(frame);
+    let mut is_reported = false;
     'next: loop {
+        if IS_DEBUGGED && !std::mem::take(&mut is_reported) && watch::is_followed(thread, frame) {
+            cold_path();
+            frame.stop_at(pc);
+            (frame, pc, is_reported) = match watch::before(thread, frame) {
+                Ok(Next::Run(pc)) => (frame, pc, true),
+                Ok(Next::Caller(caller, pc)) => (caller, pc, false),
+                Err(Thrown) => unwind(thread).map(|(frame, pc)| (frame, pc, false))?,
+            };
+            r = Registers::of(frame);
+            continue;
+        }
         let word = &*pc;
         let Thrown = 'thrown: {
             macro_rules! next {
@@ -180,7 +209,10 @@ pub(super) unsafe fn run(thread: &mut Mutator, mut frame: Activation, mut pc: *c
                         frame = Activation::push(thread, frame, place, Some(callee), Some(code), arguments);
                         (pc, r) = (code.start(), Registers::of(frame));
                         continue 'next;
-                    } else if callee.body().is_some() && callee.compiled_entry().is_some() {
+                    } else if callee.body().is_some()
+                        && callee.compiled_entry().is_some()
+                        && !(IS_DEBUGGED && thread.attention.load(Relaxed) != 0)
+                    {
                         produce!(attempt!(call_compiled(thread, callee, arguments)), 2)
                     }
                     match attempt!(enter(thread, callee, arguments)) {
@@ -195,7 +227,10 @@ pub(super) unsafe fn run(thread: &mut Mutator, mut frame: Activation, mut pc: *c
             macro_rules! resolve {
                 () => {
                     match attempt!(stopped!(unresolved::resolve(thread, frame))) {
-                        Step::Again => continue 'next,
+                        Step::Again => {
+                            is_reported = IS_DEBUGGED;
+                            continue 'next;
+                        }
                         Step::Done(words) => next!(words),
                         Step::Call(callee) => call!(callee),
                     }

@@ -11,6 +11,7 @@ mod resume;
 mod unbalanced;
 mod unresolved;
 mod unwind;
+mod watch;
 
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::body::{Op, Word};

@@ -48,7 +48,16 @@ pub(super) fn resolve(thread: &mut Mutator, frame: Activation) -> Throws<Step> {
     // SAFETY: the registers are used as the instruction's quick form would.
     let registers = unsafe { Registers::of(frame) };
     let word = code.word(code.position(pc));
-    thread.scope(|thread| Unresolved { thread, pool: code.pool, code, registers, pc, word }.resolve())
+    let resolve = |thread: &mut Mutator| {
+        thread.scope(|thread| Unresolved { thread, pool: code.pool, code, registers, pc, word }.resolve())
+    };
+    // As on HotSpot, a debugger steps into the loading and initialising that `new` causes, and into no other.
+    let is_hidden = || !matches!(decode(code.bytecode().bytecode, code.bci_at(pc)), Ok((Instruction::New(_), _)));
+    if crate::vm().debugger.get().is_some() && is_hidden() {
+        super::watch::while_linking(thread, resolve)
+    } else {
+        resolve(thread)
+    }
 }
 
 impl Unresolved<'_, '_> {
@@ -209,7 +218,7 @@ impl Unresolved<'_, '_> {
         let binding = linking::bind(caller, kind, named, resolved).map_err(|failure| failure.raise(thread))?;
         if linking::is_signature_polymorphic(resolved) {
             let descriptor = self.pool.constants().descriptor(index).expect("the code is verified");
-            self.code.link(self.pc, Site::Linked(invoke::link_polymorphic(thread, caller, resolved, descriptor)?));
+            self.code.link(self.pc, Site::Linked(invoke::link_polymorphic(thread, self.pool, resolved, descriptor)?));
             self.word.set_x(if kind.has_receiver() { HAS_RECEIVER } else { 0 });
             return self.rewrite(Op::InvokeLinked);
         }

@@ -4,10 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use peaberry_classfile::access;
 use peaberry_runtime::body::{CatchClause, Word};
-use peaberry_runtime::{Mutator, Thrown, Throws};
+use peaberry_runtime::{JavaFrame, Mutator, Thrown, Throws};
 
+use super::watch::{self, Next};
 use super::{Activation, Registers, unbalanced};
-use crate::{exception, linking, vm};
+use crate::tables::Exit;
+use crate::{debug, exception, linking, vm};
 
 /// Pops frames until one catches the pending exception, and gives its handler. Fails on reaching a marker.
 #[cold]
@@ -20,6 +22,16 @@ pub(super) fn unwind(thread: &mut Mutator) -> Throws<(Activation, *const Word)> 
         }
         // SAFETY: a handler finds the exception at the bottom of the operand stack, and the last local is the lock.
         let (code, registers) = (frame.body(), unsafe { Registers::of(frame) });
+        let is_debugged = vm().debugger.get().is_some();
+        if is_debugged {
+            frame.clear_operands();
+            debug::report_throw(thread);
+            match watch::obey(thread, frame) {
+                Ok(Some(Next::Caller(caller, pc))) => return Ok((caller, pc)),
+                Err(Thrown) => continue,
+                Ok(_) => {}
+            }
+        }
         let bci = code.bci_at(frame.pc());
         let mut covering = code.catch_clauses.iter().filter(|clause| clause.handler.covers(bci));
         if let Some(clause) = covering.find(|clause| catches(thread, frame, clause)) {
@@ -30,7 +42,20 @@ pub(super) fn unwind(thread: &mut Mutator) -> Throws<(Activation, *const Word)> 
             }
             clause.was_entered.store(true, Relaxed);
             registers.set(code.stack_base(), thread.pending_exception.take(thread));
-            return Ok((frame, code.word(clause.position as usize)));
+            let pc = std::ptr::from_ref(code.word(clause.position as usize));
+            if is_debugged {
+                frame.stop_at(pc);
+                thread.scope(|thread| {
+                    let exception = registers.object(thread, code.stack_base()).map(|it| thread.handle(it));
+                    let at = JavaFrame::new(code, clause.handler.handler);
+                    exception.into_iter().for_each(|exception| debug::report_catch(thread, at, exception));
+                });
+            }
+            return Ok((frame, pc));
+        } else if is_debugged && watch::is_followed(thread, frame) {
+            debug::without_exception(thread, |thread, debugger, _| {
+                debugger.leaving(thread, code.method, Exit::Exception)
+            });
         }
         if code.records_monitors && unbalanced::abandon(thread, frame) {
             frame.clear_operands();

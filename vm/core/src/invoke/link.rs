@@ -58,7 +58,7 @@ pub fn link_call_site(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws
     thread.scope(|thread| {
         let appendix = objects::new_array(thread, OBJECT.get(), 1)?;
         let invoker = bootstrap(thread, pool, index, Some(appendix))?;
-        linked_call(thread, pool.holder(), invoker, appendix)
+        linked_call(thread, pool, invoker, appendix)
     })
 }
 
@@ -66,10 +66,11 @@ pub fn link_call_site(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws
 /// `linkTo` methods the result is a synthetic method without an appendix.
 pub fn link_polymorphic(
     thread: &mut Mutator,
-    caller: ClassRef,
+    pool: PoolRef,
     declared: MethodRef,
     descriptor: &Mutf8,
 ) -> Throws<LinkedCall> {
+    let caller = pool.holder();
     if let Some(method) = intrinsic::find(declared.holder(), declared.name(), descriptor) {
         return Ok(LinkedCall { method, appendix: None });
     }
@@ -84,22 +85,17 @@ pub fn link_polymorphic(
             appendix.into(),
         ];
         let invoker = call_up(thread, &LINK_METHOD, &arguments)?;
-        linked_call(thread, caller, invoker, appendix)
+        linked_call(thread, pool, invoker, appendix)
     })
 }
 
-fn linked_call(
-    thread: &mut Mutator,
-    caller: ClassRef,
-    invoker: Option<Handle>,
-    appendix: Handle,
-) -> Throws<LinkedCall> {
+fn linked_call(thread: &mut Mutator, pool: PoolRef, invoker: Option<Handle>, appendix: Handle) -> Throws<LinkedCall> {
     let Some(method) = invoker.and_then(|name| member::target_of(name.obj(thread))) else {
         throw!(thread, LinkageError, "bad value from MethodHandleNatives");
     };
-    caller.domain.depend_on(method.holder().domain);
+    pool.holder().domain.depend_on(method.holder().domain);
     linking::initialise(thread, method.holder())?;
-    Ok(LinkedCall { method, appendix: appendix.obj(thread).element(0).map(|object| caller.domain.root(Some(object))) })
+    Ok(LinkedCall { method, appendix: appendix.obj(thread).element(0).map(|object| pool.root(Some(object))) })
 }
 
 /// Resolves a `MethodType`, `MethodHandle` or `Dynamic` entry; a primitive comes boxed. The caller remembers the outcome.

@@ -90,7 +90,7 @@ pub fn init_call(
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitivity = if method.has(Annotations::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
     let resolved = resolved_method_name(thread, method)?;
-    FLAGS.set(name, i32::from(method.member.access) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
+    FLAGS.set(name, i32::from(method.declaration().member.access) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
     METHOD.set(name, Some(resolved));
     INDEX.set(name, index);
     HOLDER.set(name, Some(holder.mirror(thread)));

@@ -155,7 +155,7 @@ pub(super) fn check_method(
 
 fn disagreement(first: &Method, second: &Method) -> Option<String> {
     // A call that can only throw passes nothing on.
-    if matches!(first.kind, MethodKind::ConflictingDefaults | MethodKind::NotPublic) {
+    if matches!(first.kind(), MethodKind::ConflictingDefaults | MethodKind::NotPublic) {
         return None;
     }
     let name = check_signature(first.member.descriptor, first.holder().loader(), second.holder().loader())?;

@@ -10,11 +10,12 @@ use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Thrown, Throws, events};
 use super::{link, pool_object};
 use crate::exception::{self};
 use crate::known::{KnownMethod, THROWABLE};
-use crate::{Exception, call, java_thread};
+use crate::{Exception, call, java_thread, vm};
 
 /// The initialisation lock of every class. It is held only to change a state.
 static LOCK: Mutex<()> = Mutex::new(());
 static FINISHED: Condvar = Condvar::new();
+static PREPARED: Condvar = Condvar::new();
 
 static GET_STACK_TRACE: KnownMethod = THROWABLE.method("getStackTrace", "()[Ljava/lang/StackTraceElement;");
 static SET_STACK_TRACE: KnownMethod = THROWABLE.method("setStackTrace", "([Ljava/lang/StackTraceElement;)V");
@@ -29,6 +30,25 @@ pub fn initialise(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     }
 }
 
+/// The classes of which listeners are hearing that they are prepared, each with the lock word of the thread that tells.
+static ANNOUNCED: Mutex<Vec<(ClassRef, u32)>> = Mutex::new(Vec::new());
+
+/// Marks the class as linked. No other thread initialises it before a debugger has had the chance to set breakpoints.
+pub(super) fn prepare(thread: &mut Mutator, class: ClassRef) {
+    let entry = (class, thread.lock_word.get());
+    {
+        let mut announced = ANNOUNCED.lock();
+        if !class.mark_linked() {
+            return;
+        } else if vm().debugger.get().is_some() {
+            announced.push(entry);
+        }
+    }
+    events::announce(|listener| listener.class_prepared(thread, class));
+    ANNOUNCED.lock().retain(|&other| other != entry);
+    PREPARED.notify_all();
+}
+
 #[inline]
 fn is_initialising(thread: &Mutator, class: ClassRef) -> bool {
     class.initialiser.load(Relaxed) == thread.lock_word.get()
@@ -39,6 +59,14 @@ fn take_turn(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     link(thread, class)?;
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
+    }
+    // A thread that the debugger has stopped there must not hold up one that it has asked to call a method for ever.
+    let me = thread.lock_word.get();
+    let is_announced = |all: &mut Vec<(ClassRef, u32)>| all.iter().any(|entry| entry.0 == class && entry.1 != me);
+    if is_announced(&mut ANNOUNCED.lock()) {
+        thread.blocked(|| {
+            PREPARED.wait_while_for(&mut ANNOUNCED.lock(), is_announced, std::time::Duration::from_secs(5))
+        });
     }
     loop {
         let guard = LOCK.lock();

@@ -19,6 +19,7 @@ pub use self::members::{as_named, is_signature_polymorphic, resolve_field, resol
 pub use self::nest::nest_host;
 pub use self::pool::{pool_class, pool_field, pool_method, pool_object, resolve_once};
 pub use self::selection::{receiver_error, selection_error};
+pub(crate) use self::verify::verify_version;
 use crate::exception;
 
 /// Verifies and prepares a class and its supertypes. Racing threads each do the work, and reach the same outcome.
@@ -33,6 +34,6 @@ pub fn link(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
         thread.scope(|thread| verify::verify(thread, class))?;
     }
     constraints::check_overrides(thread, class).map_err(|failure| failure.raise(thread))?;
-    class.mark_linked();
+    initialise::prepare(thread, class);
     Ok(())
 }

@@ -29,7 +29,7 @@ pub fn resolve_once<'s, T, R>(
                 let mut is_first = false;
                 let remember = || {
                     is_first = true;
-                    pool.holder().domain.root(Some(error.obj(thread)))
+                    pool.root(Some(error.obj(thread)))
                 };
                 pool.fail(key, || published().is_some(), remember);
                 if is_first {
@@ -118,7 +118,7 @@ pub fn pool_object(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<Ro
         return Err(exception::stack_overflow(thread));
     }
     let publish = |thread: &Mutator, object: Option<Handle>| {
-        record(thread, pool, index, Resolved::Object(pool.holder().domain.root(object.obj(thread))))
+        record(thread, pool, index, Resolved::Object(pool.root(object.obj(thread))))
     };
     thread.scope(|thread| {
         let resolve = |thread: &mut _| match pool.constants().get(index) {

@@ -38,7 +38,7 @@ pub fn receiver_error(thread: &mut Mutator, receiver: ClassRef, interface: Class
 /// Raises the error for a call whose receiver has selected an abstract method or an error stub.
 #[cold]
 pub fn selection_error(thread: &mut Mutator, receiver: ClassRef, selected: MethodRef) -> Thrown {
-    match selected.kind {
+    match selected.kind() {
         MethodKind::NotPublic => raise!(thread, IllegalAccessError, "'{}'", as_named(receiver, selected.signature())),
         MethodKind::ConflictingDefaults => {
             let candidates = maximally_specific(&selected.holder().all_interfaces, selected.signature());

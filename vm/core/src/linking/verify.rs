@@ -10,7 +10,12 @@ use crate::{loading, vm};
 pub(super) fn verify(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
     // A class keeps its members in another form than the verifier's.
     let file = ClassFile::parse(class.bytes()).expect("the class has been parsed before");
-    match peaberry_verifier::verify(&file, vm().jdk.release, &mut Loaded { thread, class }) {
+    verify_version(thread, class, &file)
+}
+
+/// Verifies a class file as that of `class`.
+pub fn verify_version(thread: &mut Mutator, class: ClassRef, file: &ClassFile) -> Throws<()> {
+    match peaberry_verifier::verify(file, vm().jdk.release, &mut Loaded { thread, class }) {
         Ok(()) => Ok(()),
         Err(VerifyFailure::Verify(message)) => throw!(thread, VerifyError, "{message}"),
         Err(VerifyFailure::ClassFormat(message)) => throw!(thread, ClassFormatError, "{message}"),

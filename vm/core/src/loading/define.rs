@@ -6,6 +6,7 @@ use peaberry_classfile::{ClassFile, FormatError, FormatErrorKind, FormatOptions,
 use peaberry_options::{Verification, VmOptions};
 use peaberry_runtime::class::{ClassBytes, Contention, Definition};
 use peaberry_runtime::collection::Cause;
+use peaberry_runtime::events::{Loading, Purpose, Transformed};
 use peaberry_runtime::loader::{LoaderKind, package_name};
 use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Mutator, Thrown, Throws, events, metaspace};
 
@@ -122,7 +123,17 @@ fn raise_format_error(thread: &mut Mutator, FormatError { kind, message }: Forma
     Failure(exception, message).raise(thread)
 }
 
-fn make_room(thread: &mut Mutator) -> Throws<()> {
+/// Shows a class file to the agents. Gives what is to be parsed and, if that differs, what a retransformation starts from.
+pub(crate) fn transform(thread: &mut Mutator, file: &Loading) -> (Option<Vec<u8>>, Option<ClassBytes>) {
+    let mut transformed = Transformed::default();
+    events::announce(|listener| listener.class_loading(thread, file, &mut transformed));
+    match transformed {
+        Transformed { once, repeatably: None } => (once, None),
+        Transformed { once, repeatably } => (repeatably, Some(once.unwrap_or_else(|| file.bytes.into()).into())),
+    }
+}
+
+pub(crate) fn make_room(thread: &mut Mutator) -> Throws<()> {
     if metaspace::wants_unloading() || metaspace::is_full() {
         vm().heap.collect(thread, Cause::Metadata);
     }
@@ -138,12 +149,12 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     }
     let mut bytes = std::mem::take(&mut request.bytes);
     let Request { loader, name, protection_domain, .. } = request;
-    for listener in events::listeners().filter(|_| request.hidden.is_none()) {
-        let loading = events::Loading { loader, name, protection_domain, bytes: &bytes };
-        if let Some(transformed) = listener.class_loading(thread, &loading)? {
-            // What an agent has made is not the JDK's own, and so is checked.
-            (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
-        }
+    let loading = Loading { loader, name, protection_domain, bytes: &bytes, purpose: Purpose::Definition };
+    let (transformed, untransformed) =
+        if request.hidden.is_none() { transform(thread, &loading) } else { (None, None) };
+    if let Some(transformed) = transformed {
+        // What an agent has made is not the JDK's own, and so is checked.
+        (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
     }
     // SAFETY: the class keeps `bytes`, whose contents never move, for as long as it keeps what borrows from them.
     let file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
@@ -153,7 +164,7 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     }
     let hidden_name = request.hidden.map(|_| request.name.unwrap_or(file.name()).to_owned());
 
-    let _creating = lock_creation(thread);
+    let creating = lock_creation(thread);
     if let Some(class) = request.loader.find(file.name()).filter(|_| request.hidden.is_none()) {
         return Ok(Outcome::Exists(class));
     }
@@ -166,6 +177,7 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     let class = Class::derive(Definition {
         file,
         bytes,
+        untransformed,
         domain,
         hidden_name,
         superclass,
@@ -181,7 +193,12 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
         }
         mirror::create(thread, class, request.protection_domain, request.hidden.and_then(|hidden| hidden.class_data))?;
         events::announce(|listener| listener.class_derived(thread, class));
-        Ok(publish(thread, class, &request).map_or_else(Outcome::Refused, |()| Outcome::Defined(class)))
+        if let Err(failure) = publish(thread, class, &request) {
+            return Ok(Outcome::Refused(failure));
+        }
+        drop(creating);
+        events::announce(|listener| listener.class_defined(thread, class));
+        Ok(Outcome::Defined(class))
     })
 }
 

@@ -12,11 +12,13 @@ use parking_lot::{Mutex, MutexGuard};
 use peaberry_classfile::{BasicType, Mutf8, Mutf8Buf, descriptor};
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::loader::LoaderKind;
+use peaberry_runtime::thread::Unsuspendable;
 use peaberry_runtime::{ClassRef, Handle, Loader, Mutator, Throws};
 
 pub use self::arrays::{array_of, make_primitive_classes};
 pub use self::boot_path::{append_to_boot_path, boot_path_of_package};
 pub use self::define::{Hidden, Request, define};
+pub(crate) use self::define::{make_room, transform};
 pub use self::log::unloaded_count;
 pub(crate) use self::log::{note_unloading, open_class_list};
 use crate::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod};
@@ -27,9 +29,10 @@ static LOAD_CLASS: KnownMethod = CLASS_LOADER.method("loadClass", "(Ljava/lang/S
 static PARALLEL_LOCKS: KnownField<Reference> = CLASS_LOADER.field("parallelLockMap");
 
 /// Held from a last look for a class to its publication. No Java code runs meanwhile, but a collection may.
-fn lock_creation(thread: &mut Mutator) -> MutexGuard<'static, ()> {
+fn lock_creation(thread: &mut Mutator) -> (MutexGuard<'static, ()>, Unsuspendable) {
     static CREATION: Mutex<()> = Mutex::new(());
-    CREATION.try_lock().unwrap_or_else(|| thread.blocked(|| CREATION.lock()))
+    let unsuspendable = thread.unsuspendable();
+    (CREATION.try_lock().unwrap_or_else(|| thread.blocked(|| CREATION.lock())), unsuspendable)
 }
 
 /// A class that the VM needs, by its name in internal form.

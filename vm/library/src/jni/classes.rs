@@ -161,10 +161,16 @@ pub(super) unsafe extern "C" fn register_natives(
         // SAFETY: C code lends that many entries.
         for entry in (0..count).map(|index| unsafe { &*entries.offset(index as isize) }) {
             let (name, descriptor) = (entry.name.mutf8(), entry.descriptor.mutf8());
-            match class.inherited_method(Signature::new(name, descriptor)) {
-                Some(method) if method.is(access::NATIVE) => match entry.function as usize {
+            let found = class.inherited_method(Signature::new(name, descriptor));
+            let is_wrapped = |it: &MethodRef| {
+                it.is_native() && natives::unwrapped_name(it) == name && it.member.descriptor == descriptor
+            };
+            let wrapper = found.filter(|method| !method.is_native());
+            match wrapper.and_then(|wrapper| wrapper.holder().current_methods().into_iter().find(is_wrapped)).or(found)
+            {
+                Some(method) if method.is_native() => match entry.function as usize {
                     0 => natives::register(method, 0),
-                    function => natives::register(method, super::bind_function(method, function)),
+                    function => natives::register(method, super::bind_function(thread, method, function)),
                 },
                 Some(method) => throw!(thread, NoSuchMethodError, "Method '{method}' is not declared as native"),
                 None => {
@@ -179,7 +185,7 @@ pub(super) unsafe extern "C" fn register_natives(
 
 pub(super) extern "C" fn unregister_natives(env: Env, class: Reference) -> i32 {
     env.attempt(|thread| {
-        let methods = class.class(thread)?.methods.iter().filter(|method| method.is(access::NATIVE));
+        let methods = class.class(thread)?.current_methods().into_iter().filter(|method| method.is_native());
         methods.for_each(|method| natives::register(method, 0));
         Ok(Done)
     })

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use peaberry_classfile::BasicType;
 use peaberry_platform::arch::NativeCall;
-use peaberry_runtime::{Method, MethodRef, Mutator, Obj, Thrown, Throws};
+use peaberry_runtime::{MethodRef, Mutator, Obj, Thrown, Throws, events};
 use peaberry_vm::vm;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -18,8 +18,9 @@ struct Binding {
 }
 
 /// What [`call_function`] takes for `function`. Equal bindings are shared, so reloading a class leaks nothing.
-pub fn bind_function(method: &Method, function: usize) -> usize {
+pub fn bind_function(thread: &mut Mutator, method: MethodRef, mut function: usize) -> usize {
     static BINDINGS: Mutex<FxHashSet<&'static Binding>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+    events::announce(|listener| listener.native_binding(thread, method, &mut function));
     let (arguments, is_jdks_own) = (method.argument_types().collect(), method.holder().loader().is_privileged());
     let (binding, mut known) = (Binding { function, arguments, is_jdks_own }, BINDINGS.lock());
     let binding = known.get(&binding).copied().unwrap_or_else(|| Box::leak(Box::new(binding)));

@@ -92,6 +92,11 @@ pub(super) extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    vm().options.dynamic_agent_loading.is_none()
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn JVM_IsStaticallyLinked() -> bool {
     false
 }

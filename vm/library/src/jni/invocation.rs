@@ -1,5 +1,8 @@
 //! The invocation API of a VM that exists: attaching C's threads to it, and destroying it.
 
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
 use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2};
 use peaberry_runtime::frame::Stack;
 use peaberry_vm::threads::Attached;
@@ -24,6 +27,9 @@ pub type JavaVm = &'static &'static Interface;
 
 pub static JAVA_VM: &Interface =
     &Interface { reserved: [0; 3], destroy, attach: attach::<false>, detach, env, attach_as_daemon: attach::<true> };
+/// Makes an environment of the tool interface, if it has that version.
+pub static TOOL_INTERFACE: OnceLock<fn(i32) -> Option<*mut c_void>> = OnceLock::new();
+
 const NO_ENV: Env = Env(std::ptr::null_mut());
 
 /// `JavaVMAttachArgs`
@@ -48,7 +54,12 @@ pub(super) extern "C" fn java_vm(_: Env, java_vm: &mut Option<JavaVm>) -> i32 {
 }
 
 extern "C" fn env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
+    let is_of_tools = version >> 28 == 3;
     let (found, code) = match threads::current().filter(|_| !vm().threads.has_ended()) {
+        _ if is_of_tools => TOOL_INTERFACE
+            .get()
+            .and_then(|make| make(version))
+            .map_or((NO_ENV, JNI_EVERSION), |made| (Env(made), JNI_OK)),
         None => (NO_ENV, JNI_EDETACHED),
         Some(_) if !JVM_IsSupportedJNIVersion(version) => (NO_ENV, JNI_EVERSION),
         Some(thread) => (Env::of(thread), JNI_OK),

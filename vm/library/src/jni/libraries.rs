@@ -5,12 +5,13 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use peaberry_classfile::Mutf8;
 use peaberry_platform::float;
 use peaberry_runtime::{Handle, MethodRef, Mutator, Thrown, Throws};
 use peaberry_vm::known::{CLASS_LOADER, KnownMethod};
 use peaberry_vm::value::Value;
-use peaberry_vm::{strings, vm};
+use peaberry_vm::{natives, strings, vm};
 
 use super::{Env, Reference};
 
@@ -22,8 +23,11 @@ static FIND_NATIVE_CHECKED: KnownMethod = CLASS_LOADER
 /// The handle of `libjava`.
 static JAVA: OnceLock<usize> = OnceLock::new();
 
+/// The handles of the agents' libraries, which may have the functions of any class.
+pub static AGENT_LIBRARIES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
 /// `dlopen`, or its reason to fail.
-pub(super) fn open(path: &CStr) -> Result<*mut c_void, String> {
+pub fn open(path: &CStr) -> Result<*mut c_void, String> {
     let mode = float::Mode::current();
     // SAFETY: the path ends with a zero, and so does the message.
     unsafe {
@@ -48,7 +52,11 @@ pub fn load_libjava() -> Result<(), String> {
 }
 
 fn find_in_libjava(name: &str) -> Option<usize> {
-    let (library, name) = (*JAVA.get()?, CString::new(name).ok()?);
+    find_in(*JAVA.get()?, name)
+}
+
+fn find_in(library: usize, name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
     // SAFETY: the library is never closed.
     Some(unsafe { libc::dlsym(library as *mut c_void, name.as_ptr()) } as usize).filter(|&address| address != 0)
 }
@@ -96,18 +104,25 @@ fn find_in_loader(thread: &mut Mutator, method: MethodRef, symbol: &str) -> Thro
 
 /// Finds the C function of a native method, and gives what [`super::call_function`] takes.
 pub fn find_function(thread: &mut Mutator, method: MethodRef) -> Throws<usize> {
-    let symbols = symbols(method.holder().name, method.name(), method.member.descriptor);
+    let mut names = vec![method.name(), natives::unwrapped_name(method)];
+    names.dedup();
+    let symbols: Vec<_> =
+        names.iter().flat_map(|name| symbols(method.holder().name, name, method.member.descriptor)).collect();
     let is_boot = method.holder().loader().is_boot();
     if let Some(function) = symbols.iter().filter(|_| is_boot).find_map(|symbol| find_in_libjava(symbol)) {
-        return Ok(super::bind_function(method, function));
+        return Ok(super::bind_function(thread, method, function));
     }
     for symbol in symbols.iter().filter(|_| vm().can_throw()) {
         match find_in_loader(thread, method, symbol)? {
             0 => {}
-            function => return Ok(super::bind_function(method, function)),
+            function => return Ok(super::bind_function(thread, method, function)),
         }
     }
-    throw!(thread, UnsatisfiedLinkError, "'{method}'")
+    let agents = AGENT_LIBRARIES.lock().clone();
+    match symbols.iter().find_map(|symbol| agents.iter().find_map(|&library| find_in(library, symbol))) {
+        Some(function) => Ok(super::bind_function(thread, method, function)),
+        None => throw!(thread, UnsatisfiedLinkError, "'{method}'"),
+    }
 }
 
 /// A string from bytes in the platform's encoding, which `libjava` knows once it has read the system properties.

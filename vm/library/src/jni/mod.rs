@@ -32,14 +32,17 @@ use peaberry_vm::vm;
 pub use self::classes::find_method;
 pub use self::downcall::{bind_function, call_function};
 pub use self::exceptions::print_stack_trace;
-pub use self::libraries::{find_function, load_libjava, platform_string};
-use self::references::Reference;
+pub use self::libraries::{AGENT_LIBRARIES, find_function, load_libjava, open, platform_string};
+pub use self::references::Reference;
 
 /// Gives a new thread its `JNIEnv`.
 pub fn prepare_thread(thread: &Thread) {
     let table = if vm().options.check_jni { checked::functions() } else { table::functions() };
     thread.jni_functions.set(table.as_ptr().cast());
 }
+
+/// The size in bytes of a `JNIEnv`'s function table.
+pub const TABLE_BYTES: usize = size_of::<table::Table>();
 
 /// A `JNIEnv*`. Only C code and [`Env::of`] make one.
 #[derive(Clone, Copy)]
@@ -53,7 +56,7 @@ impl Env {
 
     /// Runs the body of a JNI function that cannot throw, with the thread running.
     #[inline]
-    fn run<R>(self, body: impl FnOnce(&mut Mutator) -> R) -> R {
+    pub fn run<R>(self, body: impl FnOnce(&mut Mutator) -> R) -> R {
         // SAFETY: C code passes back the pointer that it was given, on its own thread. Inside a critical region that is
         // running already.
         unsafe {

@@ -16,7 +16,7 @@ use super::Env;
 /// and only a running thread reads one.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Reference(usize);
+pub struct Reference(usize);
 
 const GLOBAL: usize = 1;
 const WEAK: usize = 2;

@@ -1,7 +1,7 @@
 //! The `JVM_*` functions that the JDK's libraries import but never call here. A library does not load unless they exist.
 //!
 //! Most belong to native methods that are bound straight to builtins. The rest serve what Peaberry does in Rust (the old
-//! verifier) or does not do (class-data sharing, JVMTI).
+//! verifier) or does not do (class-data sharing).
 
 use peaberry_vm::threads;
 
@@ -64,7 +64,7 @@ unserved! {
     JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSameClassPackage JVM_IsSharingEnabled JVM_IsVMGeneratedMethodIx
     JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive
     JVM_MaxMemory JVM_MoreStackWalk JVM_NeedsClassInitBarrierForCDS JVM_NewArray JVM_NewInstanceFromConstructor
-    JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_PrintWarningAtDynamicAgentLoad JVM_RaiseSignal JVM_ReferenceClear
+    JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_RaiseSignal JVM_ReferenceClear
     JVM_ReferenceRefersTo JVM_RegisterContinuationMethods JVM_RegisterLambdaProxyClassForArchiving JVM_RegisterSignal
     JVM_ReleaseUTF JVM_ReportFinalizationComplete JVM_ResumeThread JVM_ScopedValueCache JVM_SetArrayElement
     JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetCurrentThread JVM_SetNativeThreadName

@@ -1,6 +1,5 @@
 //! Who called: the questions that the class library asks about the classes on the stack.
 
-use peaberry_classfile::access;
 use peaberry_runtime::class::Annotations;
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{ClassRef, Handle, Method, MethodRef, Mutator, Obj, Thread, Throws};
@@ -35,6 +34,6 @@ fn latest_user_defined_loader<'t>(thread: &'t Mutator) -> Option<Obj<'t>> {
 }
 
 fn class_context<'s>(thread: &mut Mutator<'s>, _manager: Handle) -> Throws<Handle<'s>> {
-    let callers = methods(thread).filter(|method| !is_intermediary(method) && !method.is(access::NATIVE));
+    let callers = methods(thread).filter(|method| !is_intermediary(method) && !method.is_native());
     objects::class_array(thread, &callers.map(Method::holder).collect::<Vec<_>>())
 }

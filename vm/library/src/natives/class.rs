@@ -45,7 +45,8 @@ builtins! {
             }
         },
         "getGenericSignature0" => |thread: &mut Mutator<'s>, this: ClassRef| {
-            this.file().map_or(Ok(None), |file| reflection::signature(thread, this, file.attributes))
+            let pool = this.current_pool();
+            this.file().map_or(Ok(None), |_| reflection::signature(thread, pool, pool.file().attributes))
         },
         "getRawAnnotations" => |thread: &mut Mutator<'s>, this: ClassRef| raw_attribute(thread, this, ANNOTATIONS),
         "getRawTypeAnnotations" => |thread: &mut Mutator<'s>, this: ClassRef| raw_attribute(thread, this, TYPE_ANNOTATIONS),
@@ -131,5 +132,6 @@ fn file_version(_: &Mutator, class: ClassRef) -> i32 {
 }
 
 fn raw_attribute<'s>(thread: &mut Mutator<'s>, class: ClassRef, name: &str) -> Throws<Option<Handle<'s>>> {
-    class.file().map_or(Ok(None), |file| reflection::raw_attribute(thread, class, file.attributes, name))
+    let pool = class.current_pool();
+    class.file().map_or(Ok(None), |_| reflection::raw_attribute(thread, pool, pool.file().attributes, name))
 }

@@ -28,7 +28,7 @@ macro_rules! reader {
 builtins! {
     "java/lang/Class" { "getConstantPool" => pool_of }
     "jdk/internal/reflect/ConstantPool" {
-        "getSize0" => |_: &Mutator, _: Obj, holder: ClassRef| holder.constants().len() as i32,
+        "getSize0" => |_: &Mutator, _: Obj, holder: ClassRef| holder.reflected_constant_count() as i32,
         "getTagAt0" => |thread: &mut Mutator, _: Handle, holder: ClassRef, index: i32| {
             pool_entry(thread, holder, index).map(|_| holder.constants().tag(index as u16).unwrap_or(0) as i8)
         },

@@ -5,6 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::continuation::Continuation;
+use peaberry_runtime::events::{self, Mounting};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::monitor::{
     VirtualThreads, {self},
@@ -64,21 +65,40 @@ builtins! {
     "java/lang/VirtualThread" {
         "registerNatives" => |_: &Mutator| if monitors_unmount() { vm().monitors.allow_unmounting(&Scheduler) },
         "takeVirtualThreadListToUnblock" => take_unblocked,
-        // These only inform a debugger or the flight recorder.
-        "notifyJvmtiStart" => |_: &Mutator, _: Obj| (),
-        "notifyJvmtiEnd" => |_: &Mutator, _: Obj| (),
-        "notifyJvmtiMount" => |_: &Mutator, _: Obj, _: bool| (),
+        "notifyJvmtiStart" => |thread: &mut Mutator, _: Handle| announce(thread, Mounting::Started),
+        "notifyJvmtiEnd" => |thread: &mut Mutator, _: Handle| announce(thread, Mounting::Ending),
+        "notifyJvmtiMount" => |thread: &mut Mutator, _: Handle, is_on_carrier: bool| if !is_on_carrier {
+            announce(thread, Mounting::Mounted)
+        },
         "notifyJvmtiUnmount" => |_: &Mutator, _: Obj, _: bool| (),
         "notifyJvmtiHideFrames" => |_: &Mutator, _: Obj, _: bool| (),
         "notifyJvmtiHideFrames" => |_: &Mutator, _: bool| (),
-        "notifyJvmtiDisableSuspend" => |_: &Mutator, _: bool| (),
-        reads "notifyJvmtiStart" => || Some(()),
-        reads "notifyJvmtiEnd" => || Some(()),
-        reads "notifyJvmtiMount" => || Some(()),
+        "notifyJvmtiDisableSuspend" => |thread: &mut Mutator, begins: bool| defer_suspension(thread, begins),
+        "notifyJvmtiDisableSuspend" => |thread: &mut Mutator, _: Handle, begins: bool| defer_suspension(thread, begins),
+        reads "notifyJvmtiStart" => unless_followed,
+        reads "notifyJvmtiEnd" => unless_followed,
+        reads "notifyJvmtiMount" => unless_followed,
         reads "notifyJvmtiUnmount" => || Some(()),
         reads "notifyJvmtiHideFrames" => || Some(()),
-        reads "notifyJvmtiDisableSuspend" => || Some(()),
+        reads "notifyJvmtiDisableSuspend" => unless_followed,
         "postPinnedEvent" => |_: &Mutator, _: Option<Obj>| (),
+    }
+}
+
+fn unless_followed() -> Option<()> {
+    (!events::follows_virtual_threads()).then_some(())
+}
+
+fn announce(thread: &mut Mutator, step: Mounting) {
+    if events::follows_virtual_threads() {
+        events::announce(|listener| listener.virtual_thread_stepped(thread, step));
+    }
+}
+
+/// The class library holds a lock that the carriers need.
+fn defer_suspension(thread: &mut Mutator, begins: bool) {
+    if events::follows_virtual_threads() {
+        thread.defer_suspension(begins);
     }
 }
 

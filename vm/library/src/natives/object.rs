@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use peaberry_runtime::{Handle, Mutator, Obj, Throws};
+use peaberry_runtime::{Handle, Mutator, Obj, Throws, events};
 use peaberry_vm::java_thread::Status;
 use peaberry_vm::threads::{self};
 use peaberry_vm::{exception, java_thread, objects, vm};
@@ -30,14 +30,19 @@ fn wait(thread: &mut Mutator, this: Handle, milliseconds: i64) -> Throws<()> {
     if !vm().monitors.holds(thread, this.obj(thread)) {
         return Err(exception::not_owner(thread));
     }
-    threads::take_interrupt(thread, None)?;
+    events::announce(|listener| listener.wait_beginning(thread, this, milliseconds as i64));
+    let was_interrupted = java_thread::is_interrupted(thread);
     let (status, deadline) = match milliseconds {
         0 => (Status::Waiting, None),
         _ => (Status::TimedWaiting, Instant::now().checked_add(Duration::from_millis(milliseconds))),
     };
     let wait = |thread: &mut Mutator| vm().monitors.wait(thread, this, deadline, java_thread::is_interrupted);
-    let unmounted = super::continuation::wait(thread, this, milliseconds as i64);
-    match unmounted.unwrap_or_else(|| java_thread::with_status(thread, status, wait)) {
+    let unmounted =
+        if was_interrupted { Some(Ok(false)) } else { super::continuation::wait(thread, this, milliseconds as i64) };
+    let outcome = unmounted.unwrap_or_else(|| java_thread::with_status(thread, status, wait));
+    let has_timed_out = matches!(outcome, Ok(false)) && !java_thread::is_interrupted(thread);
+    events::announce(|listener| listener.wait_ended(thread, this, has_timed_out));
+    match outcome {
         Ok(true) => Ok(()),
         Ok(false) => threads::take_interrupt(thread, None),
         Err(_) => Err(exception::not_owner(thread)),

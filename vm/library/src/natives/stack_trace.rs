@@ -1,7 +1,7 @@
 //! Stack traces: `Throwable`, `StackTraceElement` and the message of a `NullPointerException`.
 
 use peaberry_classfile::{Mutf8, null_pointer_message};
-use peaberry_runtime::class::Reference;
+use peaberry_runtime::class::{Declaration, Reference};
 use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::{Handle, JavaFrame, MethodRef, Mutator, Throws};
 use peaberry_vm::backtrace::{
@@ -52,11 +52,18 @@ fn describe_frame(thread: &mut Mutator, element: Handle, frame: JavaFrame) -> Th
 
 /// For a frame of which the class library has kept only the method, and the index in its class file's code.
 pub(super) fn describe_place(thread: &mut Mutator, element: Handle, method: MethodRef, bci: u16) -> Throws<()> {
-    let line = method
-        .body()
-        .map_or(Some(NATIVE_LINE), |body| body.original().line_number(body.pool.constants(), bci).map(i32::from));
-    let file = JavaFrame { method, at: method.body().map(|body| (body, 0)) }.source_file();
-    describe(thread, element, method, file, line.unwrap_or(UNKNOWN_LINE))
+    let Declaration { pool, member } = method.declaration();
+    pool.keep(thread);
+    let line = member
+        .code(pool.constants())
+        .map_or(Some(NATIVE_LINE), |code| code.line_number(pool.constants(), bci).map(i32::from));
+    describe(
+        thread,
+        element,
+        method,
+        pool.file().attributes.source_file(pool.constants()),
+        line.unwrap_or(UNKNOWN_LINE),
+    )
 }
 
 /// Fills in a `StackTraceElement`.
@@ -81,8 +88,7 @@ fn describe(thread: &mut Mutator, element: Handle, method: MethodRef, file: Opti
 /// A `StackTraceElement[]` for frames that may since have left their stack. No safepoint may have passed since they
 /// were found, unless the caller keeps their classes loaded.
 pub fn elements<'s>(thread: &mut Mutator<'s>, frames: &[JavaFrame]) -> Throws<Handle<'s>> {
-    // The handles keep the classes loaded.
-    frames.iter().for_each(|frame| _ = thread.mirror_of(frame.method.holder()));
+    frames.iter().for_each(|frame| frame.keep(thread));
     let class = ELEMENT.initialised(thread)?;
     objects::collect_array(thread, class, frames, |thread, &frame| {
         let element = objects::allocate(thread, class)?;
@@ -106,10 +112,8 @@ fn extended_message<'s>(thread: &mut Mutator<'s>, exception: Handle) -> Throws<O
     let message = || {
         let backtrace =
             BACKTRACE.get(exception.obj(thread)).filter(|_| vm().options.show_code_details_in_exception_messages)?;
-        // The message is worked out from the method as its class declared it.
-        let (body, bci) =
-            backtrace::origin(backtrace)?.at.filter(|(body, _)| std::ptr::eq(body.pool, &body.method.holder().pool))?;
-        null_pointer_message(body.pool.file(), &body.method.member, body.original_bci(bci))
+        let (body, bci) = backtrace::origin(backtrace)?.at?;
+        null_pointer_message(body.pool.file(), &body.declaration().member, body.original_bci(bci))
     };
     message().map(|message| strings::new(thread, &message)).transpose()
 }

@@ -110,8 +110,9 @@ fn begin<'s>(
     skip: i32,
     batch: Batch,
 ) -> Throws<Object<'s>> {
-    let mut suspended =
-        continuation.map(|object| continuation::suspended_frames(object.obj(thread)).into_iter().enumerate());
+    let suspended = continuation.map(|object| continuation::suspended_frames(object.obj(thread)));
+    suspended.iter().flatten().for_each(|frame| frame.keep(thread));
+    let mut suspended = suspended.map(|frames| frames.into_iter().enumerate());
     // A continuation has a stack of its own, so a walk on a virtual thread never reaches the frames of its carrier.
     let own = Stack::of(thread.as_static()).java_frames().enumerate();
     let mut own = own.skip_while(|frame| is_part_of_walker(&frame.1)).skip(skip as usize).fuse();

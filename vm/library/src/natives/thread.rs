@@ -38,7 +38,7 @@ builtins! {
         "sleep0" => |thread: &mut Mutator, nanoseconds: i64| sleep(thread, nanoseconds, Duration::from_nanos),
         "sleepNanos0" => |thread: &mut Mutator, nanoseconds: i64| sleep(thread, nanoseconds, Duration::from_nanos),
         "holdsLock" => |thread: &Mutator, object: Obj| vm().monitors.holds(thread, object),
-        "interrupt0" => interrupt,
+        "interrupt0" => |_: &Mutator, this: Obj| java_thread::wake(this),
         // For Windows only.
         "clearInterruptEvent" => |_: &Mutator| (),
         // Priorities have no effect on Linux.
@@ -48,8 +48,8 @@ builtins! {
         "getStackTrace0" => stack_trace_of,
         "dumpThreads" => dump_threads,
         "stop0" => stop,
-        "suspend0" => |thread: &mut Mutator, _: Handle| refuse(thread, "suspend"),
-        "resume0" => |thread: &mut Mutator, _: Handle| refuse(thread, "resume"),
+        "suspend0" => set_suspended::<true>,
+        "resume0" => set_suspended::<false>,
     }
 }
 
@@ -74,13 +74,6 @@ fn sleep(thread: &mut Mutator, amount: i64, unit: fn(u64) -> Duration) -> Throws
     threads::take_interrupt(thread, Some("sleep interrupted"))
 }
 
-fn interrupt(_: &Mutator, this: Obj) {
-    if let Some(target) = java_thread::of(this) {
-        target.sleeper.unpark();
-        target.parker.unpark();
-    }
-}
-
 fn set_native_name(thread: &Mutator, this: Obj, name: Obj) {
     // The process is known by the name of its first thread.
     let is_first = || thread.platform().os_id.load(std::sync::atomic::Ordering::Relaxed) == std::process::id();
@@ -98,7 +91,7 @@ fn all_threads<'s>(thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
 fn visible_frames(thread: &Mutator, subject: &Thread) -> Vec<JavaFrame> {
     let is_shown = |frame: &JavaFrame| !vm().jdk.release.thread_traces_omit_hidden_frames || backtrace::is_shown(frame);
     let shown = Stack::of(subject).java_frames().filter(is_shown).take(vm().options.max_java_stack_trace_depth);
-    shown.inspect(|frame| _ = thread.mirror_of(frame.method.holder())).collect()
+    shown.inspect(|frame| frame.keep(thread)).collect()
 }
 
 /// `None` unless the thread is alive or, if it is virtual, mounted. Only that thread is stopped.
@@ -135,11 +128,20 @@ fn dump_threads<'s>(thread: &mut Mutator<'s>, array: Handle) -> Throws<Handle<'s
 fn stop(thread: &mut Mutator, this: Handle, death: Handle) -> Throws<()> {
     match java_thread::of(this.obj(thread)) {
         Some(target) if std::ptr::eq(target, thread.as_static()) => Err(exception::rethrow(thread, death.obj(thread))),
-        Some(_) => refuse(thread, "stop"),
+        Some(_) => throw!(thread, UnsupportedOperationException, "Peaberry does not implement Thread.stop"),
         None => Ok(()),
     }
 }
 
-fn refuse(thread: &mut Mutator, method: &str) -> Throws<()> {
-    throw!(thread, UnsupportedOperationException, "Peaberry does not implement Thread.{method}")
+/// `Thread.suspend` and `Thread.resume`, which JDK 17 still has.
+fn set_suspended<const IS_SUSPENDED: bool>(thread: &mut Mutator, this: Handle) {
+    // One that has just been started has not joined the others yet.
+    while thread
+        .handshake(|thread| java_thread::of(this.obj(thread)), |_, target| target.set_suspended(IS_SUSPENDED))
+        .is_none()
+        && java_thread::of(this.obj(thread)).is_some()
+    {
+        yield_now(thread);
+    }
+    thread.poll();
 }

@@ -42,7 +42,10 @@ fn module_options_become_numbered_properties() {
     let values = keys.map(|key| options.property(&format!("jdk.module.{key}")).unwrap_or_default());
     assert_eq!(values, ["a/b=c", "d/e=f", "", "java.instrument", "m", "p", "java.base=x:y"]);
     assert_eq!(options.patched_modules, [("java.base".into(), vec!["x".into(), "y".into()])]);
-    assert_eq!(options.agents, [Agent { jar: "j.jar".into(), options: Some("k=v".into()) }]);
+    assert_eq!(
+        options.agents,
+        [Agent { library: "instrument".into(), is_path: false, options: Some("j.jar=k=v".into()) }]
+    );
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn mistakes_name_their_cause() {
         ("-Xms2g -Xmx1g", "larger value than the maximum heap size"),
         ("-Xss1k", "-Xss1k"),
         ("-XX:MaxRAMPercentage=101", "MaxRAMPercentage=101"),
-        ("-XX:+IgnoreUnrecognizedVMOptions -agentlib:jdwp=server=y", "-agentlib:jdwp=server=y is not supported"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -XX:+LogCompilation", "-XX:+LogCompilation is not supported"),
         ("-XX:ArchiveClassesAtExit=a.jsa", "-XX:ArchiveClassesAtExit=a.jsa is not supported"),
         ("-XX:AOTMode=record", "-XX:AOTMode=record"),
         ("-XX:+HeapDumpBeforeFullGC", "HeapDumpBeforeFullGC is not supported"),

@@ -12,6 +12,7 @@ use crate::FlagValue::{
 use crate::machine::has_fused_multiply_add;
 use crate::parser::split_path;
 use crate::settings::{MAX_CODE_CACHE_SIZE, NATIVE_RESERVE};
+use crate::text::Text as _;
 use crate::{
     Agent, Assertions, CompileCommands, ExecutionMode, InlineCaches, Intrinsics, Log, Machine, Stream, Verification,
 };
@@ -196,8 +197,20 @@ options! {
             /// `-Xbootclasspath/a`: directories and jars.
             boot_class_path: Vec<PathBuf> = Vec::new(),
         };
-    "-javaagent:<jar=options>", "Runs a Java agent before `main`.", |p, a| p.add_agent(a.value),
+    "-javaagent:<jar=options>", "Runs a Java agent before `main`.", |p, a| p.add_agent(("instrument".as_ref(), Some(a.value)), false),
         keeps { agents: Vec<Agent> = Vec::new() };
+    "-agentlib:<name=options>", "Loads a [native agent](agents.md), such as `jdwp` for a debugger.",
+        |p, a| p.add_agent(a.value.cut(b'='), false);
+    "-agentpath:<file=options>", "The same, by its path.", |p, a| p.add_agent(a.value.cut(b'='), true);
+    "-Xrun<name:options>", "The old form of `-agentlib`.", |p, a| p.add_agent(a.value.cut(b':'), false);
+    "±EnableDynamicAgentLoading", "Lets tools load agents into the running VM. On by default, with a warning from JDK 21 on.",
+        |p, a| p.options.dynamic_agent_loading = Some(a.on),
+        keeps { dynamic_agent_loading: Option<bool> = None },
+        shows { "EnableDynamicAgentLoading" => |o| Switch(o.dynamic_agent_loading != Some(false)) };
+    "±AllowRedefinitionToAddDeleteMethods", "Lets a redefinition add and delete private methods that are static or final.",
+        |p, a| p.options.redefinition_adds_methods = a.on,
+        keeps { redefinition_adds_methods: bool = false },
+        shows { "AllowRedefinitionToAddDeleteMethods" => |o| Switch(o.redefinition_adds_methods) };
     "--enable-preview", "Allows class files that use preview features.", |p, _| p.options.enable_preview = true,
         keeps { enable_preview: bool = false };
 

@@ -84,7 +84,7 @@ pub(super) const ROWS: &[Row] = &[
     inert(
         "Monitoring and diagnostic output that Peaberry does not produce.",
         "-verbose:jni -verbose:module -Xlog:async -Xlog:async:<mode> AsyncLogBufferSize= BCEATraceLevel= ±CITime
-         ±DTraceAllocProbes ±DTraceMethodProbes ±DTraceMonitorProbes ±DebugNonSafepoints ±EnableDynamicAgentLoading
+         ±DTraceAllocProbes ±DTraceMethodProbes ±DTraceMonitorProbes ±DebugNonSafepoints
          ±ExtendedDTraceProbes ±FlightRecorder FlightRecorderOptions= ±JavaMonitorsInStackTrace
          LogClassLoadingCauseFor= NativeMemoryTracking= ±OmitStackTraceInFastThrow ±PerfAllowAtExitRegistration
          ±PerfBypassFileSystemCheck PerfDataMemorySize= PerfDataSamplingInterval= ±PerfDisableSharedMem
@@ -137,7 +137,7 @@ pub(super) const ROWS: &[Row] = &[
     ),
     inert(
         "HotSpot's object layout, locking, threads and other internals.",
-        "±AdjustStackSizeForTLS ±AllowRedefinitionToAddDeleteMethods ±AlwaysRestoreFPU
+        "±AdjustStackSizeForTLS ±AlwaysRestoreFPU
          BiasedLockingBulkRebiasThreshold= BiasedLockingBulkRevokeThreshold= BiasedLockingDecayTime=
          BiasedLockingStartupDelay= ±CompactStrings ±CriticalJNINatives ±DontYieldALot ±EagerXrunInit
          ±ExecutingUnitTests ±FilterSpuriousWakeups ±ForceTimeHighResolution GuaranteedSafepointInterval=

@@ -8,10 +8,6 @@ const fn refused(spellings: &'static str, note: &'static str) -> Row {
 }
 
 pub(super) const ROWS: &[Row] = &[
-    refused(
-        "-agentlib:<library> -agentpath:<library> -Xrun<library>",
-        "Debuggers and native agents need JVMTI, which Peaberry does not have.",
-    ),
     refused("StartFlightRecording=<options>", "There is no flight recorder."),
     refused(
         "-Xshare:dump ±DumpSharedSpaces ArchiveClassesAtExit=<file> ±AutoCreateSharedArchive ±DynamicDumpSharedSpaces

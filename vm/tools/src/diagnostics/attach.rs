@@ -106,10 +106,12 @@ fn serve(thread: &mut Mutator, listener: &UnixListener) {
         };
         let Ok(request) = thread.blocked(|| read_request(&tool)) else { continue };
         let (status, text) = thread.scope(|thread| match &request[..] {
-            [version, operation, argument, ..] if version == "1" => match perform(thread, operation, argument) {
-                Ok(text) => (0, text),
-                Err(thrown) => (FAILED, exception::caught(thread, thrown) + "\n"),
-            },
+            [version, operation, arguments @ ..] if version == "1" && arguments.len() == 3 => {
+                match perform(thread, operation, arguments) {
+                    Ok(text) => (0, text),
+                    Err(thrown) => (FAILED, exception::caught(thread, thrown) + "\n"),
+                }
+            }
             _ => (BAD_VERSION, String::new()),
         });
         thread.blocked(|| _ = write!(tool, "{status}\n{text}"));
@@ -131,7 +133,8 @@ fn read_request(tool: &UnixStream) -> io::Result<Vec<String>> {
     parts.map(|part| Ok(String::from_utf8_lossy(&part?).into())).collect()
 }
 
-fn perform(thread: &mut Mutator, operation: &str, argument: &str) -> Throws<String> {
+fn perform(thread: &mut Mutator, operation: &str, arguments: &[String]) -> Throws<String> {
+    let argument = &arguments[0];
     match operation {
         "jcmd" => commands::execute(thread, argument),
         "threaddump" => commands::execute(thread, "Thread.print"),
@@ -139,9 +142,7 @@ fn perform(thread: &mut Mutator, operation: &str, argument: &str) -> Throws<Stri
         "dumpheap" => commands::dump_heap(thread, argument),
         "properties" => commands::properties(thread, &SYSTEM_PROPERTIES),
         "agentProperties" => commands::properties(thread, &AGENT_PROPERTIES),
-        "load" => {
-            throw!(thread, UnsupportedOperationException, "Peaberry loads agents only at start-up, with -javaagent")
-        }
+        "load" => commands::load_agent(thread, argument, arguments[1] == "true", &arguments[2]),
         _ => throw!(thread, UnsupportedOperationException, "Peaberry has no attach operation {operation}"),
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 use std::path::Path;
 
-use peaberry_options::VM_NAME;
+use peaberry_options::{Agent, VM_NAME};
 use peaberry_platform::process::with_process_id;
 use peaberry_runtime::collection::Cause;
 use peaberry_runtime::handle::Nullable;
@@ -42,6 +42,14 @@ pub const COMMANDS: &[Command] = commands! {
     "GC.run", "Runs a full collection.", true, |thread, _| {
         vm().heap.collect(thread, Cause::Requested);
         Ok(String::new())
+    };
+    "JVMTI.agent_load", "Loads the native or Java agent named, with any options.", false, |thread, arguments| {
+        let (path, options) = first_word(arguments);
+        match (path.trim_matches(['"', '\'']), options.trim_matches(['"', '\''])) {
+            (jar, "") if jar.ends_with(".jar") => load_agent(thread, "instrument", false, jar),
+            (jar, options) if jar.ends_with(".jar") => load_agent(thread, "instrument", false, &format!("{jar}={options}")),
+            (library, options) => load_agent(thread, library, true, options),
+        }
     };
     "ManagementAgent.start_local", "Lets JConsole and the like connect.", false, |thread, _| {
         threads::adopt_service(thread, super::attach::NAME)?;
@@ -88,6 +96,12 @@ pub(super) fn properties(thread: &mut Mutator, serialise: &KnownMethod) -> Throw
     threads::adopt_service(thread, super::attach::NAME)?;
     let bytes: Option<Handle> = serialise.call(thread, &[])?;
     Ok(String::from_utf8_lossy(&bytes.obj(thread).map(Obj::to_vec).unwrap_or_default()).into())
+}
+
+pub(super) fn load_agent(thread: &mut Mutator, library: &str, is_path: bool, options: &str) -> Throws<String> {
+    threads::adopt_service(thread, super::attach::NAME)?;
+    let agent = Agent { library: library.into(), is_path, options: Some(options.into()) };
+    peaberry_jvmti::attach(thread, &agent).map(|code| format!("return code: {code}\n"))
 }
 
 pub(super) fn dump_heap(thread: &mut Mutator, file: &str) -> Throws<String> {

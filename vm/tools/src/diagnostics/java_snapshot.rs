@@ -70,8 +70,7 @@ impl<'s> Activity<'s> {
         let all = || Stack::of(subject).java_frames();
         let is_listed = |frame: &JavaFrame| is_shown(frame) && !continuation::is_yield(frame);
         let frames: Vec<_> = all().filter(is_listed).take(vm().options.max_java_stack_trace_depth).collect();
-        // The handles keep the classes loaded.
-        frames.iter().for_each(|frame| _ = thread.mirror_of(frame.method.holder()));
+        frames.iter().for_each(|frame| frame.keep(thread));
         let listed_depth = |depth| all().take(depth).filter(is_listed).count() as i32;
         let is_waiting = all().next().is_some_and(|top| top.method.name() == "wait0");
         let held = locks::entered_by(thread, subject, subject.awaited.get(thread).filter(|_| is_waiting)).into_iter();

@@ -77,10 +77,7 @@ impl<'s> Snapshot<'s> {
             }
             frames.extend(all().filter(is_shown).take(detail.frames - frames.len()));
         }
-        for class in frames.iter().map(|frame| frame.method.holder()).filter(|class| !class.domain.is_permanent) {
-            // Keeps it loaded.
-            thread.mirror_of(class);
-        }
+        frames.iter().for_each(|frame| frame.keep(thread));
         let status = java_thread::status(object);
         let (awaited, owner) = match subject.innermost().awaited.get(thread) {
             Some(lock) => (Some(lock), vm().monitors.owner(thread, lock).and_then(|word| owners.get(&word).copied())),

@@ -20,6 +20,7 @@ pub(super) fn counter(body: BodyRef, bci: u16) -> Option<CallCounter> {
         0
     }
     let tally = profile::tally(body, bci)?;
+    tally.bind(body);
     let (function, argument) = (count as *const () as u64, std::ptr::from_ref(tally) as u64);
     Some(CallCounter { function, argument, wants_class: tally.records_receivers() })
 }

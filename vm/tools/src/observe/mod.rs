@@ -6,7 +6,7 @@
 
 mod compiled;
 mod explain;
-mod kinds;
+
 mod output;
 pub(crate) mod profile;
 mod steps;
@@ -48,7 +48,7 @@ pub fn initialise() -> Result<(), String> {
 
 impl Probes for Observers {
     fn observed(&self, method: &Method) -> Observed {
-        Observed { calls: profile::enrol(method), instructions: trace::follows(method) }
+        Observed { calls: profile::enrol(method), instructions: trace::follows(method), steps: false }
     }
 
     unsafe fn reached(&self, thread: &mut Mutator, frame: &Frame, probe: &[Word; 2]) -> Throws<()> {
@@ -153,7 +153,7 @@ fn invoke_of(kind: InvokeKind) -> Invoke {
 
 /// What calling an abstract method or an error stub throws.
 fn error_of(method: &Method) -> Option<&'static str> {
-    match method.kind {
+    match method.kind() {
         MethodKind::Abstract => Some("AbstractMethodError"),
         MethodKind::NotPublic => Some("IllegalAccessError"),
         MethodKind::ConflictingDefaults => Some("IncompatibleClassChangeError"),

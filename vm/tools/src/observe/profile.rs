@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
-use peaberry_classfile::{Constant, Instruction, InvokeKind, descriptor, instructions};
+use peaberry_classfile::{Constant, Instruction, InvokeKind, decode, descriptor, instructions};
 use peaberry_formats::profile::*;
 use peaberry_runtime::body::Word;
 use peaberry_runtime::call_site::{CallSite, Origin, Tier};
+use peaberry_runtime::class::{Declaration, PoolRef};
 use peaberry_runtime::{BodyRef, ClassRef, Method, Mutator, Obj, Throws};
 use peaberry_vm::{linking, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,12 +24,20 @@ static RECORDS: LazyLock<Mutex<Records>> = LazyLock::new(Mutex::default);
 #[derive(Default)]
 struct Records {
     /// By the class's id and the method's index. They are kept after the class is unloaded.
-    methods: FxHashMap<(u32, usize), &'static Calls>,
+    methods: FxHashMap<(u32, usize), Versions>,
     /// By the address of a cache in compiled code: its copy's position in the tally, and its own in the copy.
     caches: FxHashMap<usize, (&'static Tally, usize, usize)>,
     events: Vec<CompilerEvent>,
     /// Code may deoptimise at one place any number of times; only the first is kept.
     seen: FxHashSet<(u32, u8, String)>,
+}
+
+/// A redefinition adds one only if its calls differ from those of every earlier version.
+#[derive(Default)]
+struct Versions {
+    all: Vec<&'static Calls>,
+    /// The number of the pool that was asked about last, and its calls.
+    last: Option<(u64, &'static Calls)>,
 }
 
 /// The call sites of one method.
@@ -41,6 +50,7 @@ struct Calls {
     sites: Vec<(Tally, Reference)>,
 }
 
+#[derive(PartialEq)]
 struct Reference {
     line: Option<u16>,
     callee: Box<str>,
@@ -59,14 +69,23 @@ pub fn is_on() -> bool {
 /// Whether the method's calls are counted. Its sites are then listed even if none of them runs.
 pub(super) fn enrol(method: &Method) -> bool {
     if is_on() && !method.holder().loader().is_boot() {
-        calls_of(method);
+        calls_of(method, method.declaration().pool, || method.declaration());
     }
     is_on()
 }
 
-fn calls_of(method: &Method) -> &'static Calls {
-    let key = (method.holder().id, method.index());
-    RECORDS.lock().methods.entry(key).or_insert_with(|| Box::leak(Box::new(Calls::of(method))))
+fn calls_of(method: &Method, pool: PoolRef, declaration: impl FnOnce() -> Declaration) -> &'static Calls {
+    let (key, mut records) = ((method.holder().id, method.index()), RECORDS.lock());
+    let Versions { all, last } = records.methods.entry(key).or_default();
+    if let Some((_, calls)) = last.filter(|last| last.0 == pool.number) {
+        return calls;
+    }
+    let new = Calls::of(method, declaration());
+    let calls = all.iter().copied().find(|known| known.sites().eq(new.sites())).unwrap_or_else(|| {
+        all.push(Box::leak(Box::new(new)));
+        all[all.len() - 1]
+    });
+    last.insert((pool.number, calls)).1
 }
 
 /// The tally of the instruction at a frame's bytecode index, if it is a call and calls are being counted.
@@ -74,7 +93,7 @@ pub fn tally(body: BodyRef, bci: u16) -> Option<&'static Tally> {
     if !is_on() {
         return None;
     }
-    let calls = calls_of(body.method);
+    let calls = calls_of(body.method, body.pool, || body.declaration());
     let position = calls.sites.binary_search_by_key(&body.original_bci(bci), |site| site.0.bci).ok()?;
     Some(&calls.sites[position].0)
 }
@@ -107,12 +126,16 @@ fn link(thread: &mut Mutator, body: BodyRef, probe: &[Word; 2]) -> Throws<&'stat
     let (tally, caller) =
         (tally(body, probe[0].a() as u16).expect("the probe stands before a call"), body.method.holder());
     if tally.kind != InvokeKind::Dynamic {
+        let Ok((Instruction::Invoke(_, index), _)) = decode(body.bytecode().bytecode, probe[0].a() as u16) else {
+            unreachable!("the probe stands before a call")
+        };
         thread.scope(|thread| {
-            let (named, resolved) = linking::method_for_instruction(thread, body.pool, tally.kind, tally.index)?;
+            let (named, resolved) = linking::method_for_instruction(thread, body.pool, tally.kind, index)?;
             linking::bind(caller, tally.kind, named, resolved).map_err(|failure| failure.raise(thread))?;
             if tally.kind == InvokeKind::Static { linking::initialise(thread, resolved.holder()) } else { Ok(()) }
         })?;
     }
+    tally.bind(body);
     probe[1].data().store(std::ptr::from_ref(tally) as u64, Release);
     Ok(tally)
 }
@@ -173,7 +196,10 @@ pub(super) fn write() {
     FILE.close(|out| {
         let (mut methods, compiler_events) = {
             let records = RECORDS.lock();
-            (Vec::from_iter(records.methods.iter().map(|(&key, &calls)| (key, calls))), records.events.clone())
+            (
+                Vec::from_iter(records.methods.iter().map(|(&key, versions)| (key, versions.all.clone()))),
+                records.events.clone(),
+            )
         };
         methods.sort_unstable_by_key(|&(key, _)| key);
         let options = &vm().options;
@@ -183,7 +209,7 @@ pub(super) fn write() {
             inline_caches: options.inline_caches.name().into(),
             itable_lookup: if options.scan_itables { "scan" } else { "hash" }.into(),
             duration_ms: now(),
-            sites: methods.iter().flat_map(|(_, calls)| calls.report()).collect(),
+            sites: methods.iter().flat_map(|(_, versions)| versions).flat_map(|calls| calls.report()).collect(),
             compiler_events,
         };
         peaberry_formats::write(out, &profile)
@@ -191,9 +217,13 @@ pub(super) fn write() {
 }
 
 impl Calls {
-    fn of(method: &Method) -> Self {
-        let (class, code) = (method.holder(), method.code().expect("a method that makes calls has code"));
-        let pool = class.constants();
+    fn sites(&self) -> impl Iterator<Item = (u16, InvokeKind, &Reference)> {
+        self.sites.iter().map(|(tally, reference)| (tally.bci, tally.kind, reference))
+    }
+
+    fn of(method: &Method, Declaration { pool: version, member }: Declaration) -> Self {
+        let (class, pool) = (method.holder(), version.constants());
+        let code = member.code(pool).expect("a method that makes calls has code");
         let site = |(bci, instruction)| {
             let Instruction::Invoke(kind, index) = instruction else { return None };
             let callee = match pool.get(index)? {
@@ -202,7 +232,7 @@ impl Calls {
                 _ => return None,
             };
             let (line, descriptor) = (code.line_number(pool, bci), pool.descriptor(index)?.to_str_lossy().into());
-            Some((Tally::new(method, bci, kind, index), Reference { line, callee: callee.into(), descriptor }))
+            Some((Tally::new(bci, kind), Reference { line, callee: callee.into(), descriptor }))
         };
         let module = class.module().name.as_deref().unwrap_or_default();
         Self {

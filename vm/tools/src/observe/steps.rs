@@ -8,10 +8,10 @@ use peaberry_formats::trace::{Event, Local, Step};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{BodyRef, Method, Mutator, Obj};
 use peaberry_vm::known::{CLASS, STRING};
+use peaberry_vm::slots::Kinds;
 use peaberry_vm::{java_thread, objects, text, vm};
 use rustc_hash::FxHashMap;
 
-use super::kinds::Kinds;
 use super::{name_of, source_file, trace};
 
 /// How many steps show where the interpreter takes over from deoptimised code, after the method has used up its own.
@@ -26,14 +26,12 @@ struct Followed {
     steps_left: usize,
     /// Whether the trace says that the steps have run out.
     has_said_so: bool,
-    kinds: Arc<Kinds>,
+    /// Of the body that ran last, which is kept loaded.
+    kinds: Option<(usize, Arc<Kinds>)>,
 }
 
 fn with_followed<R>(method: &Method, work: impl FnOnce(&mut Followed) -> R) -> R {
-    let start = || {
-        let kinds = method.body().map(|code| Kinds::of(method, code.bytecode())).unwrap_or_default();
-        Followed { steps_left: vm().options.trace_steps, has_said_so: false, kinds: Arc::new(kinds) }
-    };
+    let start = || Followed { steps_left: vm().options.trace_steps, has_said_so: false, kinds: None };
     work(FOLLOWED.lock().entry((method.holder().id, method.index())).or_insert_with(start))
 }
 
@@ -50,7 +48,13 @@ pub(super) fn record(thread: &Mutator, body: BodyRef, registers: *const u64, bci
     let allowed = with_followed(method, |followed| match followed.steps_left.checked_sub(1) {
         Some(left) => {
             followed.steps_left = left;
-            Ok(followed.kinds.clone())
+            let address = std::ptr::from_ref(body).addr();
+            followed.kinds.take_if(|known| known.0 != address);
+            let find = || {
+                body.pool.keep_for_good();
+                (address, Arc::new(Kinds::of(body)))
+            };
+            Ok(followed.kinds.get_or_insert_with(find).1.clone())
         }
         None => Err(std::mem::replace(&mut followed.has_said_so, true)),
     });
@@ -63,7 +67,7 @@ pub(super) fn record(thread: &Mutator, body: BodyRef, registers: *const u64, bci
 
 fn step(thread: &Mutator, code: BodyRef, registers: *const u64, bci: u16, kinds: &Kinds) -> Step {
     let method = code.method;
-    let slots = kinds.at(method, code.bytecode(), bci);
+    let slots = kinds.at(code, bci);
     let value = |register: usize, kind: Kind| {
         // SAFETY: the register is the frame's, and on every path to here it holds a value of this kind. The collector
         // updates the references among those, and deoptimisation clears the ones that are dead.

@@ -8,11 +8,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use peaberry_classfile::{Instruction, InvokeKind, instructions};
+use peaberry_classfile::{Instruction, InvokeKind, decode, instructions};
 use peaberry_formats::profile::{CompiledCopy, Dispatch, Receiver};
 use peaberry_runtime::call_site::Tier;
-use peaberry_runtime::space::Low;
-use peaberry_runtime::{Class, ClassRef, Method, MethodRef, class};
+use peaberry_runtime::{BodyRef, Class, ClassRef, MethodRef, class};
 use peaberry_vm::linking::{
     Binding, {self},
 };
@@ -22,10 +21,10 @@ use super::{error_of, name_of, now};
 pub struct Tally {
     /// The root of a trie on the bits of a class's id. Rows never move, so finding one takes no lock.
     first: OnceLock<Row>,
-    /// Read only while a call is being made, when the method is certain to be loaded.
-    method: u32,
+    /// What the call resolves to, once it has. It is read only while a call is being made, which keeps that loaded.
+    binding: OnceLock<Option<Binding>>,
     pub(super) kind: InvokeKind,
-    pub(super) index: u16,
+
     pub(super) bci: u16,
     pub(super) history: Mutex<History>,
 }
@@ -57,8 +56,8 @@ pub(super) struct Arrival {
 }
 
 impl Tally {
-    pub(super) fn new(method: &Method, bci: u16, kind: InvokeKind, index: u16) -> Self {
-        Self { first: OnceLock::new(), method: method.address(), kind, index, bci, history: Mutex::default() }
+    pub(super) fn new(bci: u16, kind: InvokeKind) -> Self {
+        Self { first: OnceLock::new(), binding: OnceLock::new(), kind, bci, history: Mutex::default() }
     }
 
     /// Constructors and `super` calls have a receiver too, but its class is of no consequence.
@@ -95,16 +94,15 @@ impl Tally {
 
     #[cold]
     fn arrival(&self, class: Option<ClassRef>) -> Arrival {
-        // SAFETY: the method is making a call.
-        let binding = self.binding(unsafe { Method::from_address(self.method) }.holder());
-        let target = |class| match &binding {
+        let binding = self.binding.get().and_then(Option::as_ref);
+        let target = |class| match binding {
             Some(Binding::Dispatched(site)) => site.select(class),
             Some(Binding::Direct(method)) => Some(*method),
             None => None,
         };
         let receiver = class.map(|class| describe(class, target(class)));
         let mut history = self.history.lock();
-        history.dispatch = Some(match &binding {
+        history.dispatch = Some(match binding {
             Some(Binding::Dispatched(site)) => match site.dispatch {
                 class::Dispatch::Direct => Dispatch::Direct,
                 class::Dispatch::Vtable(_) => Dispatch::Vtable,
@@ -120,10 +118,15 @@ impl Tally {
         Arrival { order, ms: now(), after_calls, receiver }
     }
 
-    /// `None` for `invokedynamic`.
-    fn binding(&self, caller: ClassRef) -> Option<Binding> {
-        let named = caller.pool.class(caller.constants().member(self.index)?.class_index)?;
-        linking::bind(caller, self.kind, named, caller.pool.method(self.index)?).ok()
+    /// Comes before a body's first count, when its reference has been resolved.
+    pub(super) fn bind(&self, body: BodyRef) {
+        self.binding.get_or_init(|| {
+            let (Instruction::Invoke(_, index), _) = decode(body.original().bytecode, self.bci).ok()? else {
+                return None;
+            };
+            let named = body.pool.class(body.pool.constants().member(index)?.class_index)?;
+            linking::bind(body.pool.holder(), self.kind, named, body.pool.method(index)?).ok()
+        });
     }
 
     /// In no order.

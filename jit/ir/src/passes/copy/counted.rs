@@ -77,6 +77,14 @@ pub(super) struct Affine {
 }
 
 impl Copier<'_> {
+    /// Whether the loop just counts to a limit that it can reach, so that its code may stay in use until then.
+    pub(super) fn ends_by_itself(&self, inner: &Loop) -> bool {
+        let counted =
+            || Counted::find(self.old, inner, |block| self.always_runs(block, inner), |value| self.is_copied(value));
+        let is_within_reach = |limit| self.old.as_integer(limit).is_none_or(|limit| limit.unsigned_abs() <= 1 << 32);
+        inner.is_innermost && counted().is_some_and(|counted| is_within_reach(counted.limit))
+    }
+
     pub(super) fn affine(&mut self, old: Value, counter: Value) -> Option<Affine> {
         self.affine_within(old, counter, 7)
     }

@@ -129,6 +129,10 @@ impl Copier<'_> {
             }
             is_brief |= self.plan.range_checks && self.remove_range_checks(inner, phis, &entry);
         }
+        if self.plan.hoist && self.ends_by_itself(inner) {
+            let starts = self.old[inner.header].nodes.iter().filter(|&&node| self.old[node].op == Op::Iteration);
+            starts.for_each(|start| self.is_done[start.index()] = true);
+        }
         let main_loop = self.plan_main_loop(inner);
         // A loop that has to poll goes round its main loop, which then need not.
         let (before, within) = if is_brief { (main_loop, None) } else { (None, main_loop) };

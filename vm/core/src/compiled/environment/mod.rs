@@ -65,7 +65,7 @@ fn method_id(method: &Method) -> MethodId {
 
 /// Whether calling it does more than throw.
 fn is_callable(method: &MethodRef) -> bool {
-    matches!(method.kind, MethodKind::Bytecode | MethodKind::Native)
+    matches!(method.kind(), MethodKind::Bytecode | MethodKind::Native)
 }
 
 impl<'t> Compilation<'t> {
@@ -81,12 +81,27 @@ impl<'t> Compilation<'t> {
     fn body_of(&self, method: MethodId) -> Option<BodyRef> {
         match self.bodies.borrow_mut().entry(method) {
             Entry::Occupied(known) => Some(known.get().0),
-            Entry::Vacant(place) => Some(place.insert((method_of(method).body()?, None)).0),
+            Entry::Vacant(place) => {
+                let method = method_of(method);
+                let mut body = method.body();
+                // Only a body of a later version can be freed while its class is loaded.
+                if method.holder().is_redefined() {
+                    body = self.running(|thread| method.body().inspect(|body| body.pool.keep(thread)));
+                }
+                Some(place.insert((body?, None)).0)
+            }
         }
     }
 
     pub fn body_at(&self, site: Site) -> BodyRef {
         self.body_of(site.method).expect("the compiler has been given this bytecode")
+    }
+
+    fn note_replaced(&self, method: MethodRef) {
+        let replaced = &mut self.attachments.borrow_mut().replaced;
+        if !replaced.contains(&method) {
+            replaced.push(method);
+        }
     }
 
     fn profiled<R>(&self, site: Site, read: impl FnOnce(&InstructionProfiles, u16) -> R) -> R {
@@ -191,10 +206,12 @@ impl Environment for Compilation<'_> {
 
     fn bytecode(&self, method: MethodId) -> Option<Bytecode<'_>> {
         let (method, holder) = (method_of(method), method_of(method).holder());
-        if method.kind != MethodKind::Bytecode || (holder.state() == State::Loaded && method.body().is_none()) {
+        if method.kind() != MethodKind::Bytecode || (holder.state() == State::Loaded && method.body().is_none()) {
             return None;
         }
-        vm().translate(method).ok()?;
+        if method.body().is_none() {
+            self.running(|_| (method.kind() == MethodKind::Bytecode).then(|| vm().translate(method).ok())?)?;
+        }
         let code = self.body_of(method_id(method)).filter(|code| !code.records_monitors)?;
         let handlers = code.catch_clauses.iter().map(|clause| Handler {
             start: clause.handler.start.into(),
@@ -212,11 +229,20 @@ impl Environment for Compilation<'_> {
 
     fn routine(&self, method: MethodId) -> Option<Routine> {
         let (entry, writes) = vm().library.routine(method_of(method), &vm().options)?;
+        self.note_replaced(method_of(method));
         Some(Routine { method, address: entry as usize as u64, writes })
     }
 
     fn is_intrinsic_disabled(&self, method: MethodId) -> bool {
-        tables::is_disabled(method_of(method), &vm().options)
+        let is_disabled = tables::is_disabled(method_of(method), &vm().options);
+        if !is_disabled {
+            self.note_replaced(method_of(method));
+        }
+        is_disabled
+    }
+
+    fn is_redefinable(&self, method: MethodId) -> bool {
+        !method_of(method).holder().is_hidden
     }
 
     fn caller_class(&self, methods: &[MethodId]) -> Option<ClassId> {
@@ -283,7 +309,7 @@ impl Environment for Compilation<'_> {
     }
 
     fn invocations(&self, method: MethodId) -> u32 {
-        method_of(method).body().map_or(0, policy::invocations)
+        self.body_of(method).map_or(0, policy::invocations)
     }
 
     fn branch_profile(&self, site: Site) -> (u32, u32) {

@@ -114,7 +114,7 @@ impl Question {
             Binding::Dispatched(ref site) => self.without_lookup(site.resolved, story),
             Binding::Direct(method) => self.without_lookup(method, story),
         };
-        match selected.kind {
+        match selected.kind() {
             MethodKind::Abstract => tell!(story, rule, "The selected method is abstract."),
             MethodKind::NotPublic => {
                 tell!(story, rule, "The selected method must be public or private, and this one is neither.");
@@ -149,7 +149,7 @@ impl Question {
                 tell!(story, "JVMS 5.4.6", "{class} declares no {}{}.", signature.name, signature.descriptor);
                 return false;
             };
-            let is_selected = method == selected || (selected.kind == MethodKind::NotPublic && method.is_virtual());
+            let is_selected = method == selected || (selected.kind() == MethodKind::NotPublic && method.is_virtual());
             let (rule, why) = match () {
                 () if method == resolved => ("JVMS 5.4.6", "is the resolved method itself, and is selected".into()),
                 () if is_selected => ("JVMS 5.4.5", format!("can override {}, and is selected", overriding(resolved))),

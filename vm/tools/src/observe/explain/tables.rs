@@ -42,7 +42,7 @@ fn slot(class: ClassRef, index: u32, method: MethodRef, before: Option<MethodRef
         _ => Origin::New,
     };
     // The stub belongs to this class, but the method that is not public may be a superclass's.
-    let hidden = class.inherited_method(method.signature()).filter(|_| method.kind == MethodKind::NotPublic);
+    let hidden = class.inherited_method(method.signature()).filter(|_| method.kind() == MethodKind::NotPublic);
     Slot {
         index,
         method: with_parameters(method),

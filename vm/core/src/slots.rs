@@ -3,27 +3,28 @@
 use std::collections::BTreeSet;
 
 use peaberry_classfile::{
-    BasicType, Code, Constant, ConstantPool, Instruction, Kind, MethodDescriptor, decode, instructions,
+    BasicType, Constant, ConstantPool, Instruction, Kind, MethodDescriptor, decode, instructions,
 };
-use peaberry_runtime::Method;
+use peaberry_runtime::Body;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// `None` stands for the second half of a long or double, and for a slot on which paths disagree.
 #[derive(Clone, Default)]
-pub(super) struct Slots {
+pub struct Slots {
     pub locals: Vec<Option<Kind>>,
     pub stack: Vec<Option<Kind>>,
 }
 
 /// The slots where paths meet; the rest follow from those.
 #[derive(Default)]
-pub(super) struct Kinds {
+pub struct Kinds {
     at_merges: FxHashMap<u16, Slots>,
     changed: BTreeSet<u16>,
 }
 
 impl Kinds {
-    pub fn of(method: &Method, code: Code) -> Self {
+    pub fn of(body: &Body) -> Self {
+        let (method, code) = (body.method, body.bytecode());
         let targets = instructions(code.bytecode).flat_map(|(_, instruction)| instruction.targets());
         let merges: FxHashSet<u16> = targets.chain(code.handlers().map(|handler| handler.handler)).collect();
         let mut entry = Slots::default();
@@ -38,7 +39,7 @@ impl Kinds {
                     kinds.merge(handler.handler, &slots.locals, &[Some(Kind::Reference)]);
                 }
                 let (instruction, next) = decode(code.bytecode, bci).expect("the code is verified");
-                slots.apply(instruction, method.holder().constants());
+                slots.apply(instruction, body.pool.constants());
                 let joins = instruction.falls_through() && merges.contains(&next);
                 for target in instruction.targets().chain(joins.then_some(next)) {
                     kinds.merge(target, &slots.locals, &slots.stack);
@@ -65,12 +66,12 @@ impl Kinds {
     }
 
     /// Before an instruction that can be reached.
-    pub fn at(&self, method: &Method, code: Code, wanted: u16) -> Slots {
+    pub fn at(&self, body: &Body, wanted: u16) -> Slots {
         let start = (0..=wanted).rev().find_map(|bci| Some((bci, self.at_merges.get(&bci)?.clone())));
         let (mut bci, mut slots) = start.unwrap_or((wanted, Slots::default()));
         while bci < wanted {
-            let (instruction, next) = decode(code.bytecode, bci).expect("the code is verified");
-            slots.apply(instruction, method.holder().constants());
+            let (instruction, next) = decode(body.bytecode().bytecode, bci).expect("the code is verified");
+            slots.apply(instruction, body.pool.constants());
             bci = next;
         }
         slots
