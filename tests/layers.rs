@@ -10,7 +10,7 @@ use std::path::Path;
 use peaberry_harness::repository;
 
 /// From the bottom up.
-const CRATES: [&str; 17] = [
+const CRATES: [&str; 18] = [
     "runtime/release",
     "runtime/classfile",
     "runtime/verifier",
@@ -24,6 +24,7 @@ const CRATES: [&str; 17] = [
     "vm/options",
     "vm/core",
     "vm/library",
+    "vm/jvmti",
     "vm/tools",
     "vm/boot",
     "vm/libjvm",

@@ -21,6 +21,7 @@ macro_rules! programs {
 }
 
 programs! {
+    block_hound: "BlockingCalls",
     spring_boot: "SpringBoot",
     netty: "NettyEcho",
     kotlin_compiler: "KotlinCompiler",
@@ -28,21 +29,37 @@ programs! {
     commons_collections: "CommonsCollections",
 }
 
-/// Builds and tests the project on a VM whose name starts with `vm`, and gives JaCoCo's figures.
-fn coverage(java_home: &Path, vm: &str) -> String {
+/// Builds a project and runs its tests, so many, on a VM whose name starts with `vm`. Gives JaCoCo's figures.
+fn coverage(name: &str, tests: u32, java_home: &Path, vm: &str) -> String {
     let project = tempfile::tempdir().unwrap();
-    copy_tree(&repository().join("tests/ecosystem/maven"), project.path());
+    copy_tree(&repository().join("tests/ecosystem").join(name), project.path());
     let mut maven = Command::new("mvn");
     maven.current_dir(&project).env("JAVA_HOME", java_home).args(["--batch-mode", "verify", &format!("-Dvm={vm}")]);
     let run = run(&mut maven, "");
-    assert!(run.stdout.contains("Tests run: 4, Failures: 0, Errors: 0"), "{run}");
+    assert!(run.stdout.contains(&format!("Tests run: {tests}, Failures: 0, Errors: 0")), "{run}");
     fs::read_to_string(project.path().join("target/site/jacoco/jacoco.csv")).unwrap()
 }
 
 #[test]
 fn maven_with_surefire_and_jacoco() {
-    let expected = coverage(&jdk().home, "OpenJDK");
-    assert_eq!(coverage(&MadeHome::make().path, "Peaberry"), expected);
+    let expected = coverage("maven", 4, &jdk().home, "OpenJDK");
+    assert_eq!(coverage("maven", 4, &MadeHome::make().path, "Peaberry"), expected);
+}
+
+#[test]
+fn spring_boot_tests_with_mocked_beans_and_jacoco() {
+    let expected = coverage("spring", 2, &jdk().home, "OpenJDK");
+    assert_eq!(coverage("spring", 2, &MadeHome::make().path, "Peaberry"), expected);
+}
+
+/// Needs `gradle` on the `PATH`.
+#[test]
+fn gradle_with_kotlin_and_mockk() {
+    let (home, project) = (MadeHome::make(), tempfile::tempdir().unwrap());
+    copy_tree(&repository().join("tests/ecosystem/gradle"), project.path());
+    let mut gradle = Command::new("gradle");
+    let run = run(gradle.current_dir(&project).env("JAVA_HOME", &home.path).args(["--no-daemon", "test"]), "");
+    assert_eq!(run.lines_with(&["RatesTest", "PASSED"]).len(), 3, "{run}");
 }
 
 #[test]
@@ -63,6 +80,8 @@ fn jshell_evaluates_a_script() {
     let script = "record Pair(int a, int b) {}
         System.out.println(System.getProperty(\"java.vm.name\") + new Pair(6, IntStream.range(0, 4).sum() + 1))
         /exit\n";
-    let run = run(MadeHome::make().tool("jshell").args(["--execution", "local", "-"]), script);
-    assert_eq!(run.lines_with(&["Peaberry", "Pair[a=6, b=7]"]).len(), 1, "{run}");
+    for options in [&["-"][..], &["--execution", "local", "-"]] {
+        let run = run(MadeHome::make().tool("jshell").args(options), script);
+        assert_eq!(run.lines_with(&["Peaberry", "Pair[a=6, b=7]"]).len(), 1, "{run}");
+    }
 }

@@ -1,5 +1,6 @@
 //! Tests that need more than a program's output: command lines, signals and the VM's logs.
 
+mod agents;
 mod beside_c;
 mod compiled;
 mod exhaustion;

@@ -98,7 +98,7 @@ fn agents_transform_classes_as_they_load() {
         assert!(expected.stdout.contains("[after.]"), "{expected}");
         run(Vm::Peaberry, line).compare(&expected).unwrap_or_else(|difference| panic!("{line}\n{difference}"));
     }
-    for (jar, cause) in [("absent.jar", "NoSuchFileException"), ("launcher.jar", "Premain-Class")] {
+    for (jar, cause) in [("absent.jar", "Error opening zip file"), ("launcher.jar", "Premain-Class")] {
         let refused = run(Vm::Peaberry, &format!("-javaagent:{jar} -cp classes Agent"));
         assert!(refused.code == 1 && refused.stderr.contains(jar) && refused.stderr.contains(cause), "{refused}");
     }

@@ -141,7 +141,9 @@ fn fixed_attributes<'a>(file: &ClassFile<'a>) -> impl PartialEq + use<'a> {
     let (attributes, pool) = (file.attributes, &file.pool);
     let names =
         |indices: Indices| FxHashSet::<&Mutf8>::from_iter(indices.iter().filter_map(|index| pool.class_name(index)));
-    let components = attributes.record(pool).map(|all| Vec::from_iter(all.iter().map(|it| (it.name, it.descriptor))));
+    let components = attributes
+        .record(pool)
+        .map(|all| Vec::from_iter(all.iter().map(|it| (it.name, it.descriptor, it.attributes.signature(pool)))));
     let host = attributes.nest_host(pool).and_then(|index| pool.class_name(index));
     (host, names(attributes.nest_members(pool)), attributes.permitted_subclasses(pool).map(names), components)
 }

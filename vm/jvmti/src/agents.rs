@@ -10,13 +10,25 @@ use peaberry_options::Agent;
 use peaberry_runtime::events::{self, Listener};
 use peaberry_runtime::{Mutator, Throws};
 use peaberry_vm::known::KnownMethod;
-use peaberry_vm::{strings, vm};
+use peaberry_vm::{linking, loading, strings, vm};
 
 use crate::event::Event;
 use crate::post::{self, Argument};
 use crate::{capability, environment, listener, modules, phase, table, tags};
 
 static LOAD_MODULE: KnownMethod = modules::MODULES.method("loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
+
+const USUAL_EXCEPTIONS: [&str; 9] = [
+    "java/lang/ArithmeticException",
+    "java/lang/ArrayStoreException",
+    "java/lang/ClassCastException",
+    "java/lang/ClassNotFoundException",
+    "java/lang/IllegalArgumentException",
+    "java/lang/IllegalMonitorStateException",
+    "java/lang/NoClassDefFoundError",
+    "java/lang/NullPointerException",
+    "java/lang/RuntimeException",
+];
 
 /// A name is looked for among the JDK's libraries, and then where the system looks.
 fn open(agent: &Agent) -> Result<usize, String> {
@@ -72,6 +84,12 @@ pub fn announce_start(thread: &mut Mutator, is_early: bool) {
 
 /// Java agents and the debugger's transport start here.
 pub fn announce_initialised(thread: &mut Mutator) {
+    // A debugger expects to find these at once, as it does on HotSpot.
+    for name in USUAL_EXCEPTIONS.iter().filter(|_| vm().debugger.get().is_some()) {
+        loading::boot_class(thread, name)
+            .and_then(|class| linking::link(thread, class))
+            .unwrap_or_else(|_| thread.pending_exception.set(None));
+    }
     phase::enter(phase::LIVE);
     listener::catch_up(thread);
     post::to_all(thread, Event::VmInit, &[Argument::Thread]);
@@ -107,6 +125,28 @@ pub fn attach(thread: &mut Mutator, agent: &Agent) -> Throws<i32> {
     AGENT_LIBRARIES.lock().extend(is_new.then_some(library));
     let java_vm = std::ptr::from_ref::<&_>(&JAVA_VM).expose_provenance();
     Ok(post::call(thread, on_attach, java_vm, &[Argument::pointer(options_of(agent)), Argument::Word(0)]) as i32)
+}
+
+/// Has a `jdwp` agent that was started with `onjcmd=y` listen. Says where it does.
+pub fn start_debugging(thread: &mut Mutator) -> Throws<String> {
+    let libraries = AGENT_LIBRARIES.lock().clone();
+    let start = libraries.into_iter().find_map(|library| find(library, c"debugInit_startDebuggingViaCommand"));
+    let start = start.ok_or_else(|| raise!(thread, IllegalStateException, "No jdwp agent with onjcmd=y is loaded"))?;
+    let (mut texts, mut is_first) = ([std::ptr::null::<c_char>(); 2], false);
+    let places = [(&raw mut texts[0]).cast(), (&raw mut texts[1]).cast(), &raw mut is_first]
+        .map(|place| Argument::pointer(place));
+    let jni = thread.jni_env::<()>().expose_provenance();
+    let arguments = [&[Argument::object(thread.carrier.handle(thread))], &places[..]].concat();
+    let error = post::call(thread, start, jni, &arguments) as *const c_char;
+    // SAFETY: the agent gives null, or texts of its own.
+    let text = |text: *const c_char| unsafe { text.as_ref().map(|start| CStr::from_ptr(start).to_string_lossy()) };
+    Ok(match (text(error), texts.map(|it| text(it).unwrap_or_default())) {
+        (Some(error), _) => format!("Debugging has not been enabled: {error}\n"),
+        (None, [transport, address]) => {
+            let state = if is_first { "has been started" } else { "is already active" };
+            format!("Debugging {state}.\nTransport : {transport}\nAddress : {address}\n")
+        }
+    })
 }
 
 struct Ending;

@@ -50,4 +50,4 @@ mod table;
 
 mod agents;
 
-pub use agents::{announce_initialised, announce_start, attach, load_agents};
+pub use agents::{announce_initialised, announce_start, attach, load_agents, start_debugging};

@@ -72,11 +72,20 @@ fn fold_into_accesses(graph: &mut Graph) {
 fn add_polls(graph: &mut Graph) {
     let ranks = graph.ranks();
     for block in graph.order.clone() {
-        let is_header = graph[block].predecessors.iter().any(|from| ranks[from.index()] >= ranks[block.index()]);
-        if !is_header || graph[block].is_brief {
+        let latches: Vec<_> = graph[block]
+            .predecessors
+            .iter()
+            .copied()
+            .filter(|from| ranks[from.index()] >= ranks[block.index()])
+            .collect();
+        if latches.is_empty() || graph[block].is_brief {
             continue;
         }
-        if let Some(start) = graph[block].nodes.iter().copied().find(|&node| graph[node].op == Op::Iteration) {
+        // A main loop may have come between the header and the rest of an iteration.
+        let always_run = [block].into_iter().chain(latches.first().copied().filter(|_| latches.len() == 1));
+        if let Some(start) =
+            always_run.flat_map(|block| &graph[block].nodes).copied().find(|&node| graph[node].op == Op::Iteration)
+        {
             graph[start].op = Op::Poll;
         } else {
             let first = graph[block].nodes.first().copied().unwrap_or(graph[block].terminator);

@@ -85,11 +85,21 @@ pub enum MethodKind {
     NotPublic,
     /// Fills a slot for which several default methods qualify, and throws `IncompatibleClassChangeError`.
     ConflictingDefaults,
+    /// A redefinition has deleted it. Throws `NoSuchMethodError`.
+    Deleted,
     /// Passes the call on to the method that one of its arguments names.
     MethodHandle(MethodHandleIntrinsic),
 }
 
 impl MethodKind {
+    pub(super) fn of(access: u16) -> Self {
+        match access {
+            flags if flags & access::NATIVE != 0 => Self::Native,
+            flags if flags & access::ABSTRACT != 0 => Self::Abstract,
+            _ => Self::Bytecode,
+        }
+    }
+
     fn bits(self) -> u8 {
         // SAFETY: it is one byte without padding.
         unsafe { std::mem::transmute(self) }
@@ -187,11 +197,7 @@ impl Method {
             argument_slots += parameter.slots();
             upper_slots |= (parameter.slots() - 1).unbounded_shl(u32::from(argument_slots) - 1);
         }
-        let kind = match member.access {
-            flags if flags & access::NATIVE != 0 => MethodKind::Native,
-            flags if flags & access::ABSTRACT != 0 => MethodKind::Abstract,
-            _ => MethodKind::Bytecode,
-        };
+
         Self {
             entry: AtomicUsize::new(Self::interpreter_entry()),
             body: LowPtr::null(),
@@ -205,7 +211,7 @@ impl Method {
             argument_slots,
             upper_slots,
             return_type: descriptor.return_type(),
-            kind: AtomicU8::new(kind.bits()),
+            kind: AtomicU8::new(MethodKind::of(member.access).bits()),
             annotations: AtomicU16::new(0),
         }
     }

@@ -285,12 +285,10 @@ impl Class {
     /// The method that this class itself declares.
     #[inline]
     pub fn declared_method(&self, signature: Signature) -> Option<MethodRef> {
-        let index = method::find(&self.method_index, self.methods, signature);
         if self.is_redefined() {
-            self.redeclared_method(index, signature)
-        } else {
-            index.map(|index| &self.methods[index])
+            return self.method_ever_declared(signature).filter(|method| method.kind() != MethodKind::Deleted);
         }
+        method::find(&self.method_index, self.methods, signature).map(|index| &self.methods[index])
     }
 
     /// Takes a method that its first class file does not declare.

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Mutex, RwLock};
-use peaberry_classfile::{ClassFile, Constant, Member, Mutf8, Mutf8Buf, access, have_same_code};
+use peaberry_classfile::{ClassFile, Constant, Member, Mutf8, Mutf8Buf, have_same_code};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Class, ClassBytes, ClassRef, Field, Method, MethodKind, MethodRef, PoolRef, RuntimePool, Signature};
@@ -32,8 +32,8 @@ pub(super) struct History {
     /// The domain's root for the current token.
     token: Root,
     fields: Vec<Member<'static>>,
-    /// By [`Method::index`], with whether the method has been deleted.
-    methods: Vec<(Declaration, bool)>,
+    /// By [`Method::index`].
+    methods: Vec<Declaration>,
     added: Vec<MethodRef>,
     /// Dropped before their pools.
     replaced: Vec<OwnedBody>,
@@ -76,11 +76,8 @@ impl Class {
 
     /// The methods that the newest class file declares.
     pub fn current_methods(&self) -> Vec<MethodRef> {
-        let Some(history) = self.history.get().map(|history| history.read()) else {
-            return self.methods.iter().collect();
-        };
-        let all = self.methods.iter().chain(history.added.iter().copied());
-        all.zip(&history.methods).filter(|(_, (_, is_deleted))| !is_deleted).map(|(method, _)| method).collect()
+        let added = self.history.get().map_or(Vec::new(), |history| history.read().added.clone());
+        self.methods.iter().chain(added).filter(|method| method.kind() != MethodKind::Deleted).collect()
     }
 
     /// The method of that [`Method::index`].
@@ -101,15 +98,6 @@ impl Class {
             .or_else(added)
     }
 
-    /// Corrects what the first class file says of a method.
-    #[cold]
-    pub(super) fn redeclared_method(&self, first: Option<usize>, signature: Signature) -> Option<MethodRef> {
-        let history = self.history.get()?.read();
-        let added = || Some(self.methods.len() + history.added.iter().position(|it| it.signature() == signature)?);
-        let index = first.or_else(added).filter(|&index| !history.methods[index].1)?;
-        Some(self.methods.get(index).unwrap_or_else(|| history.added[index - self.methods.len()]))
-    }
-
     /// From now on calls run the methods of `version`; frames that have begun go on in their old bodies. The caller
     /// retires compiled code. `token` is any new object.
     pub fn redefine(&'static self, _: &World, Version { file, bytes, untransformed }: Version, token: Obj) {
@@ -128,23 +116,27 @@ impl Class {
         let signature = |member: &Member<'static>| Signature::new(member.name, member.descriptor);
         let mut members: FxHashMap<_, _> = current.file().methods.iter().map(|it| (signature(it), *it)).collect();
         let methods = self.methods.iter().chain(history.added.iter().copied());
-        for (method, (declared, is_deleted)) in methods.zip(&mut history.methods) {
+        for (method, declared) in methods.zip(&mut history.methods) {
             match members.remove(&method.signature()) {
                 Some(member) => {
                     let new = Declaration { pool: current, member };
-                    history.replaced.extend(method.redeclare(!declared.is_equivalent(new), member));
-                    (*declared, *is_deleted) = (new, false);
+                    history
+                        .replaced
+                        .extend(method.redeclare(!declared.is_equivalent(new), MethodKind::of(member.access)));
+                    *declared = new;
                 }
-                // Old frames may still call it.
-                None if !std::mem::replace(is_deleted, true) => declared.pool.keep_for_good(),
-                None => {}
+                None if method.kind() == MethodKind::Deleted => {}
+                None => {
+                    declared.pool.keep_for_good();
+                    history.replaced.extend(method.redeclare(true, MethodKind::Deleted));
+                }
             }
         }
         for &member in current.file().methods.iter().filter(|member| members.contains_key(&signature(member))) {
             // The method's name lies in these bytes.
             current.keep_for_good();
             history.added.push(self.adopt_method(Method::new(member)));
-            history.methods.push((Declaration { pool: current, member }, false));
+            history.methods.push(Declaration { pool: current, member });
         }
     }
 
@@ -196,20 +188,17 @@ impl Method {
         let holder = self.holder();
         let later = holder.history.get().and_then(|history| {
             let index = self.declared_index()?;
-            Some(history.read().methods[index].0)
+            Some(history.read().methods[index])
         });
         later.unwrap_or(Declaration { pool: &holder.pool, member: self.member })
     }
 
     /// Gives the body that it had.
-    fn redeclare(&self, is_changed: bool, member: Member) -> Option<OwnedBody> {
-        if self.kind() != MethodKind::Abstract {
-            let kind = if member.access & access::NATIVE != 0 { MethodKind::Native } else { MethodKind::Bytecode };
-            if (self.kind(), kind) != (MethodKind::Native, MethodKind::Native) {
-                self.native.store(0, Relaxed);
-            }
-            self.set_kind(kind);
+    fn redeclare(&self, is_changed: bool, kind: MethodKind) -> Option<OwnedBody> {
+        if (self.kind(), kind) != (MethodKind::Native, MethodKind::Native) {
+            self.native.store(0, Relaxed);
         }
+        self.set_kind(kind);
         self.is_changed.fetch_or(is_changed, Relaxed);
         let body = self.body.get()?;
         self.body.set(None);
@@ -254,7 +243,7 @@ impl AddedConstant {
 impl History {
     fn of(class: ClassRef) -> Self {
         REDEFINED.lock().push(class);
-        let declare = |method: &Method| (Declaration { pool: &class.pool, member: method.member }, false);
+        let declare = |method: &Method| Declaration { pool: &class.pool, member: method.member };
         let (fields, added, replaced, pools, constants, indices) = Default::default();
         let (current, token, methods) =
             (&class.pool, class.domain.root(None), class.methods.iter().map(declare).collect());

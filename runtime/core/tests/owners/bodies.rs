@@ -3,11 +3,11 @@
 use peaberry_classfile::builder::{Assembler, ClassBuilder};
 use peaberry_classfile::{Constant, Instruction, access, instructions, opcode};
 use peaberry_runtime::body::Observed;
-use peaberry_runtime::class::Signature;
+use peaberry_runtime::class::{Signature, Version};
 use peaberry_runtime::frame::Frame;
-use peaberry_runtime::{BodyRef, MethodRef};
+use peaberry_runtime::{BodyRef, MethodRef, Mutator};
 
-use crate::machine::{CLASSES, derive, parse, take_turn};
+use crate::machine::{self, CLASSES, Machine, derive, parse};
 
 /// A class whose methods each return `value` from its constant pool.
 fn version(methods: &[&str], value: i32) -> ClassBuilder {
@@ -31,32 +31,25 @@ fn methods() -> [MethodRef; 2] {
     ["run", "idle"].map(|name| class.declared_method(Signature::of(name, "()I")).unwrap())
 }
 
-fn replace(method: MethodRef, next: &ClassBuilder) -> Result<(), String> {
-    let (file, bytes) = parse(next);
-    method.holder().replace_bodies(file, bytes.into(), |_| Observed::default()).map(drop)
+fn replace(machine: &Machine, thread: &mut Mutator, method: MethodRef, next: &ClassBuilder) {
+    let ((file, bytes), token) = (parse(next), machine.heap.allocate_instance(thread, CLASSES.object).unwrap());
+    let version = Version { file, bytes: bytes.into(), untransformed: None };
+    thread.stop_the_world(|world| method.holder().redefine(world, version, token.obj(world)));
 }
 
 #[test]
 fn an_old_frame_keeps_its_code_its_constants_and_its_profile() {
-    let (_turn, [run, idle]) = (take_turn(), methods());
+    let (machine, [run, idle]) = (Machine::new(), methods());
     let old = run.translate(|_| Observed::default()).unwrap();
     old.profile.record_trap(0, 7);
     let frame = Frame::new(std::ptr::null_mut(), Some(run), Some(old), std::ptr::null_mut());
     for value in 2..5 {
-        replace(run, &version(&["idle", "run"], value)).unwrap();
-        let [new, other] = [run, idle].map(|method| method.body().unwrap());
+        machine::run(machine.thread(), |thread| replace(&machine, thread, run, &version(&["idle", "run"], value)));
+        let [new, other] = [run, idle].map(|method| method.translate(|_| Observed::default()).unwrap());
         assert_eq!([value_of(new), value_of(other)], [Some(value); 2]);
         assert!(new.method == run && new.is_current() && !new.profile.has_trapped(0, 7));
         let (running, _) = frame.java_frame().unwrap().at.unwrap();
         assert_eq!(value_of(running), Some(1));
-        assert!(running.method == run && !running.is_current() && running.profile.has_trapped(0, 7));
+        assert!(running.method == run && running.is_obsolete() && running.profile.has_trapped(0, 7));
     }
-}
-
-#[test]
-fn a_refused_replacement_changes_nothing() {
-    let (_turn, [run, idle]) = (take_turn(), methods());
-    let old = run.translate(|_| Observed::default()).unwrap();
-    assert_eq!(replace(run, &version(&["run"], 2)), Err("it has no code for 'int Versioned.idle()'".into()));
-    assert!(old.is_current() && idle.body().is_none());
 }

@@ -89,6 +89,7 @@ pub fn derive(builder: &ClassBuilder, superclass: Option<ClassRef>) -> ClassRef 
     Class::derive(Definition {
         file,
         bytes: bytes.into(),
+        untransformed: None,
         domain: Loader::boot().domain(),
         hidden_name: None,
         superclass,

@@ -119,6 +119,8 @@ public class Effects {
         Thread.sleep(700);
     }
 
+    static class Renamed { private static void former() {} }
+
     public static void premain(String argument) { say("premain " + argument); }
 
     @SuppressWarnings({"removal", "deprecation", "restricted"})
@@ -189,6 +191,7 @@ public class Effects {
             case "signal" -> signal(arguments[1]);
             case "listener" -> say(Files.exists(Path.of("/tmp/.java_pid" + PROCESS)) ? "listening" : "deaf");
             case "exhaust" -> sink = new long[1 << 24];
+            case "rename-method" -> SelfAgent.redefine(Renamed.class, SelfAgent.replace(SelfAgent.bytesOf(Renamed.class), "former", "latter"));
             case "crash" -> unsafe().putInt(8, 0);
             case "modules" -> say(ModuleLayer.boot());
             case "access" -> {

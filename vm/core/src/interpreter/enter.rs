@@ -42,6 +42,7 @@ pub(super) unsafe fn enter(thread: &mut Mutator, mut method: MethodRef, slots: *
                     let arguments = std::slice::from_raw_parts(slots, method.argument_slots.into());
                     method = invoke::target(thread, intrinsic, arguments)?;
                 }
+                MethodKind::Deleted => throw!(thread, NoSuchMethodError, "'{method}'"),
                 MethodKind::Abstract | MethodKind::NotPublic | MethodKind::ConflictingDefaults => {
                     let receiver = Obj::from_bits(thread, *slots)
                         .map(Obj::class)

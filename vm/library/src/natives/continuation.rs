@@ -220,7 +220,7 @@ fn with_suspended<R>(continuation: Obj, walk: impl FnOnce(&Thread) -> R) -> Opti
 
 /// Lends `walk` the thread of a virtual thread that has started and is not mounted. It must not reach a safepoint.
 pub fn with_unmounted<R>(object: Obj, walk: impl FnOnce(&Thread) -> R) -> Option<R> {
-    with_suspended(OWN_CONTINUATION.get(Some(object).filter(|object| VIRTUAL_THREAD.is(object.class()))?)?, walk)
+    with_suspended(VIRTUAL_THREAD.is(object.class()).then(|| OWN_CONTINUATION.get(object))??, walk)
 }
 
 struct Scheduler;

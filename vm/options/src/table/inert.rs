@@ -137,7 +137,7 @@ pub(super) const ROWS: &[Row] = &[
     ),
     inert(
         "HotSpot's object layout, locking, threads and other internals.",
-        "±AdjustStackSizeForTLS ±AlwaysRestoreFPU
+        "±AdjustStackSizeForTLS ±AlwaysRestoreFPU ±CheckIntrinsics
          BiasedLockingBulkRebiasThreshold= BiasedLockingBulkRevokeThreshold= BiasedLockingDecayTime=
          BiasedLockingStartupDelay= ±CompactStrings ±CriticalJNINatives ±DontYieldALot ±EagerXrunInit
          ±ExecutingUnitTests ±FilterSpuriousWakeups ±ForceTimeHighResolution GuaranteedSafepointInterval=

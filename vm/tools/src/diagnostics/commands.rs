@@ -62,6 +62,10 @@ pub const COMMANDS: &[Command] = commands! {
         Ok(format!("VM Arguments:\njvm_args: {}\njava_command: {command}\njava_class_path (initial): {class_path}\n", options()))
     };
     "VM.flags", "Shows the VM's options.", true, |_, _| Ok(options() + "\n");
+    "VM.start_java_debugging", "Lets a jdwp agent with onjcmd=y take a debugger.", false, |thread, _| {
+        threads::adopt_service(thread, super::attach::NAME)?;
+        peaberry_jvmti::start_debugging(thread)
+    };
     "VM.system_properties", "Shows the system properties.", true, |thread, _| properties(thread, &SYSTEM_PROPERTIES);
     "VM.uptime", "Shows how long the VM has run.", true, |_, _| Ok(format!("{:.3} s\n", vm().started.elapsed().as_secs_f64()));
     "VM.version", "Shows the versions of the VM and the JDK.", true, |_, _| {
