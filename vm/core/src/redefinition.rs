@@ -184,7 +184,7 @@ fn install(world: &World, versions: Vec<(ClassRef, Version, Handle)>) {
         let natives = || class.current_methods().into_iter().filter(|method| method.is_native());
         let function = |method: MethodRef| (natives::unwrapped_name(method), method.member.descriptor);
         let bindings: Vec<_> = natives().map(|method| (function(method), method.native.load(Relaxed))).collect();
-        class.redefine(world, version, token.obj(world));
+        world.redefine(class, version, token.obj(world));
         // What was registered for a native method goes to the one that now does its work under a prefix.
         for method in natives().filter(|method| method.native.load(Relaxed) == 0) {
             let earlier = bindings.iter().find(|binding| binding.0 == function(method));

@@ -13,8 +13,9 @@ extern crate peaberry_vm;
 // A module imports only from the groups above its own.
 mod capability;
 mod error;
-mod event;
 mod phase;
+
+mod event;
 
 mod environment;
 mod memory;
@@ -29,15 +30,17 @@ mod post;
 mod classes;
 mod groups;
 mod members;
-mod modules;
 mod monitors;
 mod raw_monitors;
-mod redefinition;
-mod stacks;
 mod system;
 mod tags;
 mod threads;
+
+mod modules;
+mod stacks;
 mod watches;
+
+mod redefinition;
 
 mod events;
 mod locals;

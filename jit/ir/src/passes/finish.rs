@@ -1,7 +1,9 @@
 //! Makes a graph ready for the backend: adds polls, and drops what only served the passes.
 
 use super::dead;
+use crate::dominators::Dominators;
 use crate::edit::Substitution;
+use crate::loops::Loops;
 use crate::*;
 
 pub(super) fn run(graph: &mut Graph) {
@@ -70,7 +72,7 @@ fn fold_into_accesses(graph: &mut Graph) {
 
 /// Every cycle has a block that an edge goes back to.
 fn add_polls(graph: &mut Graph) {
-    let ranks = graph.ranks();
+    let (ranks, mut dominators) = (graph.ranks(), None);
     for block in graph.order.clone() {
         let latches: Vec<_> = graph[block]
             .predecessors
@@ -81,11 +83,15 @@ fn add_polls(graph: &mut Graph) {
         if latches.is_empty() || graph[block].is_brief {
             continue;
         }
+        let marker =
+            |block: &BlockId| graph[*block].nodes.iter().copied().find(|&node| graph[node].op == Op::Iteration);
         // A main loop may have come between the header and the rest of an iteration.
-        let always_run = [block].into_iter().chain(latches.first().copied().filter(|_| latches.len() == 1));
-        if let Some(start) =
-            always_run.flat_map(|block| &graph[block].nodes).copied().find(|&node| graph[node].op == Op::Iteration)
-        {
+        let later_marker = || {
+            let tree = dominators.get_or_insert_with(|| Loops::find(graph).map(|_| Dominators::of(graph))).as_ref()?;
+            let body = graph.order.get(ranks[block.index()] as usize..=ranks[latches[0].index()] as usize)?;
+            body.iter().filter(|&&later| latches.iter().all(|&latch| tree.dominates(later, latch))).find_map(marker)
+        };
+        if let Some(start) = marker(&block).or_else(later_marker) {
             graph[start].op = Op::Poll;
         } else {
             let first = graph[block].nodes.first().copied().unwrap_or(graph[block].terminator);

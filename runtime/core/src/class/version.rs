@@ -13,7 +13,6 @@ use super::{Class, ClassBytes, ClassRef, Field, Method, MethodKind, MethodRef, P
 use crate::body::OwnedBody;
 use crate::object::{Obj, Raw};
 use crate::root::{Root, Strength};
-use crate::thread::World;
 use crate::{Body, metaspace};
 
 /// The classes that have a [`History`].
@@ -98,9 +97,8 @@ impl Class {
             .or_else(added)
     }
 
-    /// From now on calls run the methods of `version`; frames that have begun go on in their old bodies. The caller
-    /// retires compiled code. `token` is any new object.
-    pub fn redefine(&'static self, _: &World, Version { file, bytes, untransformed }: Version, token: Obj) {
+    /// Only with the world stopped.
+    pub(crate) fn redefine(&'static self, Version { file, bytes, untransformed }: Version, token: Obj) {
         let mut pool = Box::new(RuntimePool::new(Some(file), bytes, untransformed));
         pool.token = Some(Root::new(Strength::Owned, Some(token)));
         pool.holder.set(Some(self));

@@ -9,8 +9,9 @@ use peaberry_layout::mark::{OWNER_SHIFT, THIN};
 use peaberry_platform::process;
 use peaberry_platform::process::keeping_errno;
 
+use crate::class::Version;
 use crate::thread::{AtomicBool, AtomicUsize};
-use crate::{Mutator, Thread};
+use crate::{ClassRef, Mutator, Obj, Thread};
 
 /// How long the end of the process waits for a thread that does not stop, such as one in a JNI critical region.
 const PATIENCE_AT_END: Duration = Duration::from_secs(1);
@@ -33,6 +34,14 @@ pub struct World<'a, 's> {
     mutator: &'a Mutator<'s>,
     /// The platform threads; see [`Thread::with_mounted`].
     pub threads: &'a [&'static Thread],
+}
+
+impl World<'_, '_> {
+    /// From now on calls run the methods of `version`; frames that have begun go on in their old bodies. The caller
+    /// retires compiled code. `token` is any new object.
+    pub fn redefine(&self, class: ClassRef, version: Version, token: Obj) {
+        class.redefine(version, token);
+    }
 }
 
 impl<'s> std::ops::Deref for World<'_, 's> {

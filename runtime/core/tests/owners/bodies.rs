@@ -34,7 +34,7 @@ fn methods() -> [MethodRef; 2] {
 fn replace(machine: &Machine, thread: &mut Mutator, method: MethodRef, next: &ClassBuilder) {
     let ((file, bytes), token) = (parse(next), machine.heap.allocate_instance(thread, CLASSES.object).unwrap());
     let version = Version { file, bytes: bytes.into(), untransformed: None };
-    thread.stop_the_world(|world| method.holder().redefine(world, version, token.obj(world)));
+    thread.stop_the_world(|world| world.redefine(method.holder(), version, token.obj(world)));
 }
 
 #[test]

@@ -148,5 +148,5 @@ NATIVE(void, misuse)(JNIEnv *jni, jclass class, jobject plain) {
     SHOW(RawMonitorEnter, lock);
     SHOW(RawMonitorWait, lock, 1);
     SHOW(DestroyRawMonitor, lock);
-    show("DisposeEnvironment", (*tool)->DisposeEnvironment(tool));
+    printf("DisposeEnvironment: %d\n", (*tool)->DisposeEnvironment(tool));
 }
