@@ -27,7 +27,8 @@ functions! {
     };
     116 IterateThroughHeap, LIVE, TAG_OBJECTS => |env, thread: &mut Mutator, filter: i32, class: Option<ClassRef>, callbacks: usize, data: usize| {
         let request = Request::new(filter, class, callbacks)?;
-        Ok(each_object(env, thread, data, |walk, object| request.object(walk, object)))
+        each_object(env, thread, data, |walk, object| request.object(walk, object));
+        Ok(())
     };
     111 IterateOverHeap, LIVE, TAG_OBJECTS => |env, thread: &mut Mutator, filter: i32, callback: usize, data: usize| {
         iterate_as_of_old(env, thread, None, filter, callback, data)
@@ -39,7 +40,8 @@ functions! {
         require(callback != 0, Error::NULL_POINTER).map(|()| follow_as_of_old(env, thread, Some(start), [0, 0, callback], data))
     };
     110 IterateOverReachableObjects, LIVE, TAG_OBJECTS => |env, thread: &mut Mutator, roots: usize, locals: usize, others: usize, data: usize| {
-        Ok(follow_as_of_old(env, thread, None, [roots, locals, others], data))
+        follow_as_of_old(env, thread, None, [roots, locals, others], data);
+        Ok(())
     };
 }
 

@@ -52,9 +52,11 @@ pub fn with_results<R>(thread: &mut Mutator, body: impl FnOnce(&mut Mutator) -> 
 
 /// Zeroed memory that `Deallocate` frees, or null for none.
 pub fn allocate<T>(count: usize) -> Result<*mut T> {
+    if count == 0 {
+        return Ok(std::ptr::null_mut());
+    }
     // SAFETY: `calloc` has no preconditions.
-    let start =
-        if count == 0 { return Ok(std::ptr::null_mut()) } else { unsafe { libc::calloc(count, size_of::<T>()) } };
+    let start = unsafe { libc::calloc(count, size_of::<T>()) };
     NonNull::new(start.cast()).map(NonNull::as_ptr).ok_or(Error::OUT_OF_MEMORY)
 }
 

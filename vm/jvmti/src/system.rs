@@ -31,8 +31,11 @@ functions! {
     46 Allocate, ANY, NONE => |_, size: i64, out: Out<*mut u8>| {
         out.give(memory::allocate(size.try_into().map_err(|_| Error::ILLEGAL_ARGUMENT)?)?)
     };
-    // SAFETY: the memory is null, or from `Allocate`.
-    47 Deallocate, ANY, NONE => |_, memory: usize| Ok(unsafe { libc::free(memory as *mut _) });
+    47 Deallocate, ANY, NONE => |_, memory: usize| {
+        // SAFETY: the memory is null, or from `Allocate`.
+        unsafe { libc::free(memory as *mut _) };
+        Ok(())
+    };
     88 GetVersionNumber, ANY, NONE => |_, out: Out<i32>| out.give(version());
     133 GetPhase, ANY, NONE => |env: Agent, out: Out<i32>| out.give(match env.phase() {
         phase::ON_LOAD => 1,
@@ -45,7 +48,10 @@ functions! {
     // A location is a bytecode index.
     129 GetJLocationFormat, ANY, NONE => |_, out: Out<i32>| out.give(1);
     147 GetEnvironmentLocalStorage, ANY, NONE => |env: Agent, out: Out<usize>| out.give(env.storage.load(SeqCst));
-    148 SetEnvironmentLocalStorage, ANY, NONE => |env: Agent, data: usize| Ok(env.storage.store(data, SeqCst));
+    148 SetEnvironmentLocalStorage, ANY, NONE => |env: Agent, data: usize| {
+        env.storage.store(data, SeqCst);
+        Ok(())
+    };
     150 SetVerboseFlag, ANY, NONE => |_, _flag: i32, is_on: i32| require(is_on as u8 == 0, Error::NOT_AVAILABLE);
     124 GetExtensionFunctions, LOADING_OR_LIVE, NONE => |_, out: OutList<usize>| out.give([]);
     125 GetExtensionEvents, LOADING_OR_LIVE, NONE => |_, out: OutList<usize>| out.give([]);

@@ -65,7 +65,10 @@ pub fn new_environment(version: i32) -> Option<*mut c_void> {
     let table = TABLE.get_or_init(|| {
         announcements::listen(&Events);
         // At start-up there is neither a thread nor a class.
-        let _ = in_vm(|_| Ok(loader::all_classes().into_iter().for_each(ids::enrol)));
+        let _ = in_vm(|_| {
+            loader::all_classes().into_iter().for_each(ids::enrol);
+            Ok(())
+        });
         Box::into_raw(Box::new(build())).expose_provenance()
     });
     Some(Environment::new(*table).address() as *mut c_void)

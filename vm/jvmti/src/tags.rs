@@ -28,11 +28,15 @@ functions! {
         let hash = FxBuildHasher.hash_one(vm().monitors.identity_hash(thread, object));
         out.give(tags.find(hash, |it| it.object.get(thread) == Some(object)).map_or(0, |it| it.tag))
     };
-    107 SetTag, STARTED, TAG_OBJECTS => |env, thread: &mut Mutator, object: Handle, tag: i64| Ok(set(env, thread, object.obj(thread), tag));
+    107 SetTag, STARTED, TAG_OBJECTS => |env, thread: &mut Mutator, object: Handle, tag: i64| {
+        set(env, thread, object.obj(thread), tag);
+        Ok(())
+    };
     114 GetObjectsWithTags, LIVE, TAG_OBJECTS => with_tags;
     108 ForceGarbageCollection, LIVE, NONE => |_, thread: &mut Mutator| {
         vm().heap.collect(thread, Cause::Requested);
-        Ok(sweep(thread))
+        sweep(thread);
+        Ok(())
     };
 }
 

@@ -40,7 +40,10 @@ functions! {
     7 StopThread, LIVE, SIGNAL_THREAD => stop;
     8 InterruptThread, LIVE, SIGNAL_THREAD => |_, thread: &mut Mutator, subject: Subject| match subject.alive(thread)?.is_virtual() {
         true => Ok(INTERRUPT.call(thread, &[subject.0.into()])?),
-        false => Ok(java_thread::interrupt(subject.0.obj(thread))),
+        false => {
+            java_thread::interrupt(subject.0.obj(thread));
+            Ok(())
+        }
     };
     9 GetThreadInfo, LIVE, NONE => describe;
     12 RunAgentThread, LIVE, NONE => run_agent;

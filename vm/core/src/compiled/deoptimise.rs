@@ -53,6 +53,7 @@ impl Snapshot {
         Self {
             code,
             frame_pointer,
+            // SAFETY: the frame is stopped, and its code says where its slots are.
             slots: unsafe { std::slice::from_raw_parts(first as *const u64, length as usize) }.into(),
         }
     }

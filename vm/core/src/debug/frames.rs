@@ -114,7 +114,10 @@ fn give_order<'s>(subject: &Thread, order: Order) -> Result<(), Refusal<'s>> {
     let depth = Stack::of(subject).java_frames().count();
     with_state(subject, |state| match state.order {
         Some(_) => Err(Refusal::Opaque),
-        None => Ok(state.order = Some((depth, order))),
+        None => {
+            state.order = Some((depth, order));
+            Ok(())
+        }
     })
 }
 

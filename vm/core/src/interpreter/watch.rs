@@ -57,10 +57,10 @@ pub(super) fn before(thread: &mut Mutator, frame: Activation) -> Throws<Next> {
     let is_step = debug::with_state(thread, |state| state.linking == 0);
     for bci in body.bytecodes_at(position) {
         // An order from elsewhere comes before the step.
-        let steps: [&dyn Fn(&mut Mutator, JavaFrame); 3] =
-            [&|_, _| (), &|thread, at| debugger().reached(thread, at, is_step), &|thread, _| {
-                report_effect(thread, frame, bci)
-            }];
+        type Step<'a> = &'a dyn Fn(&mut Mutator, JavaFrame);
+        let steps: [Step; 3] = [&|_, _| (), &|thread, at| debugger().reached(thread, at, is_step), &|thread, _| {
+            report_effect(thread, frame, bci)
+        }];
         for step in steps {
             if let Some(next) = report(thread, frame, bci, step)? {
                 return Ok(next);

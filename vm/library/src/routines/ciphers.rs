@@ -145,7 +145,8 @@ fn apply_ctr<C: Aes>(mut job: Job) -> Option<()> {
     let mut used = usize::try_from(KEY_STREAM_USED.get(job.mode)).ok().filter(|&used| used <= BLOCK)?;
     let cipher = C::new_from_slice(job.key).ok()?;
     let head = job.left.min(BLOCK - used);
-    job.mix(&mut last.clone()[used..][..head])?;
+    let mut rest = last;
+    job.mix(&mut rest[used..][..head])?;
     used += head;
     let mut stream = [[0; BLOCK]; 2 * BATCH];
     while job.left > 0 {
