@@ -49,11 +49,10 @@ impl Snapshot {
     /// That must be an intact frame of the code.
     pub unsafe fn of(code: CodeRef, frame_pointer: usize) -> Self {
         let (first, length) = (code.map.slot_address(frame_pointer, 0), code.map.slots_below_frame_pointer / SLOT_SIZE);
-        // SAFETY: by the caller's promise.
         Self {
             code,
             frame_pointer,
-            // SAFETY: the frame is stopped, and its code says where its slots are.
+            // SAFETY: by the caller's promise.
             slots: unsafe { std::slice::from_raw_parts(first as *const u64, length as usize) }.into(),
         }
     }

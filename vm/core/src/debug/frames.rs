@@ -123,10 +123,16 @@ fn give_order<'s>(subject: &Thread, order: Order) -> Result<(), Refusal<'s>> {
 
 /// When the thread goes on, its top frame ends and the call that made it is about to be made again.
 pub fn pop_frame<'s>(subject: &Thread) -> Result<(), Refusal<'s>> {
-    let [callee, caller] = *Vec::from_iter(Stack::of(subject).java_frames().take(2)) else {
-        return Err(Refusal::NoSuchFrame);
-    };
-    // The VM, or a method handle, has called it with other arguments than the instruction has.
+    match is_called_directly(subject).ok_or(Refusal::NoSuchFrame)? {
+        true => give_order(subject, Order::PopFrame),
+        false => Err(Refusal::Opaque),
+    }
+}
+
+/// Whether the top frame runs bytecode, and an instruction has called it with its own arguments: not the VM, nor a
+/// method handle. `None` if it has no caller.
+pub(crate) fn is_called_directly(subject: &Thread) -> Option<bool> {
+    let [callee, caller] = *Vec::from_iter(Stack::of(subject).java_frames().take(2)) else { return None };
     let is_callee = |(body, bci): (peaberry_runtime::BodyRef, u16)| match decode(body.bytecode().bytecode, bci) {
         Ok((Instruction::Invoke(kind, index), _)) if kind != InvokeKind::Dynamic => {
             let is_named = |it: peaberry_classfile::MemberRef| {
@@ -138,11 +144,7 @@ pub fn pop_frame<'s>(subject: &Thread) -> Result<(), Refusal<'s>> {
         _ => false,
     };
     let is_linking = with_state(subject, |state| state.linking > 0) && callee.method.name() == "loadClass";
-    if callee.at.is_some() && caller.at.is_some_and(is_callee) && !is_linking {
-        give_order(subject, Order::PopFrame)
-    } else {
-        Err(Refusal::Opaque)
-    }
+    Some(callee.at.is_some() && caller.at.is_some_and(is_callee) && !is_linking)
 }
 
 /// When the thread goes on, its top frame returns the value, which the caller has found to be of its type.

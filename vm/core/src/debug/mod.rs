@@ -16,6 +16,7 @@ use peaberry_runtime::{MethodRef, Mutator, Thread};
 
 pub use self::exceptions::{are_exceptions_reported, report_exceptions};
 pub(crate) use self::exceptions::{report_catch, report_throw, unwind_compiled, without_exception};
+pub(crate) use self::frames::is_called_directly;
 pub use self::frames::{Refusal, can_be_inspected, force_return, java_frames, local, pop_frame, set_local};
 pub use self::state::{Adjustment, adjust, throw_into};
 pub(crate) use self::state::{Kept, Order, forget, global, take_adjustment, with_adjustment, with_state};

@@ -144,6 +144,14 @@ pub(super) fn obey(thread: &mut Mutator, frame: Activation) -> Throws<Option<Nex
     }
     let depth = Stack::of(thread).java_frames().count();
     // The frame for which an order was meant may have been stopped in the middle of a call, or of its return.
+    let is_for_caller = debug::with_state(thread, |state| state.order.as_ref().is_some_and(|it| it.0 + 1 == depth));
+    if is_for_caller
+        && frame.body().position(frame.pc()) == frame.body().entry_position()
+        && debug::is_called_directly(thread) == Some(true)
+    {
+        frame.clear_operands();
+        return Ok(Some(leave(thread, frame, 0)));
+    }
     let order = debug::with_state(thread, |state| state.order.take_if(|order| order.0 >= depth));
     let Some((_, order)) = order.filter(|order| order.0 == depth) else { return Ok(None) };
     thread.pending_exception.set(None);
