@@ -42,6 +42,7 @@ impl VmOptions {
             ("OmitStackTraceInFastThrow", Switch(false)),
             ("UseCompressedClassPointers", Switch(true)),
             ("UseCompressedOops", Switch(true)),
+            ("UseEmptySlotsInSupers", Switch(true)),
             ("UseG1GC", Switch(false)),
             ("UseParallelGC", Switch(false)),
             ("UseSerialGC", Switch(true)),

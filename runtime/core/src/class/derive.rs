@@ -183,7 +183,7 @@ impl Class {
             field_index: OnceLock::new(),
             synthetic_methods: Mutex::default(),
             vtable_length: 0,
-            fields_end: 0,
+            room: field::Room::from(0),
             mirror_size: STATICS_OFFSET,
             owned_name: None,
         }
@@ -209,9 +209,9 @@ impl Class {
     }
 
     fn lay_out_fields(&mut self, mut fields: Vec<field::Field>, file: &ClassFile, contention: Option<Contention>) {
-        let start = self.superclass.map_or(HEADER_BYTES as u32, |class| class.fields_end);
-        self.fields_end = field::lay_out_instance(&mut fields, start, file, contention);
-        self.instance_size = self.fields_end.next_multiple_of(ALIGNMENT as u32);
+        let room = self.superclass.map_or(field::Room::from(HEADER_BYTES as u32), |class| class.room.clone());
+        self.room = field::lay_out_instance(&mut fields, room, file, contention);
+        self.instance_size = self.room.end.next_multiple_of(ALIGNMENT as u32);
         assert!(self.shape != Shape::Mirror || self.instance_size <= STATICS_OFFSET);
         self.mirror_size = field::lay_out_statics(&mut fields, STATICS_OFFSET).next_multiple_of(ALIGNMENT as u32);
         let own = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);

@@ -1,6 +1,7 @@
 //! Fields, and where they lie in an instance or a mirror.
 
 use peaberry_classfile::{Attributes, BasicType, ClassFile, Member, Mutf8, access};
+use std::ops::Range;
 
 use super::{Class, ClassRef};
 use crate::object::Obj;
@@ -129,20 +130,34 @@ pub struct Contention {
 
 const CONTENDED: &str = "Ljdk/internal/vm/annotation/Contended;";
 
+/// Where more fields can go.
+#[derive(Clone)]
+pub(super) struct Room {
+    pub end: u32,
+    /// The largest that alignment has left between those so far.
+    gap: Range<u32>,
+}
+
+impl Room {
+    pub const fn from(end: u32) -> Self {
+        Self { end, gap: 0..0 }
+    }
+}
+
 /// Gives offsets from `start` to the static fields, and returns where they end.
 pub(super) fn lay_out_statics(fields: &mut [Field], start: u32) -> u32 {
-    pack(fields.iter_mut().filter(|field| field.is_static()).collect(), start)
+    pack(fields.iter_mut().filter(|field| field.is_static()).collect(), Room::from(start)).end
 }
 
 /// The same for the instance fields. With `contention`, what is marked `@Contended` gets cache lines of its own.
 pub(super) fn lay_out_instance(
     fields: &mut [Field],
-    start: u32,
+    room: Room,
     file: &ClassFile,
     contention: Option<Contention>,
-) -> u32 {
+) -> Room {
     let own = fields.iter_mut().filter(|field| !field.is_static());
-    let Some(Contention { padding }) = contention else { return pack(own.collect(), start) };
+    let Some(Contention { padding }) = contention else { return pack(own.collect(), room) };
     // A field without the name of a group is in one of its own.
     let (mut plain, mut groups) = (Vec::new(), Vec::<(&Mutf8, Vec<&mut Field>)>::new());
     for field in own {
@@ -156,27 +171,30 @@ pub(super) fn lay_out_instance(
         }
     }
     let is_whole = file.attributes.annotation_text(&file.pool, CONTENDED).is_some();
-    let last_padding = if is_whole || !groups.is_empty() { padding } else { 0 };
-    let end = pack(plain, start + if is_whole { padding } else { 0 });
-    groups.into_iter().fold(end, |end, group| pack(group.1, end + padding)) + last_padding
+    let (is_padded, padded) = (is_whole || !groups.is_empty(), |room: Room| Room::from(room.end + padding));
+    let room = pack(plain, if is_whole { padded(room) } else { room });
+    let room = groups.into_iter().fold(room, |room, group| pack(group.1, padded(room)));
+    if is_padded { padded(room) } else { room }
 }
 
-/// Larger fields go first, so there is no padding, except that smaller ones fill the gap before the first.
-fn pack(mut order: Vec<&mut Field>, start: u32) -> u32 {
+/// Larger fields go first, so there is no padding but before the first. Smaller ones fill that, and the superclass's.
+fn pack(mut order: Vec<&mut Field>, Room { mut end, gap }: Room) -> Room {
     let size = |field: &Field| field.basic_type.size() as u32;
     order.sort_by_key(|field| if field.is_injected { 0 } else { 16 - size(field) });
-    let (mut end, mut gap) = (start, 0..0);
+    let mut gaps = [gap, 0..0];
     for field in order {
-        let (bytes, in_gap) = (size(field), u32::next_multiple_of(gap.start, size(field)));
-        if in_gap + bytes <= gap.end {
-            (field.offset, gap.start) = (in_gap, in_gap + bytes);
+        let bytes = size(field);
+        // A gap ends at an aligned offset, so filling it from there leaves it in one piece.
+        if let Some(gap) = gaps.iter_mut().find(|gap| gap.len() >= bytes as usize && gap.end.is_multiple_of(bytes)) {
+            gap.end -= bytes;
+            field.offset = gap.end;
         } else {
             field.offset = end.next_multiple_of(bytes);
             if field.offset > end {
-                gap = end..field.offset;
+                gaps[1] = end..field.offset;
             }
             end = field.offset + bytes;
         }
     }
-    end
+    Room { end, gap: gaps.into_iter().max_by_key(ExactSizeIterator::len).unwrap_or_default() }
 }

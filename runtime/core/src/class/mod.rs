@@ -141,8 +141,8 @@ pub struct Class {
     /// Error stubs and method handle intrinsics that the VM made for this class, and what redefinition has added.
     synthetic_methods: Mutex<Vec<MethodRef>>,
     vtable_length: u32,
-    /// Where a subclass's fields may start.
-    fields_end: u32,
+    /// Where a subclass's fields can go.
+    room: field::Room,
     mirror_size: u32,
     /// What `name` borrows from, unless that is the class file.
     owned_name: Option<Mutf8Buf>,
