@@ -12,6 +12,7 @@ mod assertions;
 mod class_path;
 mod command_line;
 mod control_groups;
+mod decorators;
 mod flag_value;
 mod flags;
 mod log;

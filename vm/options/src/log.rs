@@ -10,11 +10,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 use std::{fmt, process};
 
 use parking_lot::Mutex;
 
+use crate::decorators::{Decorators, Line};
 use crate::text::parse_size;
 use crate::{Error, Result, Stream};
 
@@ -24,13 +25,15 @@ pub struct Log {
     tags: &'static str,
     started: Instant,
     outputs: Vec<Arc<Output>>,
+    stdout: Arc<Output>,
     /// Whether it also goes to standard output, which a running program can change.
     verbose: Arc<AtomicBool>,
 }
 
 impl Log {
     pub(crate) fn new(tags: &'static str) -> Self {
-        Self { tags, started: Instant::now(), outputs: Vec::new(), verbose: Arc::default() }
+        let stdout = Arc::new(Output::new("stdout", None));
+        Self { tags, started: Instant::now(), outputs: Vec::new(), stdout, verbose: Arc::default() }
     }
 
     #[inline]
@@ -49,15 +52,16 @@ impl Log {
 
     /// Writes `[0.012s][info][gc] message` to each output. A log that cannot be written never stops the program.
     pub fn line(&self, message: fmt::Arguments) {
-        let line = format!("[{:.3}s][info][{}] {message}\n", self.started.elapsed().as_secs_f64(), self.tags);
-        self.outputs.iter().for_each(|output| _ = output.write(line.as_bytes()));
-        if self.is_verbose() {
-            let _ = write_to_console(Stream::Stdout, line.as_bytes());
+        let line = Line { uptime: self.started.elapsed(), tags: self.tags };
+        for output in self.outputs.iter().chain(self.is_verbose().then_some(&self.stdout)) {
+            let prefix = output.decorators.lock().prefix(&line);
+            let _ = output.write(format!("{prefix}{message}\n").as_bytes());
         }
     }
 
     pub(crate) fn set(&mut self, output: &Arc<Output>, enabled: bool) {
         if output.name == "stdout" {
+            self.stdout = output.clone();
             return self.set_verbose(enabled);
         }
         self.outputs.retain(|other| other.name != output.name);
@@ -102,32 +106,37 @@ fn write_to_console(stream: Stream, line: &[u8]) -> io::Result<()> {
 #[derive(Debug)]
 pub(crate) struct Output {
     pub(crate) name: String,
+    pub(crate) decorators: Mutex<Decorators>,
     /// None for `stdout` and `stderr`.
     file: Option<Mutex<RotatingFile>>,
 }
 
 impl Output {
+    fn new(name: &str, file: Option<RotatingFile>) -> Self {
+        Self { name: name.into(), decorators: Mutex::default(), file: file.map(Mutex::new) }
+    }
+
     /// `name` is `stdout`, `stderr` or a file; `options` may give `filecount` and `filesize`.
     pub(crate) fn open(name: &str, options: &str) -> Result<Self> {
         if matches!(name, "stdout" | "stderr") {
-            return Ok(Self { name: name.into(), file: None });
+            return Ok(Self::new(name, None));
         }
         let option = |key: &str, default| match options.split(',').find_map(|option| option.strip_prefix(key)) {
             Some(value) => parse_size(value).ok_or_else(|| Error(format!("Invalid -Xlog option '{key}{value}'"))),
             None => Ok(default),
         };
         let (count, limit) = (option("filecount=", 5)?, option("filesize=", 20 << 20)?);
-        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let path = name.replace("%p", &process::id().to_string()).replace("%t", &seconds.to_string());
+        let now = chrono::Local::now().format("%Y-%m-%d_%H-%M-%S");
+        let path = name.replace("%p", &process::id().to_string()).replace("%t", &now.to_string());
         let file = RotatingFile::open(path.into(), count, limit)
             .map_err(|error| Error(format!("Error opening log file '{name}': {error}")))?;
-        Ok(Self { name: name.into(), file: Some(Mutex::new(file)) })
+        Ok(Self::new(name, Some(file)))
     }
 
     fn write(&self, line: &[u8]) -> io::Result<()> {
         match &self.file {
             Some(file) => file.lock().write(line),
-            None => write_to_console(Stream::Stderr, line),
+            None => write_to_console(if self.name == "stdout" { Stream::Stdout } else { Stream::Stderr }, line),
         }
     }
 }

@@ -13,6 +13,7 @@ use std::{env, fs};
 use peaberry_jdk::Jdk;
 
 use self::heap::HeapRequest;
+use crate::decorators::Decorators;
 use crate::log::Output;
 use crate::table::{
     Argument, Treatment, {self},
@@ -240,16 +241,20 @@ impl<'a> Parser<'a> {
             quoted ^= c == '"';
             c == ':' && !quoted
         });
-        let [selections, name, _decorators, options] = [(); 4].map(|()| parts.next().unwrap_or_default());
+        let [selections, name, decorators, options] = [(); 4].map(|()| parts.next().unwrap_or_default());
         if selections == "disable" {
             self.logs().into_iter().for_each(Log::disable);
             return Ok(());
         }
+        let chosen = Decorators::parse(decorators)?;
         let name = if name.is_empty() { "stdout" } else { name.trim_start_matches("file=").trim_matches('"') };
         let output = match self.log_outputs.iter().find(|output| output.name == name) {
             Some(output) => output.clone(),
             None => self.log_outputs.push_mut(Arc::new(Output::open(name, options)?)).clone(),
         };
+        if !decorators.is_empty() {
+            *output.decorators.lock() = chosen;
+        }
         for log in self.logs() {
             if let Some(enabled) = log.selected_by(selections) {
                 log.set(&output, enabled);

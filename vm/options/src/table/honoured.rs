@@ -498,8 +498,8 @@ options! {
         keeps { log_file: String = "peaberry_pid%p.log".into() };
 
     "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `class+load` and `class+unload` at level `info`, with file rotation. Other tags log nothing, \
-         the decorators are always uptime, level and tags, and `%t` in a file name is seconds since 1970.",
+        "Logs `gc`, `class+load` and `class+unload` at level `info`, with HotSpot's decorators and file rotation. \
+         Other tags log nothing.",
         |p, a| p.configure_log(a.text()?)?,
         keeps {
             gc_log: Log = Log::new("gc"),
