@@ -1,4 +1,4 @@
-//! The card table: which parts of the old generation may point into the nursery.
+//! The card table: which memory outside the nursery may point to young objects.
 
 use std::io;
 use std::sync::OnceLock;
@@ -13,6 +13,7 @@ const CLEAN: u8 = 0;
 
 static BASE: AtomicUsize = AtomicUsize::new(0);
 
+static LARGE_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 static YOUNG_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 static TABLE: OnceLock<Reservation> = OnceLock::new();
 
@@ -95,9 +96,11 @@ pub(crate) fn take_dirty_run(mut from: usize, to: usize) -> Option<(usize, usize
     Some((start, end))
 }
 
-/// Says where the nursery of a new heap starts. False if there is a heap already: the barrier serves one at a time.
-pub(crate) fn serve_heap(young_start: usize) -> bool {
-    YOUNG_START.compare_exchange(usize::MAX, young_start, Ordering::AcqRel, Ordering::Acquire).is_ok()
+/// Says where the large arrays and the nursery of a new heap start. False if there is a heap already: the barrier
+/// serves one at a time.
+pub(crate) fn serve_heap(large_start: usize, young_start: usize) -> bool {
+    let claimed = YOUNG_START.compare_exchange(usize::MAX, young_start, Ordering::AcqRel, Ordering::Acquire);
+    claimed.inspect(|_| LARGE_START.store(large_start, Ordering::Release)).is_ok()
 }
 
 pub(crate) fn forget_heap() {
@@ -105,6 +108,11 @@ pub(crate) fn forget_heap() {
 }
 
 #[inline]
-pub(crate) fn is_young(address: usize) -> bool {
+pub(crate) fn is_large(address: usize) -> bool {
+    address >= LARGE_START.load(Ordering::Relaxed) && !is_in_nursery(address)
+}
+
+#[inline]
+pub(crate) fn is_in_nursery(address: usize) -> bool {
     address >= YOUNG_START.load(Ordering::Relaxed)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Cause {
     Eden,
-    /// An object of so many bytes needs room in the old generation.
+    /// An object of so many bytes needs room outside the nursery.
     Large(usize),
     Stress,
     /// `System.gc()`.

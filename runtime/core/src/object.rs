@@ -102,7 +102,38 @@ impl<'a> Obj<'a> {
 
     #[inline(always)]
     pub fn is_young(self) -> bool {
-        cards::is_young(self.address())
+        cards::is_in_nursery(self.address()) || (self.is_large() && self.standing().youth > 0)
+    }
+
+    /// Whether this is one of the large arrays, which never move.
+    #[inline(always)]
+    pub fn is_large(self) -> bool {
+        cards::is_large(self.address())
+    }
+
+    #[inline]
+    fn standing_place(self) -> *mut Standing {
+        assert!(self.is_large());
+        (self.address() as *mut Standing).wrapping_sub(1)
+    }
+
+    #[inline]
+    pub(crate) fn standing(self) -> Standing {
+        // SAFETY: a large array has one in front of it.
+        unsafe { self.standing_place().read() }
+    }
+
+    /// Only before another thread has the array, or with the world stopped.
+    pub(crate) fn set_standing(self, standing: Standing) {
+        // SAFETY: a large array has room for one in front of it.
+        unsafe { self.standing_place().write(standing) }
+    }
+
+    /// Notes that a collection has reached this large array. False if it had already.
+    pub(crate) fn reach(self) -> bool {
+        let standing = self.standing();
+        self.set_standing(Standing { is_reached: true, ..standing });
+        !standing.is_reached
     }
 
     #[inline]
@@ -230,4 +261,12 @@ impl<'a> Obj<'a> {
             fence(Ordering::SeqCst);
         }
     }
+}
+
+/// What the collector knows of a large array.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    /// How many more minor collections may free it.
+    pub youth: u8,
+    pub is_reached: bool,
 }

@@ -57,6 +57,7 @@ fn make_heap(options: &VmOptions, monitors: &'static Monitors) -> Result<Heap, S
         stress_interval: options.gc_stress,
         verify: options.verify_heap,
         pretouch: options.pretouch,
+        spares_addresses: options.machine.mapping_limit().is_some(),
         soft_milliseconds: options.soft_reference_milliseconds.into(),
     };
     memory::use_huge_pages(options.huge_pages);

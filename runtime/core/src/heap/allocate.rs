@@ -4,6 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use peaberry_layout::{CLASS_OFFSET, LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRRORED_CLASS_OFFSET};
 
+use super::large::Large;
 use super::{Heap, State};
 use crate::collection::Cause;
 use crate::object::Raw;
@@ -13,6 +14,8 @@ use crate::{Class, ClassRef, Handle, Mutator, Obj, Thread};
 /// Buffers start small after each collection, so that many threads can share a small eden.
 const SMALLEST_TLAB: usize = 2 << 10;
 const LARGEST_TLAB: usize = 64 << 10;
+/// Larger objects are not worth copying.
+const LARGE_OBJECT: usize = 512 << 10;
 
 impl Mutator<'_> {
     /// Allocates from the thread's buffer, if it has room. Not a safepoint.
@@ -40,13 +43,13 @@ impl Heap {
     /// `None` if the heap is full. The caller keeps `class` reachable.
     pub fn allocate_instance<'s>(&self, thread: &mut Mutator<'s>, class: &Class) -> Option<Handle<'s>> {
         assert!(!class.is_array() && !class.is_primitive());
-        let object = self.allocate(thread, class.instance_size as usize)?;
+        let object = self.allocate(thread, class.instance_size as usize, false)?;
         Some(thread.handle(with_header(object, class)))
     }
 
     pub fn allocate_array<'s>(&self, thread: &mut Mutator<'s>, class: &Class, length: usize) -> Option<Handle<'s>> {
         assert!(class.is_array() && length <= i32::MAX as usize);
-        let object = self.allocate(thread, class.array_size(length))?;
+        let object = self.allocate(thread, class.array_size(length), true)?;
         Some(thread.handle(with_length(object, class, length)))
     }
 
@@ -57,22 +60,22 @@ impl Heap {
         class_class: &Class,
         mirrored: ClassRef,
     ) -> Option<Handle<'s>> {
-        let object = self.allocate(thread, mirrored.mirror_size())?;
+        let object = self.allocate(thread, mirrored.mirror_size(), false)?;
         object.set(MIRRORED_CLASS_OFFSET, mirrored.address());
         object.set(MIRROR_SIZE_OFFSET, mirrored.mirror_size() as u32);
         Some(thread.handle(with_header(object, class_class)))
     }
 
     #[inline]
-    fn allocate(&self, thread: &mut Mutator, bytes: usize) -> Option<Raw> {
-        thread.bump(bytes).or_else(|| self.allocate_outside_tlab(thread, bytes))
+    fn allocate(&self, thread: &mut Mutator, bytes: usize, is_array: bool) -> Option<Raw> {
+        thread.bump(bytes).or_else(|| self.allocate_outside_tlab(thread, bytes, is_array))
     }
 
     #[cold]
-    fn allocate_outside_tlab(&self, thread: &mut Mutator, bytes: usize) -> Option<Raw> {
+    fn allocate_outside_tlab(&self, thread: &mut Mutator, bytes: usize, is_array: bool) -> Option<Raw> {
         loop {
             let mut state = self.state.lock();
-            let (collections, cause) = match state.claim(thread, bytes) {
+            let (collections, cause) = match state.claim(thread, bytes, is_array) {
                 Ok((object, dirty)) => {
                     drop(state);
                     // SAFETY: the memory was just claimed, and no collection can start while this thread runs.
@@ -91,17 +94,15 @@ impl Heap {
 
 impl State {
     /// Finds room for an object, and says how many bytes from its start need zeroing.
-    fn claim(&mut self, thread: &Thread, bytes: usize) -> Result<(Raw, usize), Cause> {
+    fn claim(&mut self, thread: &Thread, bytes: usize, is_array: bool) -> Result<(Raw, usize), Cause> {
         if self.stress_interval.is_some_and(|interval| self.since_collection >= interval) {
             return Err(Cause::Stress);
         }
-        if bytes > (self.nursery.eden_size() / 4).min(super::LARGE_OBJECT) {
-            if self.old.used() + bytes > self.policy.old_limit || !self.make_room(bytes) {
-                return Err(Cause::Large(bytes));
-            }
+        if bytes > (self.nursery.eden_size() / 4).min(LARGE_OBJECT) {
+            let claimed = self.claim_large(bytes, is_array)?;
             self.since_collection += bytes;
             thread.claimed_bytes.update(|claimed| claimed + bytes);
-            return Ok(self.old.allocate_fresh(bytes));
+            return Ok(claimed);
         }
         let largest = LARGEST_TLAB.min(self.stress_interval.unwrap_or(usize::MAX));
         let tlab_size = (thread.tlab_size.get() * 2).max(SMALLEST_TLAB).min(largest);
@@ -117,6 +118,19 @@ impl State {
             thread.tlab_end.set(range.end);
         }
         Ok((Raw::at(range.start), range.len()))
+    }
+
+    /// What finds no place among the large arrays goes to the old generation.
+    fn claim_large(&mut self, bytes: usize, is_array: bool) -> Result<(Raw, usize), Cause> {
+        let footprint = Large::footprint(bytes);
+        if self.large.fresh > 0 && self.large.fresh + footprint > self.nursery.eden_size() {
+            return Err(Cause::Eden);
+        } else if self.old_used() + footprint > self.policy.old_limit {
+            return Err(Cause::Large(footprint));
+        }
+        (is_array.then(|| self.large.allocate(bytes)).flatten())
+            .or_else(|| self.make_room(bytes).then(|| self.old.allocate_fresh(bytes)))
+            .ok_or(Cause::Large(footprint))
     }
 }
 

@@ -4,8 +4,9 @@
 //! address is a running total for its block of 64 words plus a population count, and objects need no forwarding
 //! word. Marking also finds the reachable [`Domain`]s.
 
-use peaberry_layout::{ALIGNMENT, REFERENT_OFFSET};
+use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET, REFERENT_OFFSET};
 
+use super::large::Large;
 use super::old::Old;
 use super::references::{
     Tracer, {self},
@@ -28,11 +29,14 @@ use crate::root::{
 };
 
 const BLOCK_WORDS: usize = u64::BITS as usize;
+/// So many elements of an array are marked at a time, which keeps the mark stack small.
+const SLICE: usize = 1024;
 
-pub(super) fn collect(roots: &Roots, old: &mut Old, soft: Clearing) {
+pub(super) fn collect(roots: &Roots, old: &mut Old, large: &mut Large, soft: Clearing) {
     let blocks = old.used() / ALIGNMENT / BLOCK_WORDS + 1;
-    let live = LiveWords { start: old.space.start(), bits: vec![0; blocks] };
-    let mut marker = Marker { live, soft, pending: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
+    let live = LiveWords { start: old.space.start(), end: old.top, bits: vec![0; blocks] };
+    let mut marker =
+        Marker { live, soft, pending: Vec::new(), slices: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
     marker.mark_roots(roots);
     references::process(&mut marker, roots.pending);
     root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.raw().and_then(|object| marker.survivor(object))));
@@ -42,12 +46,15 @@ pub(super) fn collect(roots: &Roots, old: &mut Old, soft: Clearing) {
         |dead| events::announce(|listener| listener.code_freeing(dead)),
     );
     crate::class::sweep_versions(|object| marker.live.contains(object));
+    large.sweep_all();
     loader::unload_unmarked(|classes| events::announce(|listener| listener.classes_unloading(classes)));
-    slide(roots, old, &marker.live);
+    slide(roots, old, large, &marker.live);
 }
 
 struct LiveWords {
     start: usize,
+    /// The large arrays lie beyond, and have marks of their own.
+    end: usize,
     bits: Vec<u64>,
 }
 
@@ -59,12 +66,19 @@ impl LiveWords {
 
     #[inline(always)]
     fn contains(&self, object: Raw) -> bool {
+        if object.address() >= self.end {
+            return object.standing().is_reached;
+        }
         let word = self.word(object.address());
         self.bits[word / BLOCK_WORDS] >> (word % BLOCK_WORDS) & 1 != 0
     }
 
     #[inline(always)]
     fn insert(&mut self, object: Raw, bytes: usize) {
+        if object.address() >= self.end {
+            object.reach();
+            return;
+        }
         let (mut word, mut words) = (self.word(object.address()), bytes / ALIGNMENT);
         while words > 0 {
             let count = words.min(BLOCK_WORDS - word % BLOCK_WORDS);
@@ -91,6 +105,8 @@ struct Marker {
     live: LiveWords,
     soft: Clearing,
     pending: Vec<Raw>,
+    /// Long arrays, and how many of their elements have been marked.
+    slices: Vec<(Raw, usize)>,
     domains: Vec<&'static Domain>,
     discovered: Vec<Raw>,
 }
@@ -153,6 +169,7 @@ impl Marker {
             Shape::Mirror => self.mark_domain(object.mirrored_class().domain),
             Shape::ClassLoader => Loader::of(object).into_iter().for_each(|loader| self.mark_domain(loader.domain())),
             Shape::StackChunk => self.mark_continuation(object),
+            Shape::ReferenceArray if object.length() > SLICE => return self.slices.push((object, 0)),
             Shape::Reference
                 if (class.reference_kind != Some(ReferenceKind::Soft) || self.soft.includes(object))
                     && references::is_undecided(self, object) =>
@@ -187,6 +204,12 @@ impl Tracer for Marker {
                     self.scan(object);
                 }
             }
+            if let Some((array, done)) = self.slices.pop() {
+                let end = array.length().min(done + SLICE);
+                self.slices.extend((end < array.length()).then_some((array, end)));
+                (done..end).for_each(|index| self.mark(array.get_ref(ELEMENTS_OFFSET + index * Narrow::BYTES)));
+                continue;
+            }
             let Some(domain) = self.domains.pop() else { return };
             domain.for_each_root(|root| self.mark(root.raw()));
             domain.for_each_dependency(|other| self.mark_domain(other));
@@ -198,12 +221,12 @@ impl Tracer for Marker {
     }
 }
 
-fn slide(roots: &Roots, old: &mut Old, live: &LiveWords) {
+fn slide(roots: &Roots, old: &mut Old, large: &Large, live: &LiveWords) {
     let total = |sum: &mut u32, bits: &u64| Some(std::mem::replace(sum, *sum + bits.count_ones()));
     let words_before: Vec<u32> = live.bits.iter().scan(0, total).collect();
     let dense_blocks = live.bits.iter().take_while(|&&bits| bits == u64::MAX).count();
     let dense_end = live.start + dense_blocks * BLOCK_WORDS * ALIGNMENT;
-    let moves = |object: &Raw| object.address() >= dense_end;
+    let moves = |object: &Raw| (dense_end..live.end).contains(&object.address());
     let forward = |object: Raw| {
         let word = live.word(object.address());
         let in_block = (live.bits[word / BLOCK_WORDS] & !(u64::MAX << (word % BLOCK_WORDS))).count_ones();
@@ -221,14 +244,19 @@ fn slide(roots: &Roots, old: &mut Old, live: &LiveWords) {
         root::pool(strength).lock().for_each(&mut update);
     }
 
-    old.restart();
-    let mut address = live.start;
-    while let Some(object) = live.next(address) {
+    let update_fields = |object: Raw| {
         object.for_each_reference(|offset| {
             if let Some(target) = object.get_ref(offset).filter(moves) {
                 object.set(offset, Narrow::new(Some(forward(target))).0);
             }
         });
+    };
+    large.arrays().for_each(update_fields);
+
+    old.restart();
+    let mut address = live.start;
+    while let Some(object) = live.next(address) {
+        update_fields(object);
         let size = object.size();
         let destination = old.allocate(size);
         if destination != object {

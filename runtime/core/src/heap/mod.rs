@@ -1,4 +1,4 @@
-//! A precise, generational, moving heap in one reservation: the old generation below, the nursery above.
+//! A precise, generational, moving heap in one reservation: the old generation, the large arrays, then the nursery.
 //!
 //! Collections run on the thread that needs one, with the world stopped. A full collection first empties the
 //! nursery, so the compactor deals with one space. The old generation is reserved with room for that, which is
@@ -7,6 +7,7 @@
 mod allocate;
 
 mod compact;
+mod large;
 mod nursery;
 mod old;
 mod policy;
@@ -24,6 +25,7 @@ use peaberry_platform::clock::processor_time;
 use peaberry_platform::memory;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation};
 
+use self::large::Large;
 use self::nursery::Nursery;
 use self::old::Old;
 use self::policy::{GRAIN, Policy, RESERVE};
@@ -38,8 +40,6 @@ use crate::root::Strength;
 use crate::thread::safepoint::World;
 use crate::{Mutator, cards, events, metaspace, root};
 
-/// Larger objects go straight to the old generation.
-const LARGE_OBJECT: usize = 4 << 20;
 /// Leaves room for a program's own executable and its `brk` area.
 const LOWEST_START: usize = 1 << 30;
 /// Under `-XX:GCStress`, one collection in so many is a full one.
@@ -55,6 +55,8 @@ pub struct Config {
     pub verify: bool,
     /// Back the initial heap with memory at once.
     pub pretouch: bool,
+    /// Mappings are limited, so large arrays get no addresses of their own.
+    pub spares_addresses: bool,
     /// How long an unused soft reference is kept for each free megabyte.
     pub soft_milliseconds: u64,
 }
@@ -68,6 +70,7 @@ pub struct Heap {
 struct State {
     monitors: &'static Monitors,
     old: Old,
+    large: Large,
     nursery: Nursery,
     policy: Policy,
     soft: SoftPolicy,
@@ -87,13 +90,18 @@ impl Heap {
         let policy = Policy::new(config.initial, config.max, config.nursery, room);
         let young_bytes = Nursery::reservation_for(policy.eden_capacity);
         let old_bytes = (config.max + RESERVE + GRAIN + young_bytes).next_multiple_of(HUGE_PAGE);
-        let space = Reservation::within(lowest, crate::space::LIMIT, old_bytes + young_bytes)?;
+        // Half of the addresses that are left, because something else may be mapped among them.
+        let spare = (crate::space::LIMIT - lowest).saturating_sub(old_bytes + young_bytes) / 2;
+        let wanted = if config.spares_addresses || config.pretouch { 0 } else { config.max + HUGE_PAGE };
+        let large_bytes = wanted.min(spare) / HUGE_PAGE * HUGE_PAGE;
+        let space = Reservation::within(lowest, crate::space::LIMIT, old_bytes + large_bytes + young_bytes)?;
         space.prefer_huge_pages();
-        let boundary = space.start() + old_bytes;
-        let (old, young) = space.split_at(boundary);
+        let (old, rest) = space.split_at(space.start() + old_bytes);
+        let (large, young) = rest.split_at(rest.start() + large_bytes);
         let mut heap = State {
             monitors,
             old: Old::new(old)?,
+            large: Large::new(large),
             nursery: Nursery::new(young, policy.eden_capacity, config.pretouch),
             policy,
             soft: SoftPolicy::new(config.soft_milliseconds),
@@ -109,7 +117,7 @@ impl Heap {
         } else if config.pretouch {
             heap.old.touch(config.initial.saturating_sub(heap.nursery.eden_size()));
         }
-        if !cards::serve_heap(boundary) {
+        if !cards::serve_heap(large.start(), young.start()) {
             return Err(io::Error::other("this process already has a heap"));
         }
         Ok(Self { state: Mutex::new(heap), pending_references: Pending::default() })
@@ -156,7 +164,7 @@ impl Heap {
             let mut state = self.state.lock();
             state.collect(world, &self.pending_references, Cause::Requested);
             #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
-            body(world, &mut state.old.objects().map(|object| -> Obj { object }))
+            body(world, &mut state.old.objects().chain(state.large.arrays()).map(|object| -> Obj { object }))
         })
     }
 }
@@ -164,12 +172,13 @@ impl Heap {
 impl Drop for Heap {
     /// Its threads must have detached.
     fn drop(&mut self) {
-        let State { monitors, old, nursery, .. } = self.state.get_mut();
+        let State { monitors, old, large, nursery, .. } = self.state.get_mut();
         monitors.deflate_idle();
         for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
             root::pool(strength).lock().for_each(|slot| slot.set(None));
         }
         old.restart();
+        large.sweep_all();
         // SAFETY: no reference to an object is left.
         unsafe { memory::unmap(old.space.start(), nursery.space.end() - old.space.start()) };
         cards::forget_heap();
@@ -177,13 +186,18 @@ impl Drop for Heap {
 }
 
 impl State {
+    /// The large arrays count as old, whatever their age.
+    fn old_used(&self) -> usize {
+        self.old.used() + self.large.used
+    }
+
     fn usage(&self) -> Usage {
         let young = self.nursery.eden_size() + self.nursery.survivors.len();
         Usage {
             young_used: self.nursery.used(),
             young_committed: young,
-            old_used: self.old.used(),
-            old_committed: self.policy.old_limit.max(self.old.used()).max(self.policy.initial.saturating_sub(young)),
+            old_used: self.old_used(),
+            old_committed: self.policy.old_limit.max(self.old_used()).max(self.policy.initial.saturating_sub(young)),
             max: self.policy.max,
         }
     }
@@ -195,7 +209,7 @@ impl State {
 
     /// Gives the empty eden the size that the policy wants, or as much of it as the system grants.
     fn resize_eden(&mut self) {
-        let mut size = self.policy.eden_size(self.old.used());
+        let mut size = self.policy.eden_size(self.old_used());
         while !((size == 0 || self.old.make_room(size + self.nursery.survivors.len())) && self.nursery.resize(size)) {
             size = size / 2 / GRAIN * GRAIN;
         }
@@ -217,19 +231,25 @@ impl State {
         let mut full = match cause {
             Cause::Eden => false,
             Cause::Stress => self.statistics.collections().is_multiple_of(STRESS_FULL_PERIOD),
-            Cause::Large(_) | Cause::Requested | Cause::Metadata | Cause::MetadataLastResort => true,
+            Cause::Large(_) => !self.large.arrays().any(Obj::is_young),
+            Cause::Requested | Cause::Metadata | Cause::MetadataLastResort => true,
         };
+        let request = if let Cause::Large(bytes) = cause { bytes } else { 0 };
         if !full {
             let began = processor_time();
-            self.nursery.collect(roots, &mut self.old, false);
+            self.nursery.collect(roots, &mut self.old, &mut self.large, false);
             if cause == Cause::Eden {
-                self.policy.after_minor(processor_time() - began, start - self.last_collection, self.old.used());
+                self.policy.after_minor(processor_time() - began, start - self.last_collection, self.old_used());
             }
-            full = self.old.used() + self.nursery.used() > self.policy.old_limit;
+            full = self.old_used() + self.nursery.used() + request > self.policy.old_limit
+                || (request > 0 && !self.make_room(request));
         }
-        let request = if let Cause::Large(bytes) = cause { bytes } else { 0 };
         let mut fits = !full || self.collect_fully(roots, request, cause == Cause::MetadataLastResort);
         self.resize_eden();
+        // Memory that is kept for later must not take the heap past its maximum.
+        let limit = self.policy.old_limit.min(self.policy.max.saturating_sub(self.nursery.footprint()));
+        let spare = self.large.settle(limit.saturating_sub(self.old_used()), full);
+        self.old.trim(limit.saturating_sub(self.large.used + spare));
         fits &= self.make_room(request);
         self.soft.advance_clock();
         if self.verify {
@@ -240,18 +260,18 @@ impl State {
     }
 
     fn collect_fully(&mut self, roots: &Roots, request: usize, is_last_resort: bool) -> bool {
-        self.nursery.collect(roots, &mut self.old, true);
+        self.nursery.collect(roots, &mut self.old, &mut self.large, true);
         self.nursery.release_survivor_spaces();
         let clears_all = is_last_resort || self.policy.under_pressure();
         let clearing = if clears_all { Clearing::All } else { self.soft.clearing(self.policy.free()) };
-        compact::collect(roots, &mut self.old, clearing);
-        let admits = |heap: &mut Self| heap.policy.admits(heap.old.used() + request) && heap.make_room(request + GRAIN);
+        compact::collect(roots, &mut self.old, &mut self.large, clearing);
+        let admits = |heap: &mut Self| heap.policy.admits(heap.old_used() + request) && heap.make_room(request + GRAIN);
         if !clears_all && !admits(self) {
-            compact::collect(roots, &mut self.old, Clearing::All);
+            compact::collect(roots, &mut self.old, &mut self.large, Clearing::All);
         }
         let fits = admits(self);
-        self.policy.after_full(self.old.used() + if fits { request } else { 0 });
-        self.old.trim(self.policy.old_limit);
+        self.policy.after_full(self.old_used() + if fits { request } else { 0 });
+
         metaspace::reset_threshold();
         fits
     }

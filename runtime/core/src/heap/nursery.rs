@@ -12,6 +12,7 @@ use std::ops::Range;
 use peaberry_layout::{CLASS_OFFSET, ELEMENTS_OFFSET, MARK_OFFSET, REFERENT_OFFSET};
 use peaberry_platform::memory::Reservation;
 
+use super::large::Large;
 use super::old::Old;
 use super::references::{
     Tracer, {self},
@@ -74,6 +75,11 @@ impl Nursery {
         self.end - self.eden_start
     }
 
+    /// The most memory that it uses at this size.
+    pub fn footprint(&self) -> usize {
+        Self::reservation_for(self.eden_size())
+    }
+
     /// The part of eden that has been handed out.
     pub fn eden(&self) -> Range<usize> {
         self.eden_start..self.top
@@ -96,7 +102,7 @@ impl Nursery {
     pub fn resize(&mut self, eden_size: usize) -> bool {
         let size = eden_size.min(self.eden_capacity);
         if size > self.committed {
-            let survivors = [self.space.start(), self.eden_start + self.eden_capacity].map(|at| (at, SURVIVOR_RATIO));
+            let survivors = self.survivor_starts().map(|at| (at, SURVIVOR_RATIO));
             for (start, ratio) in survivors.into_iter().chain([(self.eden_start, 1)]) {
                 let (from, to) = (start + self.committed / ratio, start + size / ratio);
                 if cards::commit(&self.space, from, to).is_err() {
@@ -108,9 +114,17 @@ impl Nursery {
             }
             self.committed = size;
         }
+        for start in self.survivor_starts().into_iter().filter(|_| size < self.eden_size()) {
+            let used = if start == self.survivors.start { self.survivors.len() } else { 0 };
+            self.release(start + used.max(size / SURVIVOR_RATIO), start + self.eden_capacity / SURVIVOR_RATIO);
+        }
         self.release(self.eden_start + size, self.end);
         self.end = self.eden_start + size;
         true
+    }
+
+    fn survivor_starts(&self) -> [usize; 2] {
+        [self.space.start(), self.eden_start + self.eden_capacity]
     }
 
     /// Only while they are empty.
@@ -127,7 +141,7 @@ impl Nursery {
     }
 
     /// Copies the live objects out of eden; with `promote_all`, out of the whole nursery.
-    pub fn collect(&mut self, roots: &Roots, old: &mut Old, promote_all: bool) {
+    pub fn collect(&mut self, roots: &Roots, old: &mut Old, large: &mut Large, promote_all: bool) {
         let eden_end = self.eden_start + self.eden_capacity;
         let (collected, to) = if self.survivors.start == self.space.start() {
             (self.space.start()..eden_end, eden_end)
@@ -141,13 +155,17 @@ impl Nursery {
             bytes: collected.len(),
             eden: self.eden_start..eden_end,
             young_start: self.space.start(),
+            large_start: large.space.start(),
+            large_bytes: large.space.end() - large.space.start(),
             top: to,
             end: to + room,
             old,
             pending: Vec::with_capacity(1024),
+            reached: Vec::new(),
             discovered: Vec::new(),
         };
         copier.scan_cards(old_top);
+        large.arrays().filter(|array| !array.is_young()).for_each(|array| copier.scan_large(array));
         roots.for_each_transient(&mut |slot| copier.update_root(slot));
         crate::continuation::for_each_young_root(&mut |slot| copier.update_root(slot));
         for strength in [Strength::Strong, Strength::Owned] {
@@ -157,6 +175,7 @@ impl Nursery {
         references::process(&mut copier, roots.pending);
         root::pool(Strength::Weak).lock().for_each_young(|slot| slot.set(slot.raw().and_then(|o| copier.survivor(o))));
         self.survivors = to..copier.top;
+        large.sweep_young(promote_all);
         self.top = self.eden_start;
     }
 }
@@ -167,12 +186,16 @@ struct Copier<'a> {
     bytes: usize,
     eden: Range<usize>,
     young_start: usize,
+    large_start: usize,
+    large_bytes: usize,
     /// The free part of the survivor space.
     top: usize,
     end: usize,
     old: &'a mut Old,
     /// Copies whose references are still to be updated. Last in, first out keeps related objects together.
     pending: Vec<Raw>,
+    /// Young large arrays whose cards are still to be scanned.
+    reached: Vec<Raw>,
     discovered: Vec<Raw>,
 }
 
@@ -180,6 +203,18 @@ impl Copier<'_> {
     #[inline(always)]
     fn collects(&self, address: u64) -> bool {
         (address as usize).wrapping_sub(self.start) < self.bytes
+    }
+
+    #[inline(always)]
+    fn is_young_large(&self, address: u64) -> bool {
+        (address as usize).wrapping_sub(self.large_start) < self.large_bytes && Raw::at(address as usize).is_young()
+    }
+
+    #[cold]
+    fn reach(&mut self, array: Raw) {
+        if array.reach() {
+            self.reached.push(array);
+        }
     }
 
     #[inline(always)]
@@ -207,8 +242,11 @@ impl Copier<'_> {
     }
 
     fn update_root(&mut self, slot: &Slot) {
-        if let Some(object) = slot.raw().filter(|&object| self.collects(Obj::to_bits(Some(object)))) {
-            slot.set(Some(self.evacuate(object)));
+        let address = Obj::to_bits(slot.raw());
+        if self.collects(address) {
+            slot.set(Some(self.evacuate(Raw::at(address as usize))));
+        } else if self.is_young_large(address) {
+            self.reach(Raw::at(address as usize));
         }
     }
 
@@ -221,6 +259,9 @@ impl Copier<'_> {
             if holder.address() < self.young_start && copy.address() >= self.young_start {
                 cards::mark(holder.address() + offset);
             }
+        } else if self.is_young_large(address) {
+            self.reach(Raw::at(address as usize));
+            cards::mark(holder.address() + offset);
         }
     }
 
@@ -232,40 +273,69 @@ impl Copier<'_> {
             let mut address = self.old.object_covering(from).address();
             while address < to {
                 let object = Raw::at(address);
-                let (first, last) = (from.saturating_sub(address), to - address);
-                if object.class().shape == Shape::ReferenceArray {
-                    let end = ELEMENTS_OFFSET + object.length() * Narrow::BYTES;
-                    for offset in (first.max(ELEMENTS_OFFSET)..last.min(end)).step_by(Narrow::BYTES) {
-                        self.update_field(object, offset);
-                    }
-                } else {
-                    object.for_each_reference(|offset| {
-                        if (first..last).contains(&offset) {
-                            self.update_field(object, offset);
-                        }
-                    });
-                }
+                self.update_fields(object, from..to);
                 address += object.size();
             }
             next = to.next_multiple_of(cards::BYTES);
         }
     }
+
+    /// Young or old, a large array has dirty cards wherever it refers to young objects.
+    fn scan_large(&mut self, array: Raw) {
+        if array.class().shape == Shape::ReferenceArray {
+            let mut pages = Large::pages_of(array);
+            while let Some((from, to)) = cards::take_dirty_run(pages.start, pages.end) {
+                self.update_fields(array, from..to);
+                pages.start = to;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn update_fields(&mut self, object: Raw, addresses: Range<usize>) {
+        let (first, last) = (addresses.start.saturating_sub(object.address()), addresses.end - object.address());
+        if object.class().shape == Shape::ReferenceArray {
+            let end = ELEMENTS_OFFSET + object.length() * Narrow::BYTES;
+            for offset in (first.max(ELEMENTS_OFFSET)..last.min(end)).step_by(Narrow::BYTES) {
+                self.update_field(object, offset);
+            }
+        } else {
+            object.for_each_reference(|offset| {
+                if (first..last).contains(&offset) {
+                    self.update_field(object, offset);
+                }
+            });
+        }
+    }
+
+    fn next_pending(&mut self) -> Option<Raw> {
+        while self.pending.is_empty() {
+            let array = self.reached.pop()?;
+            self.scan_large(array);
+        }
+        self.pending.pop()
+    }
 }
 
 impl Tracer for Copier<'_> {
     fn survivor(&self, object: Raw) -> Option<Raw> {
-        if !self.collects(Obj::to_bits(Some(object))) {
-            return Some(object);
+        let address = Obj::to_bits(Some(object));
+        if !self.collects(address) {
+            return (!self.is_young_large(address) || object.standing().is_reached).then_some(object);
         }
         if object.get::<u32>(CLASS_OFFSET) == FORWARDED { object.get_ref(MARK_OFFSET) } else { None }
     }
 
     fn keep(&mut self, object: Raw) -> Raw {
+        if object.is_large() {
+            self.reach(object);
+            return object;
+        }
         self.evacuate(object)
     }
 
     fn drain(&mut self) {
-        while let Some(object) = self.pending.pop() {
+        while let Some(object) = self.pending.pop().or_else(|| self.next_pending()) {
             match object.class().shape {
                 Shape::Instance => {
                     for &offset in &object.class().reference_offsets {

@@ -72,7 +72,8 @@ impl Policy {
         if old_used > self.max + RESERVE {
             return 0;
         }
-        self.eden.min(self.max.saturating_sub(old_used) / GRAIN * GRAIN).max(GRAIN)
+        // While it is collected, what survives takes memory twice.
+        self.eden.min(self.max.saturating_sub(old_used) / 2 / GRAIN * GRAIN).max(GRAIN)
     }
 
     /// `pause` is processor time, which a busy machine does not inflate.

@@ -12,12 +12,12 @@ use crate::root::{
 };
 
 /// Panics unless every root and every field of an old object or survivor refers to an object, and every
-/// reference from the old generation to the nursery lies on a dirty card.
+/// reference from outside the nursery to a young object lies on a dirty card.
 pub(super) fn check(roots: &Roots, heap: &State) {
     let survivors = heap.nursery.survivors.clone();
     let at = |address| (address < survivors.end).then(|| Raw::at(address));
     let young = std::iter::successors(at(survivors.start), |object| at(object.address() + object.size()));
-    let objects: Vec<Raw> = heap.old.objects().chain(young).collect();
+    let objects: Vec<Raw> = heap.old.objects().chain(heap.large.arrays()).chain(young).collect();
     let is_object = |object: Raw| {
         // Eden cannot be walked, because buffers leave gaps in it.
         if heap.nursery.eden().contains(&object.address()) {
@@ -37,7 +37,9 @@ pub(super) fn check(roots: &Roots, heap: &State) {
         object.for_each_reference(|offset| {
             let Some(target) = object.get_ref(offset) else { return };
             assert!(is_object(target), "offset {offset} of a {} holds {target:x?}", object.class());
-            let remembered = object.is_young() || !target.is_young() || cards::is_dirty(object.address() + offset);
+            let remembered = cards::is_in_nursery(object.address())
+                || !target.is_young()
+                || cards::is_dirty(object.address() + offset);
             assert!(remembered, "offset {offset} of a {} has a clean card", object.class());
         });
     }

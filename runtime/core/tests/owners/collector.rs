@@ -85,15 +85,15 @@ impl Model {
         match random.u8(..100) {
             _ if self.roots.is_empty() => self.add(machine, thread, 0),
             // This one is too large for the nursery.
-            0 if random.u8(..8) == 0 => self.add(machine, thread, 20_000),
-            ..25 => self.add(machine, thread, random.usize(..200)),
+            0 => self.add(machine, thread, 20_000),
+            1..25 => self.add(machine, thread, random.usize(..200)),
             25..60 => self.link(thread, random),
             60..83 => drop(self.roots.swap_remove(random.usize(..self.roots.len()))),
             83..88 => {
                 let object = self.pick(thread, random).obj(thread);
                 self.nodes[id(object)].hash.get_or_insert(machine.monitors.identity_hash(thread, object));
             }
-            88..96 => _ = machine.heap.allocate_array(thread, CLASSES.ints, random.usize(..15_000)).unwrap(),
+            88..96 => _ = machine.heap.allocate_array(thread, CLASSES.ints, random.usize(..20_000)).unwrap(),
             96..99 => {
                 machine.heap.collect(thread, Cause::Eden);
                 self.compare(machine, thread);
@@ -124,6 +124,24 @@ fn the_heap_keeps_exactly_what_can_be_reached() {
         let statistics = machine.heap.statistics();
         assert!(statistics.minor.count > 20 && statistics.full.count > 2, "seed {seed}: {statistics:?}");
     }
+}
+
+#[test]
+fn large_arrays_stay_in_place_come_zeroed_and_die_young() {
+    let (machine, mut random) = (Machine::new(), fastrand::Rng::with_seed(1));
+    run(machine.thread(), |thread| {
+        let kept = machine.heap.allocate_array(thread, CLASSES.ints, 1 << 18).unwrap();
+        let address = kept.obj(thread).address();
+        for _ in 0..300 {
+            thread.scope(|thread| {
+                let array = machine.heap.allocate_array(thread, CLASSES.ints, random.usize(20_000..400_000)).unwrap();
+                assert!(array.obj(thread).elements::<i32>().iter().step_by(97).all(|element| element.replace(-1) == 0));
+            });
+        }
+        assert_eq!(machine.heap.statistics().full.count, 0);
+        machine.heap.collect(thread, Cause::Requested);
+        assert_eq!(kept.obj(thread).address(), address);
+    });
 }
 
 #[test]

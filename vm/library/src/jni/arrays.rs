@@ -124,16 +124,20 @@ pub(super) unsafe extern "C" fn copy_region<const STORE: bool>(
     });
 }
 
-/// The thread stays running until the region ends, so no collection can start.
+/// A large array never moves. For any other the thread stays running until the region ends, so no collection can start.
 pub(super) extern "C" fn enter_critical(env: Env, array: Reference, is_copy: Option<&mut bool>) -> *mut c_void {
     is_copy.into_iter().for_each(|is_copy| *is_copy = false);
     env.run(|thread| {
         let Some(array) = array.get(thread) else { return std::ptr::null_mut() };
-        thread.critical_regions.update(|count| count + 1);
+        count_regions(thread, i32::from(!array.is_large()));
         bytes(array, 0..0).0.cast()
     })
 }
 
-pub(super) extern "C" fn leave_critical(env: Env) {
-    env.run(|thread| thread.critical_regions.update(|count| count.saturating_sub(1)));
+pub(super) extern "C" fn leave_critical(env: Env, array: Reference) {
+    env.run(|thread| count_regions(thread, -i32::from(!array.get(thread).is_some_and(Obj::is_large))));
+}
+
+pub(super) fn count_regions(thread: &Mutator, change: i32) {
+    thread.critical_regions.update(|count| count.saturating_add_signed(change));
 }

@@ -70,7 +70,7 @@ fn inspect(index: usize, registers: &[u64; 6]) -> usize {
 extern "C" fn enter_critical(env: Env, array: Reference, is_copy: Option<&mut bool>) -> u64 {
     let copy = arrays::elements(env, array, is_copy);
     if copy != 0 {
-        arrays::enter_critical(env, array, None);
+        env.run(|thread| arrays::count_regions(thread, 1));
     }
     copy
 }
@@ -78,7 +78,7 @@ extern "C" fn enter_critical(env: Env, array: Reference, is_copy: Option<&mut bo
 unsafe extern "C" fn leave_critical(env: Env, array: Reference, copy: *mut u8, mode: i32) {
     // SAFETY: the copy has been checked.
     unsafe { arrays::release_elements(env, array, copy, mode) };
-    arrays::leave_critical(env);
+    env.run(|thread| arrays::count_regions(thread, -1));
 }
 
 fn check_moment(thread: &Mutator, rule: &'static Rule) {
