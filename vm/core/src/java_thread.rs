@@ -3,6 +3,7 @@
 use std::sync::atomic::{Ordering, fence};
 
 use peaberry_runtime::class::Reference;
+use peaberry_runtime::handle::Slot;
 use peaberry_runtime::{Mutator, Obj, Thread};
 
 use crate::known::{KnownClass, KnownField, THREAD};
@@ -58,6 +59,15 @@ pub fn platform_of(object: Obj) -> Option<&'static Thread> {
     of(if VIRTUAL_THREAD.is(object.class()) { CARRIER.get(object)? } else { object })
 }
 
+/// The `java.lang.Thread` whose frames a part has. A virtual thread is current a little longer than that.
+pub fn owner_of(part: &Thread) -> &Slot {
+    match part.parent() {
+        None => &part.carrier,
+        Some(_) if part.displaced.is_set() => &part.displaced,
+        Some(_) => &part.current,
+    }
+}
+
 /// Of a platform thread that is stopped: the part that has the frames of a `java.lang.Thread`, if it still runs there.
 pub fn part_that_runs(thread: &Mutator, platform: &'static Thread, object: Obj) -> Option<&'static Thread> {
     let is_own =
@@ -65,7 +75,8 @@ pub fn part_that_runs(thread: &Mutator, platform: &'static Thread, object: Obj) 
     if is_own {
         Some(platform)
     } else {
-        Some(platform.innermost()).filter(|part| part.current.get(thread) == Some(object))
+        Some(platform.innermost())
+            .filter(|part| [&part.current, &part.displaced].iter().any(|slot| slot.get(thread) == Some(object)))
     }
 }
 

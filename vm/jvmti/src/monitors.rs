@@ -64,7 +64,7 @@ fn usage(_: Agent, thread: &mut Mutator, object: Handle, out: Out<Usage>) -> Res
         let (object, monitors) = (object.obj(world), vm().monitors);
         let (owner, (entries, waiters)) = (monitors.owner(world, object), monitors.usage(world, object));
         let parts = || world.threads.iter().flat_map(|platform| platform.with_mounted());
-        let named = |part: &Thread| if part.parent().is_some() { &part.current } else { &part.carrier }.handle(world);
+        let named = |part: &Thread| peaberry_vm::java_thread::owner_of(part).handle(world);
         let is_waiting = |part: &Thread| waiters.iter().any(|waiter| std::ptr::eq(waiter.innermost(), part));
         let counts = |part: &Thread| vm().jdk.release.waiting_is_contending || !is_waiting(part);
         let entrants = parts().filter(|part| part.awaited.get(world) == Some(object) && counts(part));

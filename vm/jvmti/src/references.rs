@@ -81,7 +81,7 @@ pub fn roots<'w>(world: &'w World) -> Links<'w> {
     let held = root::strongly_held(world).into_iter();
     all.extend(held.map(|it| (if threads.contains(&it.address()) { Link::Thread } else { Link::JniGlobal }, it)));
     for part in parts() {
-        let owner = if part.parent().is_some() { &part.current } else { &part.carrier }.get(world);
+        let owner = peaberry_vm::java_thread::owner_of(part).get(world);
         owner.into_iter().for_each(|owner| add_stack(world, part, owner, &mut all));
     }
     all

@@ -57,9 +57,9 @@ pub fn records() -> MutexGuard<'static, Records> {
 pub struct Subject<'s>(pub Handle<'s>);
 
 impl<'s> Subject<'s> {
-    /// The one whose frames the thread is running. A virtual thread is current a little longer than that.
+    /// The one whose frames the thread is running.
     pub fn running(thread: &Mutator<'s>) -> Option<Self> {
-        if thread.parent().is_some() { &thread.current } else { &thread.carrier }.handle(thread).map(Self)
+        java_thread::owner_of(thread).handle(thread).map(Self)
     }
 
     pub fn id(self, thread: &Mutator) -> i64 {
@@ -201,7 +201,7 @@ pub fn hidden_frames(part: &Thread) -> usize {
 pub fn apply_to_all(thread: &mut Mutator) {
     thread.stop_the_world(|world| {
         for part in world.threads.iter().flat_map(|platform| platform.with_mounted()) {
-            let object = if part.parent().is_some() { &part.current } else { &part.carrier };
+            let object = java_thread::owner_of(part);
             object.handle(world).into_iter().for_each(|object| Subject(object).apply(world, part));
         }
     });

@@ -80,5 +80,6 @@ pub(super) fn run(parent: &Thread, thread: &'static Thread) -> bool {
     thread.nesting.parent.set(None);
     thread.current.set(None);
     thread.carrier.set(None);
+    thread.displaced.set(None);
     thread.nesting.has_finished.get()
 }

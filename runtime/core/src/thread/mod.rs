@@ -66,6 +66,8 @@ pub struct Thread {
     pub current: Slot,
     /// The platform `Thread`; differs from `current` while a virtual thread is mounted.
     pub carrier: Slot,
+    /// The virtual thread that lets its carrier be current for a moment, as in JDK 21. Kept only for agents.
+    pub displaced: Slot,
     pub scoped_value_cache: Slot,
     /// The mark word of an object that the current Java thread has locked once.
     pub lock_word: Cell<u32>,
@@ -173,6 +175,7 @@ impl Thread {
             pending_exception: Slot::null(),
             current: Slot::null(),
             carrier: Slot::null(),
+            displaced: Slot::null(),
             scoped_value_cache: Slot::null(),
             lock_word: Cell::new(0),
             hash_seed: Cell::new(0),
@@ -329,8 +332,15 @@ impl Thread {
         self.tlab_end.set(0);
     }
 
-    fn own_slots(&self) -> [&Slot; 5] {
-        [&self.pending_exception, &self.current, &self.carrier, &self.scoped_value_cache, &self.awaited]
+    fn own_slots(&self) -> [&Slot; 6] {
+        [
+            &self.pending_exception,
+            &self.current,
+            &self.carrier,
+            &self.displaced,
+            &self.scoped_value_cache,
+            &self.awaited,
+        ]
     }
 
     /// Visits each reference that the thread holds, once.

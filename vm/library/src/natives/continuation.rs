@@ -71,15 +71,15 @@ builtins! {
             announce(thread, Mounting::Mounted)
         },
         "notifyJvmtiUnmount" => |_: &Mutator, _: Obj, _: bool| (),
-        "notifyJvmtiHideFrames" => |_: &Mutator, _: Obj, _: bool| (),
-        "notifyJvmtiHideFrames" => |_: &Mutator, _: bool| (),
+        "notifyJvmtiHideFrames" => |thread: &Mutator, _: Obj, begins: bool| displace(thread, begins),
+        "notifyJvmtiHideFrames" => |thread: &Mutator, begins: bool| displace(thread, begins),
         "notifyJvmtiDisableSuspend" => |thread: &mut Mutator, begins: bool| defer_suspension(thread, begins),
         "notifyJvmtiDisableSuspend" => |thread: &mut Mutator, _: Handle, begins: bool| defer_suspension(thread, begins),
         reads "notifyJvmtiStart" => unless_followed,
         reads "notifyJvmtiEnd" => unless_followed,
         reads "notifyJvmtiMount" => unless_followed,
         reads "notifyJvmtiUnmount" => || Some(()),
-        reads "notifyJvmtiHideFrames" => || Some(()),
+        reads "notifyJvmtiHideFrames" => unless_followed,
         reads "notifyJvmtiDisableSuspend" => unless_followed,
         "postPinnedEvent" => |_: &Mutator, _: Option<Obj>| (),
     }
@@ -93,6 +93,10 @@ fn announce(thread: &mut Mutator, step: Mounting) {
     if events::follows_virtual_threads() {
         events::announce(|listener| listener.virtual_thread_stepped(thread, step));
     }
+}
+
+fn displace(thread: &Mutator, begins: bool) {
+    thread.displaced.set(thread.current().filter(|_| begins));
 }
 
 /// The class library holds a lock that the carriers need.
