@@ -29,6 +29,7 @@ pub struct Snapshot<'s> {
     pub os_id: u32,
     pub status: i32,
     pub is_in_c: bool,
+    pub is_suspended: bool,
     pub frames: Vec<JavaFrame>,
     /// With the depth of the frame that has entered each, where that is known.
     pub monitors: Vec<(Option<usize>, Handle<'s>)>,
@@ -92,6 +93,7 @@ impl<'s> Snapshot<'s> {
             object: handle(object),
             os_id: subject.os_id.load(Ordering::Relaxed),
             status,
+            is_suspended: subject.is_suspended(),
             is_in_c: Stack::of(subject.innermost())
                 .java_frames()
                 .next()

@@ -20,6 +20,7 @@ use crate::diagnostics::snapshot::{
 static THREAD_INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
 /// In the state that `ThreadInfo` takes.
 const IN_NATIVE: i32 = 0x40_0000;
+const SUSPENDED: i32 = 0x10_0000;
 
 /// Both are measured anyway. The class library hides the figures when they are turned off.
 static CPU_TIME: AtomicBool = AtomicBool::new(true);
@@ -158,7 +159,8 @@ fn info<'s>(thread: &mut Mutator<'s>, subject: &Snapshot, synchronizers: &[(Hand
     let monitors: Vec<_> = subject.monitors.iter().filter(is_in_frames).collect();
     let depths: Vec<i32> = monitors.iter().map(|held| held.0.map_or(-1, |depth| depth as i32)).collect();
     let owned: Vec<Handle> = synchronizers.iter().filter(|pair| pair.0 == subject.object).map(|pair| pair.1).collect();
-    let status = subject.status | if subject.is_in_c { IN_NATIVE } else { 0 };
+    let status =
+        subject.status | if subject.is_in_c { IN_NATIVE } else { 0 } | if subject.is_suspended { SUSPENDED } else { 0 };
     let mut arguments = vec![subject.object.into(), status.into(), subject.awaited.into(), subject.owner.into()];
     arguments.extend(subject.stalls.into_iter().flat_map(figures));
     arguments.push(stack_trace::elements(thread, &subject.frames)?.into());
