@@ -7,7 +7,7 @@ pub use crate::cards::{DIRTY as CARD_DIRTY, SHIFT as CARD_SHIFT};
 pub use crate::class::DISPLAY_SIZE;
 use crate::class::{Class, Method, Supertype, VTABLE_OFFSET};
 use crate::code::InlineCache;
-use crate::object::Narrow;
+pub use crate::space::{alignment as object_alignment, shift as reference_shift};
 use crate::thread::Thread;
 
 /// How many arguments follow the method in registers. The nth of the others is in `Thread::args[n]`.
@@ -16,7 +16,7 @@ pub const REGISTER_ARGUMENTS: usize = 5;
 pub const FOREIGN_INTEGERS: usize = 6;
 pub const FOREIGN_REALS: usize = 8;
 pub const JAVA_FLOAT_MODE: u32 = peaberry_platform::float::Mode::JAVA.bits();
-pub const REFERENCE_SHIFT: u32 = Narrow::SHIFT;
+
 pub const SUPERTYPE_SIZE: usize = size_of::<Supertype>();
 
 pub const PUBLIC: u16 = peaberry_classfile::access::PUBLIC;

@@ -1,4 +1,4 @@
-//! The card table: which memory outside the nursery may point to young objects.
+//! The card table: which memory outside the nursery has been given a reference, or points to young objects.
 
 use std::io;
 use std::sync::OnceLock;
@@ -20,7 +20,7 @@ static TABLE: OnceLock<Reservation> = OnceLock::new();
 /// Reserves cards for every address that a reference can have, so that the table needs no bias.
 pub(crate) fn reserve() -> io::Result<Reservation> {
     if TABLE.get().is_none() {
-        let table = Reservation::within(3 << 28, 1 << 31, crate::space::LIMIT >> SHIFT)?;
+        let table = Reservation::within(3 << 28, 1 << 31, crate::space::limit() >> SHIFT)?;
         BASE.store(TABLE.get_or_init(|| table).start(), Ordering::Relaxed);
     }
     Ok(*TABLE.wait())
@@ -83,17 +83,25 @@ pub(crate) fn is_dirty(address: usize) -> bool {
     unsafe { card(address).read() != CLEAN }
 }
 
-/// Finds the first run of dirty cards in `from..to`, cleans it and returns its addresses. `from` starts a card.
-pub(crate) fn take_dirty_run(mut from: usize, to: usize) -> Option<(usize, usize)> {
-    const STRIDE: usize = size_of::<u128>() * BYTES;
-    // SAFETY: the cards of `from..from + STRIDE` exist.
-    while from + STRIDE <= to && unsafe { card(from).cast::<u128>().read_unaligned() } == 0 {
-        from += STRIDE;
+/// Cleans the dirty cards of a range of whole groups of eight, and returns their addresses. Only in a pause.
+pub(crate) fn take_dirty(range: std::ops::Range<usize>) -> Vec<usize> {
+    const GROUP: usize = size_of::<u64>() * BYTES;
+    assert!(range.start.is_multiple_of(GROUP) && range.end.is_multiple_of(GROUP));
+    // SAFETY: every heap address has a card, and one worker has these.
+    let groups = unsafe { std::slice::from_raw_parts_mut(card(range.start).cast::<u64>(), range.len() / GROUP) };
+    let mut dirty = Vec::new();
+    for (line, start) in groups.chunks_mut(8).zip(range.step_by(8 * GROUP)) {
+        if line.iter().fold(0, |any, group| any | group) != 0 {
+            for (group, start) in line.iter_mut().zip((start..).step_by(GROUP)) {
+                let mut cards = std::mem::take(group);
+                while cards != 0 {
+                    dirty.push(start + cards.trailing_zeros() as usize / 8 * BYTES);
+                    cards &= cards - 1;
+                }
+            }
+        }
     }
-    let start = (from..to).step_by(BYTES).find(|&address| is_dirty(address))?;
-    let end = (start..to).step_by(BYTES).find(|&address| !is_dirty(address)).unwrap_or(to);
-    clear_range(start, end - start);
-    Some((start, end))
+    dirty
 }
 
 /// Says where the large arrays and the nursery of a new heap start. False if there is a heap already: the barrier
@@ -104,6 +112,8 @@ pub(crate) fn serve_heap(large_start: usize, young_start: usize) -> bool {
 }
 
 pub(crate) fn forget_heap() {
+    // SAFETY: clean cards are zero.
+    TABLE.get().into_iter().for_each(|table| unsafe { table.release(table.start(), table.end()) });
     YOUNG_START.store(usize::MAX, Ordering::Release);
 }
 

@@ -11,6 +11,10 @@ pub enum Cause {
     Stress,
     /// `System.gc()`.
     Requested,
+    /// A concurrent cycle cannot go on without a pause.
+    Cycle,
+    /// The program has been idle for a while.
+    Idle,
     /// Classes or code need memory that unloading may free.
     Metadata,
     /// As `Metadata`, when that was not enough. Soft references may be all that holds a loader.
@@ -24,17 +28,48 @@ impl Cause {
             Self::Eden | Self::Large(_) => "Allocation Failure",
             Self::Stress => "GCStress",
             Self::Requested => "System.gc()",
+            Self::Cycle => "Concurrent Cycle",
+            Self::Idle => "Periodic Collection",
             Self::Metadata => "Metadata GC Threshold",
             Self::MetadataLastResort => "Metadata GC Clear Soft References",
         }
     }
 }
 
-/// What one collection did.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Young,
+    /// A minor collection that also ends a concurrent marking.
+    Remark,
+    Full,
+}
+
+/// The details of a pause.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Work {
+    /// How long the parts of it took that the workers can share.
+    pub shared: Duration,
+    pub workers: usize,
+    pub promoted: usize,
+    pub dirty_cards: usize,
+    pub evacuated_regions: usize,
+    pub tenuring_threshold: usize,
+}
+
+/// A part of a concurrent cycle that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct ConcurrentPhase {
+    /// That of the pause that began the cycle.
+    pub ordinal: u64,
+    pub name: &'static str,
+    pub time: Duration,
+}
+
+/// What one pause did.
 #[derive(Clone, Copy, Debug)]
 pub struct Collection {
-    pub is_full: bool,
-    /// How many of either kind came before it.
+    pub kind: Kind,
+    /// How many of any kind came before it.
     pub ordinal: u64,
     /// Counts those of its kind, from 1.
     pub number: u64,
@@ -43,6 +78,7 @@ pub struct Collection {
     pub end: Instant,
     pub before: Usage,
     pub after: Usage,
+    pub work: Work,
 }
 
 #[derive(Clone, Copy, Default, Debug)]
@@ -54,15 +90,18 @@ pub struct Tally {
 
 #[derive(Clone, Copy, Default, Debug)]
 pub struct Statistics {
-    pub minor: Tally,
-    pub full: Tally,
+    pub(crate) tallies: [Tally; 3],
     /// The most bytes that were in use when a collection began, in the nursery and in the old generation.
     pub peaks: [usize; 2],
 }
 
 impl Statistics {
+    pub fn of(&self, kind: Kind) -> Tally {
+        self.tallies[kind as usize]
+    }
+
     pub(crate) fn collections(&self) -> u64 {
-        self.minor.count + self.full.count
+        self.tallies.iter().map(|tally| tally.count).sum()
     }
 }
 

@@ -11,7 +11,7 @@ use peaberry_classfile::Mutf8;
 use crate::call_site::{CacheState, CallSite, Origin};
 use crate::class::PoolRef;
 use crate::code::CodeRef;
-use crate::collection::Collection;
+use crate::collection::{Collection, ConcurrentPhase};
 use crate::{BodyRef, ClassRef, Handle, Loader, MethodRef, Mutator, Thread, Throws};
 
 /// A class file on its way to being parsed.
@@ -94,7 +94,7 @@ pub trait Listener: Sync {
         Ok(())
     }
 
-    /// Comes inside a full collection, before anything is freed. Like [`Self::code_freeing`] and [`Self::collected`], it
+    /// Comes in the pause that ends a marking, before anything is freed. Like [`Self::code_freeing`] and [`Self::collected`], it
     /// must not ask the heap for its figures.
     fn classes_unloading(&self, classes: &[ClassRef]) {}
 
@@ -108,13 +108,16 @@ pub trait Listener: Sync {
 
     fn compiler_stepped(&self, event: &CompilerEvent) {}
 
-    /// Comes in every full collection, before any class goes.
+    /// Comes at the end of every marking, before any class goes.
     fn code_freeing(&self, code: &[CodeRef]) {}
 
-    /// The world has been stopped for a collection.
+    /// The world has been stopped for a collection, perhaps by a thread that is not attached.
     fn collecting(&self) {}
 
     fn collected(&self, collection: &Collection) {}
+
+    /// Comes on any thread, which need not be attached.
+    fn phase_ended(&self, phase: &ConcurrentPhase) {}
 
     /// An `OutOfMemoryError` with this message is about to be thrown.
     fn memory_exhausted(&self, thread: &mut Mutator, message: &str) {}

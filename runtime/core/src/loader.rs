@@ -1,7 +1,7 @@
 //! Class loaders, and the unit of unloading.
 //!
 //! A [`Domain`] owns classes and the roots they need. Each loader has one, and so has each hidden class that may be
-//! unloaded on its own. A full collection marks a domain when it reaches an instance, a mirror, the loader or a
+//! unloaded on its own. Marking keeps a domain when it reaches an instance, a mirror, the loader or a
 //! frame of one of its classes, and frees the others.
 
 use std::hash::BuildHasher;
@@ -313,14 +313,20 @@ pub fn all_classes() -> Vec<ClassRef> {
     DOMAINS.lock().iter().flat_map(|domain| domain.classes.lock().clone()).collect()
 }
 
-/// Starts marking: unmarks all domains but those that stay whatever the heap holds, which go to `stays`.
-pub(crate) fn unmark_domains(mut stays: impl FnMut(&'static Domain)) {
-    let domains = DOMAINS.lock();
-    domains.iter().for_each(|domain| domain.marked.store(false, Ordering::Relaxed));
-    let pinned = PINNED.lock();
-    for &domain in domains.iter().filter(|domain| domain.is_permanent).chain(pinned.iter()) {
-        if domain.mark() {
-            stays(domain);
+/// Begins a marking. A domain that is made later counts as marked.
+pub(crate) fn unmark_domains() {
+    DOMAINS.lock().iter().for_each(|domain| domain.marked.store(false, Ordering::Relaxed));
+}
+
+/// Visits those that stay whatever the heap holds, and those on which a marked one has come to depend.
+pub(crate) fn for_each_needed_domain(mut visit: impl FnMut(&'static Domain)) {
+    PINNED.lock().iter().copied().for_each(&mut visit);
+    for &domain in DOMAINS.lock().iter() {
+        if domain.is_permanent {
+            visit(domain);
+        }
+        if !domain.is_unloading() {
+            domain.for_each_dependency(&mut visit);
         }
     }
 }

@@ -10,31 +10,31 @@
 
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicU32, Ordering, fence};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering, fence};
 
 use peaberry_classfile::BasicType;
-use peaberry_layout::{ALIGNMENT, LENGTH_OFFSET, MARK_OFFSET};
+use peaberry_layout::{LEAST_ALIGNMENT, LENGTH_OFFSET, MARK_OFFSET};
 use peaberry_platform::arch::IS_WEAKLY_ORDERED;
 
-use crate::{Mutator, cards};
+use crate::{Mutator, cards, space};
 
-/// A reference as the heap stores it: the address divided by [`ALIGNMENT`], or zero for null.
+/// A reference as the heap stores it: the address divided by [`space::alignment`], or zero for null.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(transparent)]
 pub struct Narrow(pub(crate) u32);
 
 impl Narrow {
-    pub const SHIFT: u32 = ALIGNMENT.trailing_zeros();
     pub const BYTES: usize = size_of::<Self>();
 
     #[inline(always)]
     pub fn new(object: Option<Obj>) -> Self {
-        Self((Obj::to_bits(object) >> Self::SHIFT) as u32)
+        Self((Obj::to_bits(object) >> space::shift()) as u32)
     }
 
     #[inline(always)]
     pub(crate) fn widen<'a>(self) -> Option<Obj<'a>> {
-        NonZeroUsize::new((self.0 as usize) << Self::SHIFT).map(|address| Obj(address, PhantomData))
+        NonZeroUsize::new((self.0 as usize) << space::shift()).map(|address| Obj(address, PhantomData))
     }
 }
 
@@ -85,7 +85,7 @@ impl<'a> Obj<'a> {
 
     #[inline(always)]
     pub(crate) fn at(address: usize) -> Self {
-        debug_assert!(address != 0 && address.is_multiple_of(ALIGNMENT));
+        debug_assert!(address != 0 && address.is_multiple_of(LEAST_ALIGNMENT));
         // SAFETY: the heap does not contain address zero.
         Self(unsafe { NonZeroUsize::new_unchecked(address) }, PhantomData)
     }
@@ -102,7 +102,7 @@ impl<'a> Obj<'a> {
 
     #[inline(always)]
     pub fn is_young(self) -> bool {
-        cards::is_in_nursery(self.address()) || (self.is_large() && self.standing().youth > 0)
+        cards::is_in_nursery(self.address()) || (self.is_large() && self.standing().youth() > 0)
     }
 
     /// Whether this is one of the large arrays, which never move.
@@ -112,28 +112,17 @@ impl<'a> Obj<'a> {
     }
 
     #[inline]
-    fn standing_place(self) -> *mut Standing {
+    pub(crate) fn standing(self) -> &'a Standing {
         assert!(self.is_large());
-        (self.address() as *mut Standing).wrapping_sub(1)
-    }
-
-    #[inline]
-    pub(crate) fn standing(self) -> Standing {
         // SAFETY: a large array has one in front of it.
-        unsafe { self.standing_place().read() }
+        unsafe { &*(self.address() as *const Standing).sub(1) }
     }
 
-    /// Only before another thread has the array, or with the world stopped.
-    pub(crate) fn set_standing(self, standing: Standing) {
-        // SAFETY: a large array has room for one in front of it.
-        unsafe { self.standing_place().write(standing) }
-    }
-
-    /// Notes that a collection has reached this large array. False if it had already.
-    pub(crate) fn reach(self) -> bool {
-        let standing = self.standing();
-        self.set_standing(Standing { is_reached: true, ..standing });
-        !standing.is_reached
+    /// The class, with the mark word above it.
+    #[inline(always)]
+    pub(crate) fn header(self) -> &'a AtomicU64 {
+        // SAFETY: every object starts with them.
+        unsafe { AtomicU64::from_ptr(self.address() as *mut u64) }
     }
 
     #[inline]
@@ -264,9 +253,53 @@ impl<'a> Obj<'a> {
 }
 
 /// What the collector knows of a large array.
-#[derive(Clone, Copy)]
 pub(crate) struct Standing {
     /// How many more minor collections may free it.
-    pub youth: u8,
-    pub is_reached: bool,
+    youth: AtomicU8,
+    /// By this minor collection, and by this marking.
+    is_reached: AtomicBool,
+    is_marked: AtomicBool,
+}
+
+impl Standing {
+    pub fn reset(&self, youth: u8) {
+        self.set_youth(youth);
+        self.take_reached();
+        self.unmark();
+    }
+
+    #[inline]
+    pub fn youth(&self) -> u8 {
+        self.youth.load(Relaxed)
+    }
+
+    pub fn set_youth(&self, youth: u8) {
+        self.youth.store(youth, Relaxed);
+    }
+
+    pub fn is_reached(&self) -> bool {
+        self.is_reached.load(Relaxed)
+    }
+
+    /// True the first time, like [`Self::mark`].
+    pub fn reach(&self) -> bool {
+        !self.is_reached() && !self.is_reached.swap(true, Relaxed)
+    }
+
+    pub fn take_reached(&self) -> bool {
+        self.is_reached.swap(false, Relaxed)
+    }
+
+    pub fn is_marked(&self) -> bool {
+        self.is_marked.load(Relaxed)
+    }
+
+    pub fn mark(&self) -> bool {
+        !self.is_marked() && !self.is_marked.swap(true, Relaxed)
+    }
+
+    /// Returns whether it was marked.
+    pub fn unmark(&self) -> bool {
+        self.is_marked.swap(false, Relaxed)
+    }
 }

@@ -1,10 +1,10 @@
 //! References from outside the heap that belong to no thread.
 //!
 //! Each lives in a slot with a fixed address, so compiled code can load it. A pool remembers which of its slots
-//! may point into the nursery; a minor collection looks at no others.
+//! may point into the nursery, or have been written during a marking; a minor collection looks at no others.
 
 use std::cell::Cell;
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
 
 use parking_lot::Mutex;
 
@@ -27,7 +27,7 @@ pub enum Strength {
 struct Entry {
     slot: Slot,
     strength: Strength,
-    /// Whether the pool's `young` list has this entry.
+    /// Whether the pool's list has this entry.
     listed: Cell<bool>,
 }
 
@@ -100,10 +100,10 @@ impl Root {
     pub fn set(self, object: Option<Obj>) {
         fence(Ordering::Release);
         self.0.slot.set(object);
-        if object.is_some_and(Obj::is_young) {
+        if object.is_some_and(|object| object.is_young() || LISTS_ALL_WRITES.load(Ordering::Relaxed)) {
             let mut pool = pool(self.0.strength).lock();
             if !self.0.listed.replace(true) {
-                pool.young.push(self);
+                pool.listed.push(self);
             }
         }
     }
@@ -152,17 +152,34 @@ pub fn strongly_held<'a>(thread: &'a Mutator) -> Vec<Obj<'a>> {
 pub(crate) struct Pool {
     chunks: Vec<Chunk>,
     free: Vec<Root>,
-    young: Vec<Root>,
+    listed: Vec<Root>,
 }
 
-struct Chunk(&'static [Entry]);
+#[derive(Clone, Copy)]
+pub(crate) struct Chunk(&'static [Entry]);
+
+impl Chunk {
+    pub fn for_each(self, visit: impl FnMut(&Slot)) {
+        self.0.iter().map(|entry| &entry.slot).for_each(visit);
+    }
+}
 
 // SAFETY: as for `Root`.
 unsafe impl Send for Chunk {}
 
+// SAFETY: as above.
+unsafe impl Sync for Chunk {}
+
+static LISTS_ALL_WRITES: AtomicBool = AtomicBool::new(false);
+
+/// Only in a pause.
+pub(crate) fn list_all_writes(is_on: bool) {
+    LISTS_ALL_WRITES.store(is_on, Ordering::Relaxed);
+}
+
 pub(crate) fn pool(strength: Strength) -> &'static Mutex<Pool> {
     static POOLS: [Mutex<Pool>; 3] =
-        [const { Mutex::new(Pool { chunks: Vec::new(), free: Vec::new(), young: Vec::new() }) }; 3];
+        [const { Mutex::new(Pool { chunks: Vec::new(), free: Vec::new(), listed: Vec::new() }) }; 3];
     &POOLS[strength as usize]
 }
 
@@ -178,13 +195,17 @@ impl Pool {
         self.free.pop().expect("the pool was just refilled")
     }
 
-    pub(crate) fn for_each(&self, visit: impl FnMut(&Slot)) {
-        self.chunks.iter().flat_map(|chunk| chunk.0).map(|entry| &entry.slot).for_each(visit);
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&Slot)) {
+        self.chunks().for_each(|chunk| chunk.for_each(&mut visit));
     }
 
-    /// Visits the slots that may point into the nursery, and forgets those that no longer do.
-    pub(crate) fn for_each_young(&mut self, mut visit: impl FnMut(&Slot)) {
-        self.young.retain(|root| {
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = Chunk> + Send {
+        self.chunks.iter().copied()
+    }
+
+    /// Visits the slots in the list, and forgets those that no longer refer to young objects.
+    pub(crate) fn for_each_listed(&mut self, mut visit: impl FnMut(&Slot)) {
+        self.listed.retain(|root| {
             visit(&root.0.slot);
             root.0.listed.set(root.raw().is_some_and(Obj::is_young));
             root.0.listed.get()

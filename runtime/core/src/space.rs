@@ -1,4 +1,4 @@
-//! The low address space: metadata and cards below 2 GB, the heap below 32 GB.
+//! The low address space: metadata and cards below 2 GB, the heap below 2^32 times the alignment of objects.
 //!
 //! Fixed low addresses let a class, a method or the card table be an immediate operand, and let a reference be
 //! widened by one shift.
@@ -10,13 +10,37 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
-use peaberry_layout::ALIGNMENT;
+use peaberry_layout::LEAST_ALIGNMENT;
 use peaberry_platform::fatal;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation, STEP};
 use rustc_hash::FxHashMap;
 
+static SHIFT: AtomicU32 = AtomicU32::new(LEAST_ALIGNMENT.ilog2());
+
+/// Comes before the first heap or class is made.
+pub fn align_objects(alignment: usize) {
+    assert!(alignment.is_power_of_two() && (LEAST_ALIGNMENT..=64).contains(&alignment));
+    SHIFT.store(alignment.ilog2(), Ordering::Relaxed);
+}
+
+/// The base-2 logarithm of [`alignment`].
+#[inline(always)]
+pub fn shift() -> u32 {
+    // SAFETY: it is written before there is a second thread. An atomic load would be repeated at each use.
+    unsafe { SHIFT.as_ptr().read() }
+}
+
+/// Of the addresses and sizes of objects.
+#[inline(always)]
+pub fn alignment() -> usize {
+    1 << shift()
+}
+
 /// The first address that a narrow reference cannot reach.
-pub const LIMIT: usize = ALIGNMENT << u32::BITS;
+pub fn limit() -> usize {
+    alignment() << u32::BITS
+}
+
 const METADATA_BYTES: usize = 512 << 20;
 const SMALLEST_HOLE: usize = 64 << 10;
 

@@ -14,7 +14,8 @@ pub const HEADER_BYTES: usize = 8;
 pub const LENGTH_OFFSET: usize = 8;
 /// The same for every element type: `VarHandle` views of a `byte[]` expect it to be a multiple of 8.
 pub const ELEMENTS_OFFSET: usize = 16;
-pub const ALIGNMENT: usize = 8;
+/// A heap of more than 30 GB has a wider one.
+pub const LEAST_ALIGNMENT: usize = 8;
 /// HotSpot's limit, which programs see in `OutOfMemoryError`.
 pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 

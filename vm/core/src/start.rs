@@ -53,7 +53,12 @@ fn make_heap(options: &VmOptions, monitors: &'static Monitors) -> Result<Heap, S
     let config = heap::Config {
         initial: options.initial_heap_size.unwrap_or(0),
         max: options.max_heap_size,
+        soft_max: options.soft_max_heap_size,
         nursery: options.nursery_size,
+        pause_goal: options.pause_goal_milliseconds.map(std::time::Duration::from_millis),
+        workers: options.gc_threads().0,
+        concurrent_workers: options.gc_threads().1,
+        is_continuous: options.gc_continuously,
         stress_interval: options.gc_stress,
         verify: options.verify_heap,
         pretouch: options.pretouch,
@@ -61,6 +66,7 @@ fn make_heap(options: &VmOptions, monitors: &'static Monitors) -> Result<Heap, S
         soft_milliseconds: options.soft_reference_milliseconds.into(),
     };
     memory::use_huge_pages(options.huge_pages);
+    peaberry_runtime::space::align_objects(options.object_alignment);
     Heap::new(&config, monitors).map_err(|error| format!("Could not reserve enough space for the object heap: {error}"))
 }
 

@@ -38,7 +38,6 @@ impl VmOptions {
         let fixed = [
             ("CompactStrings", Switch(true)),
             ("MaxVectorSize", Number(16)),
-            ("ObjectAlignmentInBytes", Number(8)),
             ("OmitStackTraceInFastThrow", Switch(false)),
             ("UseCompressedClassPointers", Switch(true)),
             ("UseCompressedOops", Switch(true)),
@@ -53,6 +52,13 @@ impl VmOptions {
         flags.extend(fixed);
         flags.sort_by_key(|flag| flag.0);
         flags
+    }
+
+    /// How many work in a pause, and how many while the program runs.
+    pub fn gc_threads(&self) -> (usize, usize) {
+        let processors = self.processor_count.unwrap_or(self.machine.processors);
+        let parallel = self.parallel_gc_threads.unwrap_or(processors.min(8) + processors.saturating_sub(8) * 5 / 8);
+        (parallel, self.concurrent_gc_threads.unwrap_or(((parallel + 2) / 4).max(1)))
     }
 
     pub(crate) fn has_pass(&self, name: &str) -> bool {

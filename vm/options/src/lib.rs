@@ -38,7 +38,7 @@ pub use flags::{Flag, Origin};
 pub use intrinsics::Intrinsics;
 pub use log::{Log, offer_logs_to};
 pub use machine::Machine;
-pub use settings::{Agent, ExecutionMode, InlineCaches, MAX_HEAP_SIZE, VM_NAME, Verification};
+pub use settings::{Agent, ExecutionMode, InlineCaches, VM_NAME, Verification};
 pub use table::{VmOptions, manual};
 pub use tools::{TOOLS, Tool};
 

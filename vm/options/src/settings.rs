@@ -15,8 +15,12 @@ pub const VM_NAME: &str = "Peaberry 64-Bit VM for OpenJDK";
 pub(crate) const NATIVE_RESERVE: usize = 256 << 10;
 pub(crate) const MAX_CODE_CACHE_SIZE: usize = 240 << 20;
 
-/// References are 32 bits scaled by 8, and the lowest 2 GB of that range hold classes and the card table.
-pub const MAX_HEAP_SIZE: usize = 30 << 30;
+pub(crate) const OBJECT_ALIGNMENTS: [usize; 4] = [8, 16, 32, 64];
+
+/// References are 32 bits scaled by the alignment. Classes, cards and the collector need some of that range.
+pub(crate) fn largest_heap(alignment: usize) -> usize {
+    (alignment << u32::BITS) - (alignment << 27).max(2 << 30)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExecutionMode {

@@ -72,7 +72,7 @@ impl Lowering<'_> {
 
     fn array_of(&mut self, payload: Payload, object: clif::Value) -> clif::Value {
         let narrow = self.cursor.ins().uload32(TRUSTED, object, i32::from(payload.offset));
-        self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::REFERENCE_SHIFT))
+        self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::reference_shift()))
     }
 
     /// An array is padded to eight bytes, so a shorter one can be read and written as a word.
@@ -92,11 +92,12 @@ impl Lowering<'_> {
         let header =
             |this: &mut Self| [payload.class.0, payload.array.0, payload.length.into()].map(|word| this.int(word));
         let own = self.linker.instance_size(payload.class);
-        let size = self.word(u64::from(own + ARRAY_BASE_OFFSET) + payload.bytes().next_multiple_of(8) as u64);
+        let array_bytes = (ARRAY_BASE_OFFSET as usize + payload.bytes()).next_multiple_of(abi::object_alignment());
+        let size = self.word(u64::from(own) + array_bytes as u64);
         let slow = self.slow_path(id);
         let (object, [class, array_class, length]) = (self.bump(size, &slow), header(self));
         let array = self.cursor.ins().iadd_imm_u(object, i64::from(own));
-        let narrow = self.cursor.ins().ushr_imm_u(array, i64::from(abi::REFERENCE_SHIFT));
+        let narrow = self.cursor.ins().ushr_imm_u(array, i64::from(abi::reference_shift()));
         self.cursor.ins().store(TRUSTED, class, object, abi::OBJECT_CLASS);
         self.cursor.ins().istore32(TRUSTED, narrow, object, i32::from(payload.offset));
         self.cursor.ins().store(TRUSTED, array_class, array, abi::OBJECT_CLASS);

@@ -44,7 +44,7 @@ impl Lowering<'_> {
             BasicType::Short => ins.sload16(I32, flags, base, offset),
             BasicType::Reference => {
                 let narrow = ins.uload32(flags, base, offset);
-                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::REFERENCE_SHIFT))
+                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::reference_shift()))
             }
             _ => ins.load(ty, flags, base, offset),
         }
@@ -185,7 +185,7 @@ impl Lowering<'_> {
         }
         let mut bits = self.bits(input);
         if kind == BasicType::Reference {
-            bits = self.cursor.ins().ushr_imm_u(bits, i64::from(abi::REFERENCE_SHIFT));
+            bits = self.cursor.ins().ushr_imm_u(bits, i64::from(abi::reference_shift()));
         }
         let ty = stored_type(kind);
         if self.cursor.func.dfg.value_type(bits) == ty { bits } else { self.cursor.ins().ireduce(ty, bits) }
@@ -202,7 +202,7 @@ impl Lowering<'_> {
             }
             BasicType::Reference => {
                 let narrow = ins.uextend(I64, stored);
-                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::REFERENCE_SHIFT))
+                self.cursor.ins().ishl_imm_u(narrow, i64::from(abi::reference_shift()))
             }
             BasicType::Void => unreachable!("nothing is stored as void"),
         }

@@ -75,15 +75,16 @@ impl Lowering<'_> {
         let array = if self.graph[self.block].is_cold() {
             self.exit(id, Helper::NewArray, &[class, length])
         } else {
+            let alignment = abi::object_alignment() as u32;
             let size = match self.graph.as_integer(node.inputs[1]) {
                 Some(length) => {
                     let bytes = u64::from(length as u32) * kind.size() as u64 + u64::from(ARRAY_BASE_OFFSET);
-                    self.word(bytes.next_multiple_of(8))
+                    self.word(bytes.next_multiple_of(alignment.into()))
                 }
                 None => {
                     let bytes = self.scaled(kind, node.inputs[1]);
-                    let padded = self.cursor.ins().iadd_imm_u(bytes, i64::from(ARRAY_BASE_OFFSET + 7));
-                    self.cursor.ins().band_imm_s(padded, -8)
+                    let padded = self.cursor.ins().iadd_imm_u(bytes, i64::from(ARRAY_BASE_OFFSET + alignment - 1));
+                    self.cursor.ins().band_imm_s(padded, -i64::from(alignment))
                 }
             };
             let slow = self.slow_path(id);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, ClassFile, Mutf8, Mutf8Buf, access, opcode};
-use peaberry_layout::{ALIGNMENT, HEADER_BYTES};
+use peaberry_layout::HEADER_BYTES;
 use rustc_hash::FxHashSet;
 
 use super::vtable::{Plan, Slot};
@@ -211,9 +211,10 @@ impl Class {
     fn lay_out_fields(&mut self, mut fields: Vec<field::Field>, file: &ClassFile, contention: Option<Contention>) {
         let room = self.superclass.map_or(field::Room::from(HEADER_BYTES as u32), |class| class.room.clone());
         self.room = field::lay_out_instance(&mut fields, room, file, contention);
-        self.instance_size = self.room.end.next_multiple_of(ALIGNMENT as u32);
+        self.instance_size = self.room.end.next_multiple_of(space::alignment() as u32);
         assert!(self.shape != Shape::Mirror || self.instance_size <= STATICS_OFFSET);
-        self.mirror_size = field::lay_out_statics(&mut fields, STATICS_OFFSET).next_multiple_of(ALIGNMENT as u32);
+        self.mirror_size =
+            field::lay_out_statics(&mut fields, STATICS_OFFSET).next_multiple_of(space::alignment() as u32);
         let own = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);
         let inherited = self.superclass.iter().flat_map(|class| class.reference_offsets.iter().copied());
         self.reference_offsets = inherited.chain(own.map(|field| field.offset() as u32)).collect();

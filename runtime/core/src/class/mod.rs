@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
 use peaberry_classfile::{BasicType, ClassFile, ConstantPool, Mutf8, Mutf8Buf, access, descriptor};
-use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET};
+use peaberry_layout::ELEMENTS_OFFSET;
 
 pub use self::derive::{ClassBytes, Definition};
 pub use self::field::{Contention, Field};
@@ -204,7 +204,8 @@ impl Class {
 
     #[inline(always)]
     pub fn array_size(&self, length: usize) -> usize {
-        (ELEMENTS_OFFSET + (length << self.element_shift) + ALIGNMENT - 1) & !(ALIGNMENT - 1)
+        let spare = crate::space::alignment() - 1;
+        (ELEMENTS_OFFSET + (length << self.element_shift) + spare) & !spare
     }
 
     pub fn loader(&self) -> &'static Loader {

@@ -1,6 +1,6 @@
 //! Compiled code, and its frames on the native stack.
 //!
-//! Code holds classes and objects weakly, so that it never keeps a class loader alive: a full collection frees the
+//! Code holds classes and objects weakly, so that it never keeps a class loader alive: a marking frees the
 //! code that names something dead. Only while it has a frame does it keep them.
 
 mod cache;
@@ -131,9 +131,13 @@ impl CompiledMethod {
         self.is_retired.load(Ordering::Relaxed)
     }
 
-    /// Notes that a full collection has found a frame. True the first time, when its attachments are to be marked.
+    /// Notes that a marking has found a frame. True the first time, when its attachments are to be marked.
     pub(crate) fn mark(&self) -> bool {
         !self.has_frames.swap(true, Ordering::Relaxed)
+    }
+
+    pub(crate) fn unmark(&self) {
+        self.has_frames.store(false, Ordering::Relaxed);
     }
 
     fn names_something_dead(&self, is_live: &impl Fn(Raw) -> bool) -> bool {

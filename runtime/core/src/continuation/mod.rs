@@ -15,6 +15,8 @@ mod registry;
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use peaberry_layout::CONTINUATION_OFFSET;
@@ -23,7 +25,7 @@ use peaberry_platform::fatal;
 use self::packed::Packed;
 use self::region::Region;
 pub use self::region::StackSizes;
-pub(crate) use self::registry::{for_each_root, for_each_young_root, sweep};
+pub(crate) use self::registry::{all, sweep, take_listed};
 use crate::Mutator;
 use crate::frame::{Keeper, Stack};
 use crate::handle::Slot;
@@ -31,24 +33,32 @@ use crate::monitor::Monitors;
 use crate::object::Obj;
 use crate::thread::Thread;
 
+/// Counts the markings.
+static MARKING: AtomicU32 = AtomicU32::new(0);
+
+pub(crate) fn unmark_all() {
+    MARKING.fetch_add(1, Relaxed);
+}
+
 pub struct Continuation {
     monitors: &'static Monitors,
     region: Region,
     /// A virtual thread owns monitors itself; any other continuation locks as the thread that runs it.
     lock_word: Option<u32>,
+    /// The last marking that has reached it.
+    marked_in: AtomicU32,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     stack: Whereabouts,
-    /// Whether the registry lists it as one that may refer to young objects.
-    may_hold_young: bool,
+    /// Whether the registry lists it for the next minor collection.
+    is_listed: bool,
     /// Whether it is in the registry's queue for packing, and whether it has run since it joined.
     is_queued: bool,
     has_run: bool,
     was_packed: bool,
-    is_marked: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +86,7 @@ impl Continuation {
         let region = registry::with_room(|| Region::allocate(sizes));
         let region = region.inspect_err(|_| lock_word.into_iter().for_each(|word| set.release_lock_word(word)))?;
         mount::prepare(set, region, body);
-        let continuation = Arc::new(Self { monitors, region, lock_word, state: Mutex::default() });
+        let continuation = Arc::new(Self { monitors, region, lock_word, marked_in: 0.into(), state: Mutex::default() });
         registry::add(&continuation);
         owner.set(CONTINUATION_OFFSET, Arc::as_ptr(&continuation) as usize);
         Ok(continuation)
@@ -156,10 +166,41 @@ impl Continuation {
         }
     }
 
-    /// Notes that a full collection has reached the continuation, and returns what its frames keep alive.
+    pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(&Slot)) {
+        self.for_each_slot(&self.state.lock(), visit);
+    }
+
+    /// Has the next minor collection look at it.
+    pub(crate) fn list(self: &Arc<Self>) {
+        registry::list(self, &mut self.state.lock());
+    }
+
+    /// For one of [`take_listed`]. It is listed again if it still refers to young objects.
+    pub(crate) fn update_listed(self: &Arc<Self>, update: &mut dyn FnMut(&Slot)) {
+        let (mut state, mut holds_young) = (self.state.lock(), false);
+        self.for_each_slot(&state, &mut |slot| {
+            update(slot);
+            holds_young |= slot.raw().is_some_and(Obj::is_young);
+        });
+        state.is_listed = false;
+        if holds_young {
+            registry::list(self, &mut state);
+        }
+    }
+
+    /// As [`Self::of`], unless this marking has reached it. While the program runs, it may be finishing.
+    pub(crate) fn unmarked_of(owner: Obj) -> Option<Arc<Self>> {
+        registry::find(owner.get(CONTINUATION_OFFSET)).filter(|continuation| !continuation.is_marked())
+    }
+
+    fn is_marked(&self) -> bool {
+        self.marked_in.load(Relaxed) == MARKING.load(Relaxed)
+    }
+
+    /// Notes that a marking has reached the continuation, and returns what its frames keep alive.
     pub(crate) fn mark(&self, visit: &mut dyn FnMut(&Slot)) -> Vec<Keeper> {
-        let mut state = self.state.lock();
-        state.is_marked = true;
+        let state = self.state.lock();
+        self.marked_in.store(MARKING.load(Relaxed), Relaxed);
         self.for_each_slot(&state, visit);
         match &state.stack {
             Whereabouts::InPlace => Stack::of(self.region.thread()).keepers().collect(),
@@ -168,10 +209,10 @@ impl Continuation {
         }
     }
 
-    /// Frees the continuation if it is suspended and the collection has not reached it. Returns whether it did.
+    /// Frees a continuation that the marking has not reached, if it is suspended. Returns whether it did.
     fn sweep(&self) -> bool {
         let mut state = self.state.lock();
-        let is_dead = !std::mem::take(&mut state.is_marked) && !matches!(state.stack, Whereabouts::Mounted);
+        let is_dead = !matches!(state.stack, Whereabouts::Mounted);
         if is_dead {
             self.dispose(&mut state);
         }

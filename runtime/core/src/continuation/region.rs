@@ -87,7 +87,7 @@ impl Free {
                 // The kernel places mappings next to its earlier ones, and cannot get half way to zero within a limit.
                 self.lowest = memory::address_of_libraries() / 2 / GRANULE * GRANULE;
             }
-            let start = self.lowest.checked_sub(bytes).filter(|&start| start >= crate::space::LIMIT);
+            let start = self.lowest.checked_sub(bytes).filter(|&start| start >= crate::space::limit());
             self.lowest = start.ok_or(io::ErrorKind::OutOfMemory)?;
             self.lowest
         };

@@ -9,8 +9,6 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::{Continuation, Packed, Region, State, Whereabouts, region};
-use crate::Obj;
-use crate::handle::Slot;
 
 /// How many suspended continuations keep their pages. The limit rises by one whenever a continuation is packed that
 /// has been before, so that threads which take turns come to fit.
@@ -22,7 +20,7 @@ const BATCH: usize = 64;
 /// The unfinished ones, by address.
 static ALL: LazyLock<Mutex<FxHashMap<usize, Arc<Continuation>>>> = LazyLock::new(Mutex::default);
 /// Those that a minor collection must look at.
-static YOUNG: Mutex<Vec<Arc<Continuation>>> = Mutex::new(Vec::new());
+static LISTED: Mutex<Vec<Arc<Continuation>>> = Mutex::new(Vec::new());
 static QUEUE: Mutex<Queue> = Mutex::new(Queue { in_place: VecDeque::new(), limit: FIRST_LIMIT });
 
 struct Queue {
@@ -42,10 +40,18 @@ pub(super) fn remove(continuation: &Arc<Continuation>) {
 pub(super) fn note_suspended(continuation: &Arc<Continuation>) {
     let mut state = continuation.state.lock();
     state.stack = Whereabouts::InPlace;
-    if !std::mem::replace(&mut state.may_hold_young, true) {
-        YOUNG.lock().push(continuation.clone());
-    }
+    list(continuation, &mut state);
     enqueue(continuation, state);
+}
+
+pub(super) fn list(continuation: &Arc<Continuation>, state: &mut State) {
+    if !std::mem::replace(&mut state.is_listed, true) {
+        LISTED.lock().push(continuation.clone());
+    }
+}
+
+pub(super) fn find(address: usize) -> Option<Arc<Continuation>> {
+    ALL.lock().get(&address).cloned()
 }
 
 /// Notes that a suspended continuation is in place, and packs others if too many are.
@@ -99,21 +105,13 @@ fn pack(candidates: &[Arc<Continuation>], spares_recent: bool) {
     queue.limit = LAST_LIMIT.min(queue.limit + repeats);
 }
 
-/// Visits the suspended continuations that may refer to young objects, and forgets those that no longer do.
-pub(crate) fn for_each_young_root(visit: &mut dyn FnMut(&Slot)) {
-    YOUNG.lock().retain(|continuation| {
-        let (mut state, mut holds_young) = (continuation.state.lock(), false);
-        continuation.for_each_slot(&state, &mut |slot| {
-            visit(slot);
-            holds_young |= slot.raw().is_some_and(Obj::is_young);
-        });
-        state.may_hold_young = holds_young;
-        holds_young
-    });
+/// Those that have run since the last minor collection, or referred to young objects after it.
+pub(crate) fn take_listed() -> Vec<Arc<Continuation>> {
+    std::mem::take(&mut LISTED.lock())
 }
 
-pub(crate) fn for_each_root(visit: &mut dyn FnMut(&Slot)) {
-    ALL.lock().values().for_each(|continuation| continuation.for_each_slot(&continuation.state.lock(), visit));
+pub(crate) fn all() -> Vec<Arc<Continuation>> {
+    ALL.lock().values().cloned().collect()
 }
 
 /// Notes that a continuation had been packed for only a moment.
@@ -125,5 +123,5 @@ pub(super) fn note_packed_in_vain() {
 /// Follows marking.
 pub(crate) fn sweep() {
     Region::forget_bursts();
-    ALL.lock().retain(|_, continuation| !continuation.sweep());
+    ALL.lock().retain(|_, continuation| continuation.is_marked() || !continuation.sweep());
 }

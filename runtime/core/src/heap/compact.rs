@@ -1,267 +1,151 @@
-//! The full collection: mark the old generation, then slide its live objects down.
+//! The second half of a full collection: sliding the old generation's marked objects down.
 //!
-//! The nursery is empty when it starts. Marking sets a bit for every word of a live object, so an object's new
-//! address is a running total for its block of 64 words plus a population count, and objects need no forwarding
-//! word. Marking also finds the reachable [`Domain`]s.
+//! The nursery is empty. Every word of a live object is marked, so the new address of any of them is a running total
+//! for its card plus a population count, and objects need no forwarding word.
 
-use peaberry_layout::{ALIGNMENT, ELEMENTS_OFFSET, REFERENT_OFFSET};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::bitmap::{self, WORD, Words};
+use super::gang::{self, Gang};
 use super::large::Large;
-use super::old::Old;
-use super::references::{
-    Tracer, {self},
-};
-use super::soft::Clearing;
-use crate::class::{ReferenceKind, Shape};
-use crate::continuation::{
-    Continuation, {self},
-};
-use crate::events;
-use crate::frame::{Keeper, Stack};
+use super::old::{Old, REGION};
+use super::place::{self, Place};
+use super::roots::Roots;
 use crate::handle::Slot;
-use crate::heap::roots::Roots;
-use crate::loader::{
-    Domain, Loader, {self},
-};
-use crate::object::{Narrow, Raw};
-use crate::root::{
-    Strength, {self},
-};
+use crate::object::{Obj, Raw};
+use crate::root::{self, Strength};
+use crate::{cards, continuation};
 
-const BLOCK_WORDS: usize = u64::BITS as usize;
-/// So many elements of an array are marked at a time, which keeps the mark stack small.
-const SLICE: usize = 1024;
+const CARDS_IN_REGION: usize = REGION / cards::BYTES;
 
-pub(super) fn collect(roots: &Roots, old: &mut Old, large: &mut Large, soft: Clearing) {
-    let blocks = old.used() / ALIGNMENT / BLOCK_WORDS + 1;
-    let live = LiveWords { start: old.space.start(), end: old.top, bits: vec![0; blocks] };
-    let mut marker =
-        Marker { live, soft, pending: Vec::new(), slices: Vec::new(), domains: Vec::new(), discovered: Vec::new() };
-    marker.mark_roots(roots);
-    references::process(&mut marker, roots.pending);
-    root::pool(Strength::Weak).lock().for_each(|slot| slot.set(slot.raw().and_then(|object| marker.survivor(object))));
-    continuation::sweep();
-    crate::code::sweep(
-        |object| marker.live.contains(object),
-        |dead| events::announce(|listener| listener.code_freeing(dead)),
-    );
-    crate::class::sweep_versions(|object| marker.live.contains(object));
-    large.sweep_all();
-    loader::unload_unmarked(|classes| events::announce(|listener| listener.classes_unloading(classes)));
-    slide(roots, old, large, &marker.live);
-}
-
-struct LiveWords {
-    start: usize,
-    /// The large arrays lie beyond, and have marks of their own.
-    end: usize,
-    bits: Vec<u64>,
-}
-
-impl LiveWords {
-    #[inline(always)]
-    fn word(&self, address: usize) -> usize {
-        (address - self.start) / ALIGNMENT
-    }
-
-    #[inline(always)]
-    fn contains(&self, object: Raw) -> bool {
-        if object.address() >= self.end {
-            return object.standing().is_reached;
-        }
-        let word = self.word(object.address());
-        self.bits[word / BLOCK_WORDS] >> (word % BLOCK_WORDS) & 1 != 0
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, object: Raw, bytes: usize) {
-        if object.address() >= self.end {
-            object.reach();
-            return;
-        }
-        let (mut word, mut words) = (self.word(object.address()), bytes / ALIGNMENT);
-        while words > 0 {
-            let count = words.min(BLOCK_WORDS - word % BLOCK_WORDS);
-            self.bits[word / BLOCK_WORDS] |= (u64::MAX >> (BLOCK_WORDS - count)) << (word % BLOCK_WORDS);
-            (word, words) = (word + count, words - count);
-        }
-    }
-
-    /// The first live object at or after `address`, which is not inside an object.
-    #[inline(always)]
-    fn next(&self, address: usize) -> Option<Raw> {
-        let word = self.word(address);
-        let mut block = word / BLOCK_WORDS;
-        let mut bits = self.bits[block] & (u64::MAX << (word % BLOCK_WORDS));
-        while bits == 0 {
-            block += 1;
-            bits = *self.bits.get(block)?;
-        }
-        Some(Raw::at(self.start + (block * BLOCK_WORDS + bits.trailing_zeros() as usize) * ALIGNMENT))
-    }
-}
-
-struct Marker {
-    live: LiveWords,
-    soft: Clearing,
-    pending: Vec<Raw>,
-    /// Long arrays, and how many of their elements have been marked.
-    slices: Vec<(Raw, usize)>,
-    domains: Vec<&'static Domain>,
-    discovered: Vec<Raw>,
-}
-
-impl Marker {
-    fn mark_roots(&mut self, roots: &Roots) {
-        loader::unmark_domains(|permanent| self.domains.push(permanent));
-        for thread in roots.threads.iter().flat_map(|thread| thread.with_mounted()) {
-            Stack::of(thread).keepers().for_each(|keeper| self.mark_keeper(keeper));
-        }
-        let mut visit = |slot: &Slot| self.mark(slot.raw());
-        roots.for_each_transient(&mut visit);
-        root::pool(Strength::Strong).lock().for_each(visit);
-        self.drain();
-    }
-
-    fn mark_keeper(&mut self, keeper: Keeper) {
-        match keeper {
-            Keeper::Domain(domain) => self.mark_domain(domain),
-            Keeper::Version(pool) => {
-                self.mark_domain(pool.holder().domain);
-                self.mark(pool.token().and_then(|token| token.raw()));
-            }
-            Keeper::Code(code) if code.mark() => {
-                code.attachments.bodies.iter().for_each(|body| self.mark_keeper(Keeper::Version(body.pool)));
-                code.attachments.domains.iter().for_each(|domain| self.mark_domain(domain));
-                code.attachments.constants.iter().for_each(|root| self.mark(root.raw()));
-            }
-            Keeper::Code(_) => {}
-        }
-    }
-
-    #[inline(never)]
-    fn mark_continuation(&mut self, chunk: Raw) {
-        let keepers = Continuation::of(chunk).map(|continuation| continuation.mark(&mut |slot| self.mark(slot.raw())));
-        keepers.into_iter().flatten().for_each(|keeper| self.mark_keeper(keeper));
-    }
-
-    #[inline(always)]
-    fn mark(&mut self, object: Option<Raw>) {
-        if let Some(object) = object.filter(|&object| !self.live.contains(object)) {
-            self.pending.push(object);
-        }
-    }
-
-    #[inline(always)]
-    fn mark_domain(&mut self, domain: &'static Domain) {
-        if domain.mark() {
-            self.domains.push(domain);
-        }
-    }
-
-    #[inline(always)]
-    fn scan(&mut self, object: Raw) {
-        let class = object.class();
-        self.live.insert(object, object.size_as(class));
-        self.mark_domain(class.domain);
-        let mut skipped = 0;
-        match class.shape {
-            Shape::Mirror => self.mark_domain(object.mirrored_class().domain),
-            Shape::ClassLoader => Loader::of(object).into_iter().for_each(|loader| self.mark_domain(loader.domain())),
-            Shape::StackChunk => self.mark_continuation(object),
-            Shape::ReferenceArray if object.length() > SLICE => return self.slices.push((object, 0)),
-            Shape::Reference
-                if (class.reference_kind != Some(ReferenceKind::Soft) || self.soft.includes(object))
-                    && references::is_undecided(self, object) =>
-            {
-                self.discovered.push(object);
-                skipped = REFERENT_OFFSET;
-            }
-            _ => {}
-        }
-        object.for_each_reference(|offset| {
-            if offset != skipped {
-                self.mark(object.get_ref(offset));
-            }
-        });
-    }
-}
-
-impl Tracer for Marker {
-    fn survivor(&self, object: Raw) -> Option<Raw> {
-        self.live.contains(object).then_some(object)
-    }
-
-    fn keep(&mut self, object: Raw) -> Raw {
-        self.mark(Some(object));
-        object
-    }
-
-    fn drain(&mut self) {
-        loop {
-            while let Some(object) = self.pending.pop() {
-                if !self.live.contains(object) {
-                    self.scan(object);
+pub(super) fn slide(old: &Old, large: &Large, gang: &Gang, roots: &Roots) {
+    old.occupy_all();
+    let plan = Plan::new(old, gang);
+    if plan.dense_end < plan.top {
+        plan.update_roots(large, gang, roots);
+        gang.for_each(plan.regions(), |region| {
+            for card in (region..region + REGION).step_by(cards::BYTES) {
+                for object in bitmap::addresses(card, plan.live_starts(card)).map(Raw::at) {
+                    object.for_each_reference(|offset| plan.update(Place::of(object, offset)));
                 }
             }
-            if let Some((array, done)) = self.slices.pop() {
-                let end = array.length().min(done + SLICE);
-                self.slices.extend((end < array.length()).then_some((array, end)));
-                (done..end).for_each(|index| self.mark(array.get_ref(ELEMENTS_OFFSET + index * Narrow::BYTES)));
-                continue;
-            }
-            let Some(domain) = self.domains.pop() else { return };
-            domain.for_each_root(|root| self.mark(root.raw()));
-            domain.for_each_dependency(|other| self.mark_domain(other));
-        }
+        });
     }
+    let is_moved: Vec<AtomicBool> = plan.regions().map(|_| false.into()).collect();
+    gang.for_each(plan.regions(), |region| plan.move_region(region, &is_moved));
 
-    fn discovered(&mut self) -> &mut Vec<Raw> {
-        &mut self.discovered
+    let mut last = None;
+    for region in plan.regions() {
+        old.set_covering(region, last.filter(|last: &Raw| last.address() + last.size() > region));
+        last = (region < plan.top).then(|| old.last_object_in(region..region + REGION, false).or(last)).flatten();
     }
+    old.restart(plan.top);
 }
 
-fn slide(roots: &Roots, old: &mut Old, large: &Large, live: &LiveWords) {
-    let total = |sum: &mut u32, bits: &u64| Some(std::mem::replace(sum, *sum + bits.count_ones()));
-    let words_before: Vec<u32> = live.bits.iter().scan(0, total).collect();
-    let dense_blocks = live.bits.iter().take_while(|&&bits| bits == u64::MAX).count();
-    let dense_end = live.start + dense_blocks * BLOCK_WORDS * ALIGNMENT;
-    let moves = |object: &Raw| (dense_end..live.end).contains(&object.address());
-    let forward = |object: Raw| {
-        let word = live.word(object.address());
-        let in_block = (live.bits[word / BLOCK_WORDS] & !(u64::MAX << (word % BLOCK_WORDS))).count_ones();
-        Raw::at(live.start + (words_before[word / BLOCK_WORDS] + in_block) as usize * ALIGNMENT)
-    };
+struct Plan<'h> {
+    old: &'h Old,
+    extent: usize,
+    /// Where the first live word of each region goes, and last, where all end.
+    destinations: Vec<usize>,
+    /// For each card, the live words before it in its region.
+    words_before: Vec<u32>,
+    /// Nothing below this moves.
+    dense_end: usize,
+    top: usize,
+}
 
-    let mut update = |slot: &Slot| {
-        if let Some(object) = slot.raw().filter(moves) {
-            slot.set(Some(forward(object)));
-        }
-    };
-    roots.for_each_transient(&mut update);
-    continuation::for_each_root(&mut update);
-    for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
-        root::pool(strength).lock().for_each(&mut update);
-    }
-
-    let update_fields = |object: Raw| {
-        object.for_each_reference(|offset| {
-            if let Some(target) = object.get_ref(offset).filter(moves) {
-                object.set(offset, Narrow::new(Some(forward(target))).0);
+impl<'h> Plan<'h> {
+    fn new(old: &'h Old, gang: &Gang) -> Self {
+        let (start, extent) = (old.space.start(), old.extent());
+        let (mut words_before, mut live) = (vec![0; (extent - start) / cards::BYTES], vec![0; old.index(extent)]);
+        let regions = (start..).step_by(REGION).zip(words_before.chunks_mut(CARDS_IN_REGION)).zip(&mut live);
+        gang.for_each(regions, |((region, words_before), live)| {
+            for (marks, before) in old.marks.words(region..region + REGION).iter().zip(words_before) {
+                *before = std::mem::replace(live, *live + marks.load(Relaxed).count_ones());
             }
         });
-    };
-    large.arrays().for_each(update_fields);
+        let add = |top: &mut usize, words: u32| Some(std::mem::replace(top, *top + words as usize * WORD));
+        let destinations: Vec<usize> = live.iter().copied().chain([0]).scan(start, add).collect();
+        let full_regions = live.iter().take_while(|&&words| words as usize * WORD == REGION).count();
+        let dense_end =
+            old.marks.runs(start + full_regions * REGION..extent, false).next().map_or(extent, |gap| gap.start);
+        Self { old, extent, top: destinations[live.len()], destinations, words_before, dense_end }
+    }
 
-    old.restart();
-    let mut address = live.start;
-    while let Some(object) = live.next(address) {
-        update_fields(object);
-        let size = object.size();
-        let destination = old.allocate(size);
-        if destination != object {
-            super::copy_words(object, destination, size);
+    fn regions(&self) -> impl Iterator<Item = usize> + Send + use<> {
+        (self.old.space.start()..self.extent).step_by(REGION)
+    }
+
+    #[inline(always)]
+    fn live_starts(&self, card: usize) -> u64 {
+        self.old.starts.word(card).load(Relaxed) & self.old.marks.word(card).load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn forward(&self, address: usize) -> usize {
+        let on_card = (self.old.marks.word(address).load(Relaxed) & (Words::bit(address) - 1)).count_ones();
+        let words = self.words_before[(address - self.old.space.start()) / cards::BYTES] + on_card;
+        self.destinations[self.old.index(address)] + words as usize * WORD
+    }
+
+    #[inline(always)]
+    fn moved(&self, address: usize) -> Option<Raw> {
+        (self.dense_end..self.extent).contains(&address).then(|| Raw::at(self.forward(address)))
+    }
+
+    #[inline(always)]
+    fn update(&self, place: Place) {
+        if let Some(object) = self.moved(place.target()) {
+            place.set(Some(object));
         }
-        address = object.address() + size;
+    }
+
+    fn update_roots(&self, large: &Large, gang: &Gang, roots: &Roots) {
+        let update = |slot: &Slot| {
+            if let Some(object) = self.moved(Obj::to_bits(slot.raw()) as usize) {
+                slot.set(Some(object));
+            }
+        };
+        roots.for_each_transient(&mut &update);
+        gang.for_each(continuation::all().chunks(64), |some| some.iter().for_each(|it| it.for_each_root(&mut &update)));
+        for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
+            gang.for_each(root::pool(strength).lock().chunks(), |chunk| chunk.for_each(update));
+        }
+        let pieces = |array: Raw| Large::pages_of(array).step_by(REGION).map(move |start| (array.address(), start));
+        gang.for_each(Vec::from_iter(large.holders().flat_map(pieces)).into_iter(), |(array, start)| {
+            place::for_each_in(Raw::at(array), start..start + REGION, |place| self.update(place));
+        });
+    }
+
+    /// Moves the live words of a region, whatever objects they are of, and their bits.
+    fn move_region(&self, region: usize, is_moved: &[AtomicBool]) {
+        let (old, range, index) = (self.old, region..region + REGION, self.old.index(region));
+        let starts: Vec<u64> = range.clone().step_by(cards::BYTES).map(|card| self.live_starts(card)).collect();
+        old.starts.clear(range.clone());
+        let (mut to, end) = (self.destinations[index], self.destinations[index + 1]);
+        // Those regions were begun earlier, so they are not waiting for this one.
+        let in_the_way = if to < end { &is_moved[old.index(to)..index.min(old.index(end - 1) + 1)] } else { &[] };
+        gang::wait_until(|| in_the_way.iter().all(|region| region.load(Acquire)));
+        for run in old.marks.runs(range.clone(), true) {
+            if run.start != to {
+                // SAFETY: the destination is dead memory, or memory whose live words have been moved.
+                unsafe { std::ptr::copy(run.start as *const u8, to as *mut u8, run.len()) };
+            }
+            to += run.len();
+        }
+        let (mut card, mut bits) = (region, 0);
+        let objects =
+            range.clone().step_by(cards::BYTES).zip(starts).flat_map(|(at, bits)| bitmap::addresses(at, bits));
+        for address in objects.map(|address| self.forward(address)) {
+            if address / cards::BYTES != card / cards::BYTES {
+                old.starts.word(std::mem::replace(&mut card, address)).fetch_or(std::mem::take(&mut bits), Relaxed);
+            }
+            bits |= Words::bit(address);
+        }
+        old.starts.word(card).fetch_or(bits, Relaxed);
+        old.marks.clear(range);
+        cards::clear_range(region, REGION);
+        is_moved[index].store(true, Release);
     }
 }

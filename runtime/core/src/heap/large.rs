@@ -9,43 +9,48 @@ use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_platform::memory::{Reservation, page_size};
 
 use crate::cards;
-use crate::object::{Raw, Standing};
+use crate::class::Shape;
+use crate::object::Raw;
 
-/// Holds the array's [`Standing`], and lets its elements start a cache line.
-const PREFIX: usize = 64 - ELEMENTS_OFFSET;
 /// How many minor collections an array is young for. The cards that point to it stay dirty as long.
 const YOUTH: u8 = 4;
 /// Free memory goes back to the system after so many collections without a new array.
 const PATIENCE: u32 = 8;
+/// So much is given back at a time.
+const RELEASE: usize = 4 << 20;
 
 pub(super) struct Large {
     pub space: Reservation,
     arrays: BTreeSet<usize>,
+    /// Those of references, and those that may be young.
+    holders: BTreeSet<usize>,
+    young: Vec<usize>,
     /// Free pages that still have their memory.
     resident: Runs,
     /// Free pages that read as zero.
     released: Runs,
     committed: usize,
     pub used: usize,
-    /// What has been allocated since the last collection.
+    /// What has been allocated outside the nursery since the last collection.
     pub fresh: usize,
     quiet_collections: u32,
 }
 
 impl Large {
     pub fn new(space: Reservation) -> Self {
-        let (arrays, resident, mut released) = (BTreeSet::new(), Runs::default(), Runs::default());
+        let (arrays, holders, young, resident, mut released): (_, _, _, _, Runs) = Default::default();
         released.insert(space.start()..space.end());
-        Self { space, arrays, resident, released, committed: space.start(), used: 0, fresh: 0, quiet_collections: 0 }
+        let committed = space.start();
+        Self { space, arrays, holders, young, resident, released, committed, used: 0, fresh: 0, quiet_collections: 0 }
     }
 
     /// The memory that an array of `bytes` takes.
     pub fn footprint(bytes: usize) -> usize {
-        (PREFIX + bytes).next_multiple_of(page_size())
+        (prefix() + bytes).next_multiple_of(page_size())
     }
 
     pub fn pages_of(array: Raw) -> Range<usize> {
-        let start = array.address() - PREFIX;
+        let start = array.address() - prefix();
         start..start + Self::footprint(array.size())
     }
 
@@ -56,12 +61,18 @@ impl Large {
             Some(start) => (start, bytes),
             None => (self.take_released(footprint)?, 0),
         };
-        let array = Raw::at(start + PREFIX);
-        array.set_standing(Standing { youth: YOUTH, is_reached: false });
-        self.arrays.insert(array.address());
         self.used += footprint;
-        self.fresh += footprint;
-        Some((array, dirty))
+        Some((Raw::at(start + prefix()), dirty))
+    }
+
+    /// Lets collections know of an array, which must have its header.
+    pub fn adopt(&mut self, array: Raw) {
+        array.standing().reset(YOUTH);
+        self.arrays.insert(array.address());
+        self.young.push(array.address());
+        if array.class().shape == Shape::ReferenceArray {
+            self.holders.insert(array.address());
+        }
     }
 
     fn take_released(&mut self, bytes: usize) -> Option<usize> {
@@ -86,41 +97,75 @@ impl Large {
         self.arrays.iter().map(|&address| Raw::at(address))
     }
 
+    pub fn contains(&self, array: Raw) -> bool {
+        self.arrays.contains(&array.address())
+    }
+
+    /// The arrays of references.
+    pub fn holders(&self) -> impl Iterator<Item = Raw> {
+        self.holders.iter().map(|&address| Raw::at(address))
+    }
+
+    pub fn has_young(&self) -> bool {
+        !self.young.is_empty()
+    }
+
+    /// Begins a minor collection: what a marker may be scanning must not be freed.
+    pub fn age_marked(&mut self) {
+        let marked = self.young.iter().map(|&address| Raw::at(address)).filter(|array| array.standing().is_marked());
+        marked.filter(|array| array.class().shape == Shape::ReferenceArray).for_each(|it| it.standing().set_youth(0));
+    }
+
     /// Ends a minor collection: frees the young arrays that it has not reached, and ages the others.
-    pub fn sweep_young(&mut self, promote_all: bool) {
-        self.sweep(|Standing { youth, is_reached }| {
-            (youth == 0 || is_reached).then_some(if promote_all { 0 } else { youth.saturating_sub(1) })
-        });
-    }
-
-    /// Ends the marking of a full collection.
-    pub fn sweep_all(&mut self) {
-        self.sweep(|standing| standing.is_reached.then_some(0));
-    }
-
-    /// `youth_left` is `None` for an array that is dead. Its class must still be loaded.
-    fn sweep(&mut self, youth_left: impl Fn(Standing) -> Option<u8>) {
-        self.arrays.retain(|&address| {
-            let array = Raw::at(address);
-            if let Some(youth) = youth_left(array.standing()) {
-                array.set_standing(Standing { youth, is_reached: false });
-                return true;
+    pub fn sweep_young(&mut self, promotes_all: bool) {
+        for array in std::mem::take(&mut self.young).into_iter().map(Raw::at) {
+            let (standing, youth) = (array.standing(), array.standing().youth());
+            if standing.take_reached() || youth == 0 {
+                standing.set_youth(if promotes_all { 0 } else { youth.saturating_sub(1) });
+                self.young.extend(array.is_young().then_some(array.address()));
+            } else {
+                self.free(array);
             }
-            let pages = Self::pages_of(array);
-            cards::clear_range(pages.start, pages.len());
-            self.used -= pages.len();
-            self.resident.insert(pages);
-            false
-        });
+        }
     }
 
-    /// Follows each collection. Keeps at most `room` bytes of free memory for the next arrays, and says how many.
-    pub fn settle(&mut self, room: usize, is_full: bool) -> usize {
-        self.quiet_collections = if self.fresh > 0 { 0 } else { self.quiet_collections.saturating_add(1) };
-        let is_wanted = self.quiet_collections < if is_full { 1 } else { PATIENCE };
-        self.trim(if is_wanted { room } else { 0 });
-        self.fresh = 0;
+    /// Ends a marking. The classes of the dead must still be loaded.
+    pub fn sweep_unmarked(&mut self) {
+        self.young.retain(|&array| Raw::at(array).standing().is_marked());
+        let dead: Vec<Raw> = self.arrays().filter(|array| !array.standing().unmark()).collect();
+        dead.into_iter().for_each(|array| self.free(array));
+    }
+
+    fn free(&mut self, array: Raw) {
+        let pages = Self::pages_of(array);
+        self.arrays.remove(&array.address());
+        if self.holders.remove(&array.address()) {
+            cards::clear_range(pages.start, pages.len());
+        }
+        self.used -= pages.len();
+        self.resident.insert(pages);
+    }
+
+    /// Ends each pause. After one that is thorough, free memory is kept only if arrays are being made right now.
+    pub fn end_period(&mut self, is_thorough: bool) {
+        let quiet = if is_thorough { PATIENCE } else { self.quiet_collections.saturating_add(1) };
+        self.quiet_collections = if std::mem::take(&mut self.fresh) > 0 { 0 } else { quiet };
+    }
+
+    pub fn is_in_demand(&self) -> bool {
+        self.fresh > 0 || self.quiet_collections < PATIENCE
+    }
+
+    /// Free pages that take memory.
+    pub fn spare(&self) -> usize {
         self.resident.bytes
+    }
+
+    /// Gives some of those back to the system. False if there are no more than `keep`.
+    pub fn release_some(&mut self, keep: usize) -> bool {
+        let has_excess = self.resident.bytes > keep;
+        self.trim(keep.max(self.resident.bytes.saturating_sub(RELEASE)));
+        has_excess
     }
 
     fn trim(&mut self, keep: usize) {
@@ -130,6 +175,11 @@ impl Large {
             self.released.insert(run);
         }
     }
+}
+
+/// Holds the array's [`Standing`](crate::object::Standing), and if it can, lets its elements start a cache line.
+fn prefix() -> usize {
+    (64 - ELEMENTS_OFFSET).next_multiple_of(crate::space::alignment())
 }
 
 /// Runs of pages, of which no two touch.

@@ -1,57 +1,95 @@
 //! A precise, generational, moving heap in one reservation: the old generation, the large arrays, then the nursery.
+//! `docs/memory.md` explains the design.
 //!
-//! Collections run on the thread that needs one, with the world stopped. A full collection first empties the
-//! nursery, so the compactor deals with one space. The old generation is reserved with room for that, which is
-//! why a promotion cannot fail.
+//! Minor collections stop the world and copy. The old generation is marked, swept and prepared for evacuation in
+//! short steps while the program runs; no step is under way in a pause. A full collection is the last resort. There is
+//! always room in the old generation for all of the nursery, which is why a promotion cannot fail.
+//!
+//! Locks are taken in this order: the state, the large arrays, the old generation's free space.
 
-mod allocate;
-
-mod compact;
+// The spaces.
+mod bitmap;
+mod free;
+mod holes;
 mod large;
 mod nursery;
 mod old;
-mod policy;
+
+// What the tracers share.
+mod gang;
+mod place;
 pub mod references;
 mod roots;
 mod soft;
+
+// The tracers.
+mod compact;
+mod copier;
+mod evacuation;
+mod marker;
+mod marking;
+mod minor;
+mod promote;
 mod verify;
 
+// When they run.
+mod allocate;
+mod background;
+mod cycle;
+mod pacer;
+mod pause;
+mod policy;
+mod tenuring;
+
 use std::io;
-use std::time::Instant;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use peaberry_layout::ALIGNMENT;
-use peaberry_platform::clock::processor_time;
 use peaberry_platform::memory;
 use peaberry_platform::memory::{HUGE_PAGE, Reservation};
 
+use self::background::Background;
+use self::cycle::{Cycle, Progress};
+use self::evacuation::Evacuation;
+use self::gang::Gang;
 use self::large::Large;
-use self::nursery::Nursery;
-use self::old::Old;
+use self::marking::Marking;
+use self::nursery::{Eden, Nursery};
+use self::old::{Old, REGION};
+use self::pacer::{Level, Pacer};
+use self::pause::Wish;
 use self::policy::{GRAIN, Policy, RESERVE};
 pub use self::references::Pending;
-use self::soft::{Clearing, SoftPolicy};
+use self::soft::SoftPolicy;
 use crate::class::ClassRef;
-use crate::collection::{Cause, Collection, Statistics, Tally, Usage};
-use crate::heap::roots::Roots;
+use crate::collection::{Cause, Statistics, Usage};
 use crate::monitor::Monitors;
 use crate::object::Obj;
 use crate::root::Strength;
 use crate::thread::safepoint::World;
-use crate::{Mutator, cards, events, metaspace, root};
+use crate::{Mutator, cards, root, space};
 
 /// Leaves room for a program's own executable and its `brk` area.
 const LOWEST_START: usize = 1 << 30;
-/// Under `-XX:GCStress`, one collection in so many is a full one.
-const STRESS_FULL_PERIOD: u64 = 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub initial: usize,
     pub max: usize,
+    /// The heap stays below this while live data lets it.
+    pub soft_max: Option<usize>,
     pub nursery: Option<usize>,
+    pub pause_goal: Option<Duration>,
+    /// The threads that work in a pause, with the one that begins it.
+    pub workers: usize,
+    /// Those that work while the program runs. With none, threads do that work as they allocate.
+    pub concurrent_workers: usize,
     /// Collect after this many bytes.
     pub stress_interval: Option<usize>,
+    /// Begin each cycle when the last has ended, evacuate in all of them, and share all work.
+    pub is_continuous: bool,
     pub verify: bool,
     /// Back the initial heap with memory at once.
     pub pretouch: bool,
@@ -62,96 +100,143 @@ pub struct Config {
 }
 
 /// A process has one at a time, because references, cards and roots are plain addresses.
-pub struct Heap {
+pub struct Heap(Arc<Collector>);
+
+/// What the program's threads share with the collector's own.
+struct Collector {
+    config: Config,
+    space: Reservation,
     state: Mutex<State>,
-    pub pending_references: Pending,
+    eden: Eden,
+    old: Old,
+    large: Mutex<Large>,
+    marking: Marking,
+    evacuation: Evacuation,
+    progress: Progress,
+    gang: Gang,
+    background: Background,
+    monitors: &'static Monitors,
+    pending: Pending,
+    pauses: AtomicU64,
+    /// Larger objects are not made in eden.
+    largest_in_eden: AtomicUsize,
+    /// What has been allocated since the last pause. Only counted under `-XX:GCStress`.
+    stress_bytes: AtomicUsize,
 }
 
 struct State {
-    monitors: &'static Monitors,
-    old: Old,
-    large: Large,
     nursery: Nursery,
     policy: Policy,
+    pacer: Pacer,
+    cycle: Cycle,
     soft: SoftPolicy,
     statistics: Statistics,
-    last_collection: Instant,
-    since_collection: usize,
-    stress_interval: Option<usize>,
-    verify: bool,
+    /// When the last pause ended, and how long it was.
+    last_pause: (Instant, Duration),
+}
+
+/// The room in free regions that promoting so many bytes may need. The ends of regions and of buffers are wasted.
+fn room_to_promote(bytes: usize, workers: usize) -> usize {
+    bytes + bytes / 2 + workers * 4 * promote::HANDFUL
 }
 
 impl Heap {
     pub fn new(config: &Config, monitors: &'static Monitors) -> io::Result<Self> {
         let lowest = cards::reserve()?.end().max(LOWEST_START);
-        // The nursery takes addresses twice: its own, and room for all of it in the old generation.
-        let fixed = config.max + RESERVE + GRAIN + 2 * HUGE_PAGE;
-        let room = Nursery::largest_eden_in((crate::space::LIMIT - lowest).saturating_sub(fixed) / 2);
-        let policy = Policy::new(config.initial, config.max, config.nursery, room);
+        // The nursery takes its own addresses, and room for all of it in the old generation.
+        let fixed = config.max + RESERVE + GRAIN + 8 * REGION + room_to_promote(0, config.workers);
+        let policy = Policy::new(config, Nursery::largest_eden_in((space::limit() - lowest).saturating_sub(fixed) / 3));
         let young_bytes = Nursery::reservation_for(policy.eden_capacity);
-        let old_bytes = (config.max + RESERVE + GRAIN + young_bytes).next_multiple_of(HUGE_PAGE);
+        let old_bytes = (fixed + room_to_promote(young_bytes, 0)) / REGION * REGION;
         // Half of the addresses that are left, because something else may be mapped among them.
-        let spare = (crate::space::LIMIT - lowest).saturating_sub(old_bytes + young_bytes) / 2;
+        let spare = (space::limit() - lowest).saturating_sub(old_bytes + young_bytes) / 2;
         let wanted = if config.spares_addresses || config.pretouch { 0 } else { config.max + HUGE_PAGE };
         let large_bytes = wanted.min(spare) / HUGE_PAGE * HUGE_PAGE;
-        let space = Reservation::within(lowest, crate::space::LIMIT, old_bytes + large_bytes + young_bytes)?;
+        let space = Reservation::within(lowest, space::limit(), old_bytes + large_bytes + young_bytes)?;
         space.prefer_huge_pages();
         let (old, rest) = space.split_at(space.start() + old_bytes);
         let (large, young) = rest.split_at(rest.start() + large_bytes);
-        let mut heap = State {
-            monitors,
-            old: Old::new(old)?,
-            large: Large::new(large),
+        let state = State {
             nursery: Nursery::new(young, policy.eden_capacity, config.pretouch),
             policy,
+            pacer: Pacer::new(config),
+            cycle: Cycle::default(),
             soft: SoftPolicy::new(config.soft_milliseconds),
             statistics: Statistics::default(),
-            last_collection: Instant::now(),
-            since_collection: 0,
-            stress_interval: config.stress_interval,
-            verify: config.verify,
+            last_pause: (Instant::now(), Duration::ZERO),
         };
-        heap.resize_eden();
-        if heap.nursery.eden_size() == 0 {
+        let heap = Collector {
+            config: config.clone(),
+            space,
+            state: Mutex::new(state),
+            eden: Eden::default(),
+            old: Old::new(old)?,
+            large: Mutex::new(Large::new(large)),
+            marking: Marking::new(old.start()..large.end())?,
+            evacuation: Evacuation::default(),
+            progress: Progress::default(),
+            gang: Gang::new(config.workers, config.is_continuous),
+            background: Background::default(),
+            monitors,
+            pending: Pending::default(),
+            pauses: 0.into(),
+            largest_in_eden: 0.into(),
+            stress_bytes: 0.into(),
+        };
+        let eden = heap.resize(&mut heap.state.lock(), Level::default());
+        if eden == 0 {
             return Err(io::ErrorKind::OutOfMemory.into());
         } else if config.pretouch {
-            heap.old.touch(config.initial.saturating_sub(heap.nursery.eden_size()));
+            heap.old.touch(config.initial.saturating_sub(eden));
         }
         if !cards::serve_heap(large.start(), young.start()) {
             return Err(io::Error::other("this process already has a heap"));
         }
-        Ok(Self { state: Mutex::new(heap), pending_references: Pending::default() })
+        Ok(Self(Arc::new(heap)))
     }
 
     /// Names `java.lang.ref.SoftReference`, whose clock the collector keeps.
     pub fn use_soft_references(&self, class: ClassRef) {
-        self.state.lock().soft.use_class(class);
+        self.0.state.lock().soft.use_class(class);
+    }
+
+    pub fn pending_references(&self) -> &Pending {
+        &self.0.pending
     }
 
     pub fn usage(&self) -> Usage {
-        self.state.lock().usage()
+        self.0.usage(&self.0.state.lock(), &self.0.large.lock())
     }
 
     pub fn statistics(&self) -> Statistics {
-        self.state.lock().statistics
+        self.0.state.lock().statistics
     }
 
     /// Forgets one of [`Statistics::peaks`].
     pub fn reset_peak(&self, generation: usize) {
-        self.state.lock().statistics.peaks[generation] = 0;
+        self.0.state.lock().statistics.peaks[generation] = 0;
     }
 
-    /// Collects now. A safepoint.
+    /// Collects now, in one pause: the nursery for [`Cause::Eden`], otherwise all. A safepoint.
     pub fn collect(&self, thread: &mut Mutator, cause: Cause) {
-        thread.stop_the_world(|world| self.state.lock().collect(world, &self.pending_references, cause));
+        self.0.pause(thread, cause, if cause == Cause::Eden { Wish::Young } else { Wish::Full }, None);
     }
 
-    /// Collects, unless another thread has since there had been `collections`. False if the heap is full.
-    fn collect_unless_done(&self, thread: &mut Mutator, collections: u64, cause: Cause) -> bool {
-        thread.stop_the_world(|world| {
-            let mut state = self.state.lock();
-            state.statistics.collections() != collections || state.collect(world, &self.pending_references, cause)
-        })
+    /// Frees what is dead now, by a concurrent cycle in which this thread takes part. A safepoint.
+    pub fn collect_concurrently(&self, thread: &mut Mutator, cause: Cause) {
+        self.0.collect_concurrently(thread, cause);
+    }
+
+    /// Begins a concurrent cycle. If one is marking already, helps that to its end instead. A safepoint.
+    pub fn begin_cycle(&self, thread: &mut Mutator, cause: Cause) {
+        if !self.0.finish_marking(thread) {
+            self.0.begin_cycle(thread, cause);
+        }
+    }
+
+    /// Does a little of the cycle's work, or the pause that it is waiting for. False if there is no cycle. A safepoint.
+    pub fn advance_cycle(&self, thread: &mut Mutator) -> bool {
+        self.0.help(thread)
     }
 
     /// Collects fully, then lends every object to `body` while the world is still stopped and the heap locked.
@@ -161,10 +246,10 @@ impl Heap {
         body: impl for<'w> FnOnce(&'w World<'_, 's>, &mut dyn Iterator<Item = Obj<'w>>) -> R,
     ) -> R {
         thread.stop_the_world(|world| {
-            let mut state = self.state.lock();
-            state.collect(world, &self.pending_references, Cause::Requested);
+            self.0.collect(world.threads, Cause::Requested, Wish::Full);
+            let large = Vec::from_iter(self.0.large.lock().arrays());
             #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
-            body(world, &mut state.old.objects().chain(state.large.arrays()).map(|object| -> Obj { object }))
+            body(world, &mut self.0.old.objects().chain(large).map(|object| -> Obj { object }))
         })
     }
 }
@@ -172,131 +257,52 @@ impl Heap {
 impl Drop for Heap {
     /// Its threads must have detached.
     fn drop(&mut self) {
-        let State { monitors, old, large, nursery, .. } = self.state.get_mut();
-        monitors.deflate_idle();
+        let heap = &self.0;
+        heap.background.close();
+        heap.marking.abandon(&heap.old, &heap.large.lock());
+        heap.monitors.deflate_idle();
         for strength in [Strength::Strong, Strength::Owned, Strength::Weak] {
             root::pool(strength).lock().for_each(|slot| slot.set(None));
         }
-        old.restart();
-        large.sweep_all();
+
         // SAFETY: no reference to an object is left.
-        unsafe { memory::unmap(old.space.start(), nursery.space.end() - old.space.start()) };
+        unsafe { memory::unmap(heap.space.start(), heap.space.end() - heap.space.start()) };
         cards::forget_heap();
     }
 }
 
-impl State {
+impl Collector {
     /// The large arrays count as old, whatever their age.
-    fn old_used(&self) -> usize {
-        self.old.used() + self.large.used
+    fn level(&self, large: &Large) -> Level {
+        let sizes = self.old.sizes();
+        Level { used: sizes.used + large.used, footprint: sizes.footprint + large.used }
     }
 
-    fn usage(&self) -> Usage {
-        let young = self.nursery.eden_size() + self.nursery.survivors.len();
+    fn usage(&self, State { nursery, pacer, .. }: &State, large: &Large) -> Usage {
+        let (young, level) = (nursery.eden_size() + nursery.survivor_bytes, self.level(large));
         Usage {
-            young_used: self.nursery.used(),
+            young_used: self.eden.used(nursery).len() + nursery.survivor_bytes,
             young_committed: young,
-            old_used: self.old_used(),
-            old_committed: self.policy.old_limit.max(self.old_used()).max(self.policy.initial.saturating_sub(young)),
-            max: self.policy.max,
+            old_used: level.used,
+            old_committed: pacer.wanted.max(level.footprint).max(pacer.initial.saturating_sub(young)),
+            max: pacer.max,
         }
     }
 
-    /// Whether the system grants the old generation `bytes` more, besides room for all that the nursery can hold.
-    fn make_room(&mut self, bytes: usize) -> bool {
-        self.old.make_room(bytes + self.nursery.eden_size() + self.nursery.survivors.len())
+    /// What the old generation must keep in free regions, for an eden of this size.
+    fn reserve_for(&self, nursery: &Nursery, eden: usize) -> usize {
+        room_to_promote(eden + nursery.survivor_bytes, self.gang.size)
     }
 
-    /// Gives the empty eden the size that the policy wants, or as much of it as the system grants.
-    fn resize_eden(&mut self) {
-        let mut size = self.policy.eden_size(self.old_used());
-        while !((size == 0 || self.old.make_room(size + self.nursery.survivors.len())) && self.nursery.resize(size)) {
+    /// Gives the empty eden the size that the policy wants, or as much of it as the system grants, and returns that.
+    fn resize(&self, State { nursery, policy, pacer, .. }: &mut State, level: Level) -> usize {
+        let mut size = policy.eden_size(level.used);
+        while !((size == 0 || self.old.make_room(self.reserve_for(nursery, size))) && nursery.resize(size)) {
             size = size / 2 / GRAIN * GRAIN;
         }
-    }
-
-    /// Returns whether the allocation that caused the collection may go ahead.
-    fn collect(&mut self, world: &World, pending: &Pending, cause: Cause) -> bool {
-        let roots = &Roots { threads: world.threads, monitors: self.monitors, pending };
-        let (start, before) = (Instant::now(), self.usage());
-        events::announce(|listener| listener.collecting());
-        self.monitors.deflate_idle();
-        for thread in world.threads.iter().map(|thread| thread.innermost()) {
-            thread.drop_tlab();
-            thread.tlab_size.set(thread.tlab_size.get() / 4);
-        }
-        if self.verify {
-            verify::check(roots, self);
-        }
-        let mut full = match cause {
-            Cause::Eden => false,
-            Cause::Stress => self.statistics.collections().is_multiple_of(STRESS_FULL_PERIOD),
-            Cause::Large(_) => !self.large.arrays().any(Obj::is_young),
-            Cause::Requested | Cause::Metadata | Cause::MetadataLastResort => true,
-        };
-        let request = if let Cause::Large(bytes) = cause { bytes } else { 0 };
-        if !full {
-            let began = processor_time();
-            self.nursery.collect(roots, &mut self.old, &mut self.large, false);
-            if cause == Cause::Eden {
-                self.policy.after_minor(processor_time() - began, start - self.last_collection, self.old_used());
-            }
-            full = self.old_used() + self.nursery.used() + request > self.policy.old_limit
-                || (request > 0 && !self.make_room(request));
-        }
-        let mut fits = !full || self.collect_fully(roots, request, cause == Cause::MetadataLastResort);
-        self.resize_eden();
-        // Memory that is kept for later must not take the heap past its maximum.
-        let limit = self.policy.old_limit.min(self.policy.max.saturating_sub(self.nursery.footprint()));
-        let spare = self.large.settle(limit.saturating_sub(self.old_used()), full);
-        self.old.trim(limit.saturating_sub(self.large.used + spare));
-        fits &= self.make_room(request);
-        self.soft.advance_clock();
-        if self.verify {
-            verify::check(roots, self);
-        }
-        self.record(full, cause, start, before);
-        fits
-    }
-
-    fn collect_fully(&mut self, roots: &Roots, request: usize, is_last_resort: bool) -> bool {
-        self.nursery.collect(roots, &mut self.old, &mut self.large, true);
-        self.nursery.release_survivor_spaces();
-        let clears_all = is_last_resort || self.policy.under_pressure();
-        let clearing = if clears_all { Clearing::All } else { self.soft.clearing(self.policy.free()) };
-        compact::collect(roots, &mut self.old, &mut self.large, clearing);
-        let admits = |heap: &mut Self| heap.policy.admits(heap.old_used() + request) && heap.make_room(request + GRAIN);
-        if !clears_all && !admits(self) {
-            compact::collect(roots, &mut self.old, &mut self.large, Clearing::All);
-        }
-        let fits = admits(self);
-        self.policy.after_full(self.old_used() + if fits { request } else { 0 });
-
-        metaspace::reset_threshold();
-        fits
-    }
-
-    fn record(&mut self, is_full: bool, cause: Cause, start: Instant, before: Usage) {
-        let (ordinal, pause, after) = (self.statistics.collections(), start.elapsed(), self.usage());
-        self.last_collection = start + pause;
-        self.since_collection = 0;
-        let Statistics { minor, full, peaks } = &mut self.statistics;
-        *peaks = [peaks[0].max(before.young_used), peaks[1].max(before.old_used)];
-        let tally = if is_full { full } else { minor };
-        let collection =
-            Collection { is_full, ordinal, number: tally.count + 1, cause, start, end: start + pause, before, after };
-        *tally = Tally { count: collection.number, time: tally.time + pause, last: Some(collection) };
-        events::announce(|listener| listener.collected(&collection));
-    }
-}
-
-/// Moves an object to a lower address, or to one that does not overlap it.
-#[inline(always)]
-fn copy_words(from: Obj, to: Obj, bytes: usize) {
-    if bytes <= 64 {
-        (0..bytes).step_by(ALIGNMENT).for_each(|offset| to.set(offset, from.get::<u64>(offset)));
-    } else {
-        // SAFETY: the collector has set aside `bytes` at `to`.
-        unsafe { std::ptr::copy(from.address() as *const u8, to.address() as *mut u8, bytes) }
+        self.eden.reset(nursery);
+        self.largest_in_eden.store(allocate::largest_in_eden(size), std::sync::atomic::Ordering::Relaxed);
+        pacer.resize(size, nursery.footprint());
+        size
     }
 }

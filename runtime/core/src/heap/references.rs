@@ -1,7 +1,8 @@
-//! Soft, weak, final and phantom references, for both kinds of collection.
+//! Soft, weak, final and phantom references, for the minor collection and for marking.
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_layout::{DISCOVERED_OFFSET, NEXT_OFFSET, REFERENT_OFFSET};
+use peaberry_platform::arch::prefetch;
 
 use crate::Mutator;
 use crate::class::ReferenceKind;
@@ -16,8 +17,10 @@ pub(super) trait Tracer {
     fn keep(&mut self, object: Raw) -> Raw;
     /// Reaches all that the kept objects refer to.
     fn drain(&mut self);
-    /// The references whose referents were not followed.
-    fn discovered(&mut self) -> &mut Vec<Raw>;
+    /// The addresses of the references whose referents were not followed.
+    fn discovered(&mut self) -> &mut Vec<usize>;
+    /// Stores a reference to an object that has been reached.
+    fn link(&mut self, holder: Raw, offset: usize, target: Option<Raw>);
 }
 
 /// References for the JDK's handler thread to enqueue, linked through their `discovered` fields.
@@ -58,29 +61,36 @@ pub(super) fn is_undecided(tracer: &impl Tracer, reference: Raw) -> bool {
 }
 
 pub(super) fn process(tracer: &mut impl Tracer, pending: &Pending) {
-    let mut doomed = decide(tracer, |kind| kind <= ReferenceKind::Weak);
-    let mut finalizable = decide(tracer, |kind| kind == ReferenceKind::Final);
-    for &reference in &doomed {
-        reference.set_ref(REFERENT_OFFSET, None);
-    }
+    let mut doomed = Vec::new();
+    let clear = |tracer: &mut _, reference, doomed: &mut Vec<Raw>| {
+        Tracer::link(tracer, reference, REFERENT_OFFSET, None);
+        doomed.push(reference);
+    };
+    decide(tracer, |kind| kind <= ReferenceKind::Weak, |tracer, reference| clear(tracer, reference, &mut doomed));
     // Keeping an object for its finalizer can discover more references of every kind.
-    while !finalizable.is_empty() {
-        for &reference in &finalizable {
+    loop {
+        let first = doomed.len();
+        decide(
+            tracer,
+            |kind| kind == ReferenceKind::Final,
+            |tracer, reference| {
+                tracer.link(reference, NEXT_OFFSET, Some(reference));
+                doomed.push(reference);
+            },
+        );
+        if doomed.len() == first {
+            break;
+        }
+        for &reference in &doomed[first..] {
             let referent = reference.get_ref(REFERENT_OFFSET).map(|referent| tracer.keep(referent));
-            reference.set_ref(REFERENT_OFFSET, referent);
-            reference.set_ref(NEXT_OFFSET, Some(reference));
+            tracer.link(reference, REFERENT_OFFSET, referent);
         }
         tracer.drain();
-        doomed.append(&mut finalizable);
-        finalizable = decide(tracer, |kind| kind == ReferenceKind::Final);
     }
-    for reference in decide(tracer, |_| true) {
-        reference.set_ref(REFERENT_OFFSET, None);
-        doomed.push(reference);
-    }
+    decide(tracer, |_| true, |tracer, reference| clear(tracer, reference, &mut doomed));
     if !doomed.is_empty() {
         let link = |next, &reference: &Raw| {
-            reference.set_ref(DISCOVERED_OFFSET, next);
+            tracer.link(reference, DISCOVERED_OFFSET, next);
             Some(reference)
         };
         pending.first.set(doomed.iter().fold(pending.first.raw(), link));
@@ -89,16 +99,19 @@ pub(super) fn process(tracer: &mut impl Tracer, pending: &Pending) {
     }
 }
 
-/// Takes the discovered references of some kinds, and returns those whose referents have not been reached.
-fn decide(tracer: &mut impl Tracer, wanted: impl Fn(ReferenceKind) -> bool) -> Vec<Raw> {
-    let is_wanted = |reference: &mut Raw| reference.class().reference_kind.is_some_and(&wanted);
-    let mut references: Vec<Raw> = tracer.discovered().extract_if(.., is_wanted).collect();
-    references.retain(|reference| {
-        let survivor = reference.get_ref(REFERENT_OFFSET).and_then(|referent| tracer.survivor(referent));
-        if survivor.is_some() {
-            reference.set_ref(REFERENT_OFFSET, survivor);
+/// Takes the discovered references of some kinds. `doom` must make those inactive whose referents have not been
+/// reached, because one may have been discovered twice.
+fn decide<T: Tracer>(tracer: &mut T, wanted: impl Fn(ReferenceKind) -> bool, mut doom: impl FnMut(&mut T, Raw)) {
+    const AHEAD: usize = 8;
+    let references = std::mem::take(tracer.discovered());
+    for (nth, reference) in references.iter().map(|&address| Raw::at(address)).enumerate() {
+        references.get(nth + AHEAD).into_iter().for_each(|&ahead| prefetch(ahead));
+        if !reference.class().reference_kind.is_some_and(&wanted) {
+            tracer.discovered().push(reference.address());
+        } else if is_undecided(tracer, reference) {
+            doom(tracer, reference);
+        } else if let Some(survivor) = reference.get_ref(REFERENT_OFFSET).and_then(|it| tracer.survivor(it)) {
+            tracer.link(reference, REFERENT_OFFSET, Some(survivor));
         }
-        survivor.is_none()
-    });
-    references
+    }
 }

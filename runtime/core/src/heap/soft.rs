@@ -1,4 +1,4 @@
-//! Which soft references a full collection clears: those unused for a time that grows with the free memory.
+//! Which soft references a marking clears: those unused for a time that grows with the free memory.
 
 use std::time::Instant;
 

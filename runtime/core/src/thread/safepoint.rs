@@ -21,6 +21,8 @@ const PATIENCE_AT_END: Duration = Duration::from_secs(1);
 pub struct Threads {
     /// Held for writing while any thread is stopped, and only ever awaited by safe threads.
     attached: RwLock<Vec<&'static Thread>>,
+    /// Held for reading by threads that are not attached while they touch the heap, and for writing while all are stopped.
+    outsiders: RwLock<()>,
     arrival: (Mutex<()>, Condvar),
     has_ended: AtomicBool,
     pub(super) retired: Mutex<Vec<&'static Thread>>,
@@ -85,6 +87,27 @@ impl Threads {
             threads.iter().copied().filter(|&other| own.is_none_or(|own| !std::ptr::eq(other, own.platform())));
         self.stop(others, Some(deadline));
         std::mem::forget(threads);
+    }
+
+    /// Lets a thread that is not attached touch the heap for a moment. The world does not stop meanwhile.
+    pub(crate) fn between_pauses<R>(&self, body: impl FnOnce() -> R) -> R {
+        let _no_pause = self.outsiders.read();
+        body()
+    }
+
+    /// [`Mutator::stop_the_world_unless`], for a thread that is not attached.
+    pub(crate) fn stop_all_unless<R>(
+        &self,
+        is_done: impl Fn() -> bool,
+        body: impl FnOnce(&[&'static Thread]) -> R,
+    ) -> Option<R> {
+        let (_alone, threads) = (self.outsiders.write(), self.attached.write());
+        (!is_done()).then(|| {
+            self.stop(threads.iter().copied(), None);
+            let result = body(&threads);
+            self.resume(threads.iter().copied());
+            result
+        })
     }
 
     pub fn has_ended(&self) -> bool {
@@ -249,13 +272,26 @@ impl<'s> Mutator<'s> {
 
     /// Runs `body` while every other thread is safe. A safepoint; not reentrant.
     pub fn stop_the_world<R>(&mut self, body: impl FnOnce(&World<'_, 's>) -> R) -> R {
+        self.stop_the_world_unless(|| false, body).expect("it is never done")
+    }
+
+    /// The same, unless a requester that came first has done the job.
+    pub fn stop_the_world_unless<R>(
+        &mut self,
+        is_done: impl Fn() -> bool,
+        body: impl FnOnce(&World<'_, 's>) -> R,
+    ) -> Option<R> {
         let (set, own) = (self.set, self.platform());
-        let threads = self.become_requester();
+        // The program's other threads run on while this waits for the collector's.
+        self.leave_running();
+        let (_alone, threads) = (set.outsiders.write(), self.become_requester());
         let others = threads.iter().copied().filter(|&other| !std::ptr::eq(other, own));
-        set.stop(others.clone(), None);
-        let result = body(&World { mutator: self, threads: &threads });
-        set.resume(others);
-        result
+        (!is_done()).then(|| {
+            set.stop(others.clone(), None);
+            let result = body(&World { mutator: self, threads: &threads });
+            set.resume(others);
+            result
+        })
     }
 
     /// Runs `body` while the platform thread that `choose` names is safe and the others run on. `None` if it names none

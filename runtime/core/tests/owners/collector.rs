@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use peaberry_runtime::class::Reference;
-use peaberry_runtime::collection::Cause;
+use peaberry_runtime::collection::{Cause, Kind};
+use peaberry_runtime::heap::Config;
 use peaberry_runtime::root::{Global, Strength};
 use peaberry_runtime::{Handle, Mutator, Obj};
 
@@ -93,12 +94,15 @@ impl Model {
                 let object = self.pick(thread, random).obj(thread);
                 self.nodes[id(object)].hash.get_or_insert(machine.monitors.identity_hash(thread, object));
             }
-            88..96 => _ = machine.heap.allocate_array(thread, CLASSES.ints, random.usize(..20_000)).unwrap(),
+            88..90 => _ = machine.heap.advance_cycle(thread),
+            90..91 => machine.heap.begin_cycle(thread, Cause::Requested),
+            91..96 => _ = machine.heap.allocate_array(thread, CLASSES.ints, random.usize(..20_000)).unwrap(),
             96..99 => {
                 machine.heap.collect(thread, Cause::Eden);
                 self.compare(machine, thread);
             }
-            _ => self.collect_fully(machine, thread),
+            _ if random.bool() => self.collect_fully(machine, thread),
+            _ => self.collect_concurrently(machine, thread),
         }
     }
 
@@ -107,23 +111,93 @@ impl Model {
         let survivors = machine.heap.inspect(thread, |_, objects| objects.count());
         let reachable = self.compare(machine, thread);
         assert_eq!(survivors, 2 * reachable.len());
+        self.compare_weak_roots(thread, reachable);
+    }
+
+    /// Nor a cycle during which nothing changes.
+    fn collect_concurrently(&self, machine: &Machine, thread: &mut Mutator) {
+        machine.heap.collect_concurrently(thread, Cause::Requested);
+        machine.heap.collect_concurrently(thread, Cause::Requested);
+        self.compare_weak_roots(thread, self.compare(machine, thread));
+    }
+
+    fn compare_weak_roots(&self, thread: &Mutator, reachable: BTreeSet<usize>) {
         let kept = (0..).zip(&self.nodes).filter(|(_, node)| node.weak.get(thread).is_some());
         assert_eq!(BTreeSet::from_iter(kept.map(|(id, _)| id)), reachable);
     }
 }
 
-#[test]
-fn the_heap_keeps_exactly_what_can_be_reached() {
-    for seed in 0..6 {
-        let (machine, mut random) = (Machine::new(), fastrand::Rng::with_seed(seed));
+fn check_against_model(seeds: std::ops::Range<u64>, config: Config) {
+    for seed in seeds {
+        let (machine, mut random) = (Machine::with(config.clone()), fastrand::Rng::with_seed(seed));
         run(machine.thread(), |thread| {
             let mut model = Model::default();
             (0..1500).for_each(|_| thread.scope(|thread| model.step(&machine, thread, &mut random)));
             model.collect_fully(&machine, thread);
         });
-        let statistics = machine.heap.statistics();
-        assert!(statistics.minor.count > 20 && statistics.full.count > 2, "seed {seed}: {statistics:?}");
+        let counts = [Kind::Young, Kind::Remark, Kind::Full].map(|kind| machine.heap.statistics().of(kind).count);
+        assert!(counts[0] > 20 && counts[1] > 5 && counts[2] > 1, "seed {seed}: {counts:?}");
     }
+}
+
+#[test]
+fn the_heap_keeps_exactly_what_can_be_reached() {
+    check_against_model(0..4, Config::default());
+}
+
+#[test]
+fn so_it_does_while_it_marks_and_evacuates_all_the_time() {
+    check_against_model(4..6, Config { is_continuous: true, ..Config::default() });
+    check_against_model(6..8, Config { is_continuous: true, workers: 4, concurrent_workers: 2, ..Config::default() });
+}
+
+#[test]
+fn so_it_does_with_large_arrays_in_the_old_generation() {
+    check_against_model(8..10, Config { is_continuous: true, spares_addresses: true, ..Config::default() });
+}
+
+/// Moves the only reference to an object from where marking has not been to where it has.
+fn hide_from_marking(uses_barrier: bool) {
+    let machine = Machine::new();
+    run(machine.thread(), |thread| {
+        let (left, heap) = (field::<Reference>("left"), &machine.heap);
+        let head = heap.allocate_instance(thread, CLASSES.node).unwrap();
+        for _ in 0..30_000 {
+            thread.scope(|thread| {
+                let node = heap.allocate_instance(thread, CLASSES.node).unwrap();
+                left.set(node, left.get(head.obj(thread)).map(|next| thread.handle(next)));
+                left.set(head, Some(node));
+            });
+        }
+        heap.begin_cycle(thread, Cause::Requested);
+        heap.advance_cycle(thread);
+        let holder = std::iter::successors(Some(head.obj(thread)), |&node| left.get(node)).nth(25_000).unwrap();
+        let (hidden, right) = (left.get(holder), CLASSES.node.field_named("right").unwrap().offset());
+        // SAFETY: that is a field of the class. Without the barrier, the heap's check ends the test.
+        unsafe {
+            match uses_barrier {
+                true => head.obj(thread).write_ref(right, hidden),
+                false => head
+                    .obj(thread)
+                    .write(right, holder.read::<u32>(CLASSES.node.field_named("left").unwrap().offset())),
+            }
+        }
+        left.set(holder, None::<Obj>);
+        while heap.advance_cycle(thread) {}
+        let hidden = field::<Reference>("right").get(head.obj(thread));
+        assert_eq!(std::iter::successors(hidden, |&node| left.get(node)).count(), 5_000);
+    });
+}
+
+#[test]
+fn the_barrier_shows_marking_what_has_moved() {
+    hide_from_marking(true);
+}
+
+#[test]
+#[should_panic(expected = "marking has missed a Node that a Node holds")]
+fn a_missing_barrier_is_caught() {
+    hide_from_marking(false);
 }
 
 #[test]
@@ -138,7 +212,7 @@ fn large_arrays_stay_in_place_come_zeroed_and_die_young() {
                 assert!(array.obj(thread).elements::<i32>().iter().step_by(97).all(|element| element.replace(-1) == 0));
             });
         }
-        assert_eq!(machine.heap.statistics().full.count, 0);
+        assert_eq!(machine.heap.statistics().of(Kind::Full).count, 0);
         machine.heap.collect(thread, Cause::Requested);
         assert_eq!(kept.obj(thread).address(), address);
     });

@@ -29,8 +29,12 @@ pub fn take_turn() -> MutexGuard<'static, ()> {
 impl Machine {
     /// With a nursery so small that a test fills it often.
     pub fn new() -> Self {
+        Self::with(Config::default())
+    }
+
+    pub fn with(config: Config) -> Self {
         let (_turn, monitors) = (take_turn(), &*Box::leak(Box::default()));
-        let config = Config { max: 64 << 20, nursery: Some(256 << 10), verify: true, ..Config::default() };
+        let config = Config { max: 64 << 20, nursery: Some(256 << 10), verify: true, ..config };
         Self { heap: Heap::new(&config, monitors).unwrap(), monitors, threads: Box::leak(Box::default()), _turn }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use peaberry_runtime::collection::Cause;
+use peaberry_runtime::collection::{Cause, Kind};
 use peaberry_runtime::root::{Root, Strength};
 use peaberry_runtime::{Mutator, Thread};
 
@@ -115,5 +115,5 @@ fn threads_take_turns_while_their_object_moves() {
         }
     });
     assert_eq!(run(machine.thread(), |thread| field::<i32>("id").get(root.get(thread).unwrap())), THREADS * TURNS);
-    assert!(heap.statistics().minor.count > 20);
+    assert!(heap.statistics().of(Kind::Young).count > 20);
 }

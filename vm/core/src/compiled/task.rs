@@ -176,7 +176,7 @@ fn make_room(thread: &mut Mutator) {
     static WAS_FULL: AtomicBool = AtomicBool::new(false);
     let is_full = code::used_bytes() > code::capacity() / 16 * 15;
     if !WAS_FULL.swap(is_full, Relaxed) && is_full {
-        vm().heap.collect(thread, Cause::Metadata);
+        vm().heap.collect_concurrently(thread, Cause::Metadata);
     }
 }
 

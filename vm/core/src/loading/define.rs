@@ -134,8 +134,10 @@ pub(crate) fn transform(thread: &mut Mutator, file: &Loading) -> (Option<Vec<u8>
 }
 
 pub(crate) fn make_room(thread: &mut Mutator) -> Throws<()> {
-    if metaspace::wants_unloading() || metaspace::is_full() {
-        vm().heap.collect(thread, Cause::Metadata);
+    if metaspace::is_full() {
+        vm().heap.collect_concurrently(thread, Cause::Metadata);
+    } else if metaspace::wants_unloading() {
+        vm().heap.begin_cycle(thread, Cause::Metadata);
     }
     if metaspace::is_full() {
         vm().heap.collect(thread, Cause::MetadataLastResort);

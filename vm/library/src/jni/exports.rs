@@ -7,6 +7,7 @@ use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 use peaberry_platform::arch::VaList;
 use peaberry_platform::clock::nano_time;
+use peaberry_runtime::collection::Kind;
 use peaberry_vm::{Exception, loading, strings, threads, vm};
 
 use super::{Env, Reference, Text, libraries, objects};
@@ -154,7 +155,8 @@ extern "C" fn JVM_IsContainerized() -> bool {
 /// Milliseconds since the whole heap was last examined; RMI's distributed collector asks.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    vm().heap.statistics().full.last.map_or(vm().started, |last| last.end).elapsed().as_millis() as i64
+    let ends = [Kind::Remark, Kind::Full].map(|kind| vm().heap.statistics().of(kind).last.map(|last| last.end));
+    ends.into_iter().flatten().max().unwrap_or(vm().started).elapsed().as_millis() as i64
 }
 
 #[unsafe(no_mangle)]

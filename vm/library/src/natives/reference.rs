@@ -10,9 +10,9 @@ static REFERENT: KnownField<Reference> = REFERENCE.field("referent");
 
 builtins! {
     "java/lang/ref/Reference" {
-        "getAndClearReferencePendingList" => |thread: &'s Mutator| vm().heap.pending_references.take(thread),
-        "hasReferencePendingList" => |_: &Mutator| vm().heap.pending_references.exist(),
-        "waitForReferencePendingList" => |thread: &mut Mutator| vm().heap.pending_references.await_some(thread),
+        "getAndClearReferencePendingList" => |thread: &'s Mutator| vm().heap.pending_references().take(thread),
+        "hasReferencePendingList" => |_: &Mutator| vm().heap.pending_references().exist(),
+        "waitForReferencePendingList" => |thread: &mut Mutator| vm().heap.pending_references().await_some(thread),
         "refersTo0" => refers_to,
         "clear0" => |_: &Mutator, this: Obj| clear(this),
         writes_fields "clear0" => |this: Obj| (clear(this), Some(())).1,

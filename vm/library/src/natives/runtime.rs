@@ -25,8 +25,10 @@ fn free_memory(_: &Mutator, _: Obj) -> i64 {
 }
 
 fn collect(thread: &mut Mutator, _: Handle) {
-    if !vm().options.disable_explicit_gc {
-        vm().heap.collect(thread, Cause::Requested);
+    match (vm().options.disable_explicit_gc, vm().options.explicit_gc_is_concurrent) {
+        (true, _) => {}
+        (_, true) => vm().heap.collect_concurrently(thread, Cause::Requested),
+        _ => vm().heap.collect(thread, Cause::Requested),
     }
 }
 

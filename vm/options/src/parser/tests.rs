@@ -1,5 +1,5 @@
 use super::*;
-use crate::{MAX_HEAP_SIZE, Verification};
+use crate::Verification;
 
 const MB: usize = 1 << 20;
 
@@ -49,6 +49,14 @@ fn module_options_become_numbered_properties() {
 }
 
 #[test]
+fn a_large_heap_takes_the_least_alignment_that_reaches_it() {
+    let chosen =
+        |line| Some(parse(line)).map(|options| (options.max_heap_size >> 30, options.object_alignment)).unwrap();
+    let lines = ["-Xmx30g", "-Xmx31g", "-Xmx64g", "-Xmx128g", "-Xmx129g", "-Xmx1g -XX:ObjectAlignmentInBytes=32"];
+    assert_eq!(lines.map(chosen), [(30, 8), (31, 16), (62, 16), (124, 32), (129, 64), (1, 32)]);
+}
+
+#[test]
 fn the_default_heap_follows_the_machine() {
     let max = |memory, address_space, line| {
         parse_on(Machine { memory: memory * MB, address_space, ..machine() }, line, &|_| None).unwrap().max_heap_size
@@ -57,7 +65,8 @@ fn the_default_heap_follows_the_machine() {
     assert_eq!(max(8192, None, ""), 2048);
     assert_eq!(max(300, None, ""), 128);
     assert_eq!(max(100, None, ""), 50);
-    assert_eq!(max(1 << 20, None, ""), MAX_HEAP_SIZE / MB);
+    assert_eq!(max(1 << 20, None, ""), 30 << 10);
+    assert_eq!(max(128 << 10, None, "-XX:MaxRAMPercentage=75"), 96 << 10);
     assert_eq!(max(8192, Some(1000 * MB), ""), 250);
     assert_eq!(max(8192, None, "-XX:MaxRAMPercentage=75.0"), 6144);
     assert_eq!(max(8192, None, "-XX:MaxRAM=2g -XX:MaxRAMFraction=2"), 1024);
@@ -91,7 +100,7 @@ fn mistakes_name_their_cause() {
         ("-XX:UseG1GC", "Missing +/- setting for VM option 'UseG1GC'"),
         ("-XX:+MaxHeapSize", "Improperly specified VM option 'MaxHeapSize'"),
         ("-Xmx2GB", "-Xmx2GB"),
-        ("-Xmx31g", "-Xmx31744m is over the largest heap size supported, 30g"),
+        ("-Xmx257g", "-Xmx263168m is over the largest heap size supported, 256g"),
         ("-Xmx1k", "Too small maximum heap"),
         ("-Xms2g -Xmx1g", "larger value than the maximum heap size"),
         ("-Xss1k", "-Xss1k"),

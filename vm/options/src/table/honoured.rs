@@ -43,10 +43,10 @@ options! {
     "±IgnoreUnrecognizedVMOptions", "Passes over unknown options, wherever it stands. Refused options stay refused.",
         |_, _| {};
 
-    "-Xmx<size> -mx<size> MaxHeapSize=<size>", "The largest heap, from 2m to 30g. The default is a quarter of memory.",
+    "-Xmx<size> -mx<size> MaxHeapSize=<size>", "The largest heap, from 2m to 256g. The default is a quarter of memory, up to 30g.",
         |p, a| p.heap.max = Some(a.size()?),
         keeps {
-            /// At most [`MAX_HEAP_SIZE`], and a multiple of 64 KiB.
+            /// A multiple of 64 KiB.
             max_heap_size: usize = 256 << 20,
         },
         shows { "MaxHeapSize" => |o| Size(o.max_heap_size) };
@@ -64,7 +64,30 @@ options! {
             nursery_size: Option<usize> = None,
         },
         shows { "MaxNewSize" => |o| Size(o.nursery_size.unwrap_or(0)) };
-    "MaxRAM=<size>", "The memory that the percentages refer to. The default is physical memory or the cgroup limit.",
+    "SoftMaxHeapSize=<size>", "The heap stays below this unless live data needs more.",
+        |p, a| p.options.soft_max_heap_size = Some(a.size()?).filter(|&size| size > 0),
+        keeps { soft_max_heap_size: Option<usize> = None },
+        shows { "SoftMaxHeapSize" => |o| Size(o.soft_max_heap_size.unwrap_or(o.max_heap_size)) };
+    "ObjectAlignmentInBytes=<n>", "8, 16, 32 or 64. A heap of more than 30g [raises it](memory.md#large-heaps).",
+        |p, a| p.options.object_alignment = a.number(8..=256usize, "a number from 8 to 256")?.next_power_of_two().min(64),
+        keeps { object_alignment: usize = 8 },
+        shows { "ObjectAlignmentInBytes" => |o| Number(o.object_alignment as i64) };
+    "MaxGCPauseMillis=<ms>", "The [pause goal](memory.md#minor-collections), by which eden is sized. The default is 10.",
+        |p, a| p.options.pause_goal_milliseconds = Some(a.number(1.., "a positive number")?),
+        keeps { pause_goal_milliseconds: Option<u64> = None },
+        shows { "MaxGCPauseMillis" => |o| Number(o.pause_goal_milliseconds.unwrap_or(10) as i64) };
+    "ParallelGCThreads=<n>", "The threads that work in a pause. The default is one for each processor up to 8, and 5 for each 8 more.",
+        |p, a| p.options.parallel_gc_threads = Some(a.number(..=1024, "a number up to 1024")?).filter(|&n| n > 0),
+        keeps {
+            /// See [`Self::gc_threads`].
+            parallel_gc_threads: Option<usize> = None,
+        },
+        shows { "ParallelGCThreads" => |o| Number(o.gc_threads().0 as i64) };
+    "ConcGCThreads=<n>", "The threads that mark and sweep while the program runs. The default is a quarter of the above.",
+        |p, a| p.options.concurrent_gc_threads = Some(a.number(..=1024, "a number up to 1024")?).filter(|&n| n > 0),
+        keeps { concurrent_gc_threads: Option<usize> = None },
+        shows { "ConcGCThreads" => |o| Number(o.gc_threads().1 as i64) };
+    "MaxRAM=<size>",  "The memory that the percentages refer to. The default is physical memory or the cgroup limit.",
         |p, a| p.heap.memory = Some(a.size()?);
     "MaxRAMPercentage=<percent>", "The largest heap, if `-Xmx` is absent.",
         |p, a| p.heap.max_percentage = a.percentage()?;
@@ -87,7 +110,7 @@ options! {
         keeps { huge_pages: bool = true },
         shows { "UseTransparentHugePages" => |o| Switch(o.huge_pages) };
     "SoftRefLRUPolicyMSPerMB=<ms>",
-        "How long a full collection keeps an unused soft reference, for each free megabyte. The default is 1000.",
+        "How long the collector keeps an unused soft reference, for each free megabyte. The default is 1000.",
         |p, a| p.options.soft_reference_milliseconds = a.number(.., "a whole number")?,
         keeps {
             /// For each free megabyte.
@@ -158,7 +181,11 @@ options! {
     "±DisableExplicitGC", "Makes `System.gc()` do nothing.", |p, a| p.options.disable_explicit_gc = a.on,
         keeps { disable_explicit_gc: bool = false },
         shows { "DisableExplicitGC" => |o| Switch(o.disable_explicit_gc) };
-    "±ClassUnloading", "Frees classes with their loader. On by default.", |p, a| p.options.class_unloading = a.on,
+    "±ExplicitGCInvokesConcurrent", "Makes `System.gc()` wait for a concurrent cycle instead of stopping the program.",
+        |p, a| p.options.explicit_gc_is_concurrent = a.on,
+        keeps { explicit_gc_is_concurrent: bool = false },
+        shows { "ExplicitGCInvokesConcurrent" => |o| Switch(o.explicit_gc_is_concurrent) };
+    "±ClassUnloading",  "Frees classes with their loader. On by default.", |p, a| p.options.class_unloading = a.on,
         keeps { class_unloading: bool = true },
         shows { "ClassUnloading" => |o| Switch(o.class_unloading) };
     "-Xnoclassgc -noclassgc", "`-XX:-ClassUnloading`.", |p, _| p.options.class_unloading = false;
@@ -498,11 +525,13 @@ options! {
         keeps { log_file: String = "peaberry_pid%p.log".into() };
 
     "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `class+load` and `class+unload` at level `info`, with HotSpot's decorators and file rotation. \
+        "Logs `gc`, `gc+heap`, `gc+phases`, `class+load` and `class+unload` at level `info`, with HotSpot's decorators and file rotation. \
          Other tags log nothing.",
         |p, a| p.configure_log(a.text()?)?,
         keeps {
             gc_log: Log = Log::new("gc"),
+            gc_heap_log: Log = Log::new("gc,heap"),
+            gc_phases_log: Log = Log::new("gc,phases"),
             class_load_log: Log = Log::new("class,load"),
             class_unload_log: Log = Log::new("class,unload"),
         };
@@ -530,7 +559,10 @@ options! {
             /// Collect whenever this many bytes have been allocated.
             gc_stress: Option<usize> = None,
         };
-    "±VerifyHeap ±VerifyBeforeGC ±VerifyAfterGC", "Checks the heap around each collection.",
+    "±GCContinuously", "Runs one concurrent cycle after another, evacuates in each, and shares all work in pauses.",
+        |p, a| p.options.gc_continuously = a.on,
+        keeps { gc_continuously: bool = false };
+    "±VerifyHeap ±VerifyBeforeGC ±VerifyAfterGC", "Checks the heap around each pause, and each marking against a stopped trace.",
         |p, a| p.options.verify_heap = a.on,
         keeps { verify_heap: bool = false };
     "±VerifyIR", "Checks the IR after each pass.", |p, a| p.options.verify_ir = a.on,

@@ -22,7 +22,7 @@ pub(super) const ROWS: &[Row] = &[
          AdaptiveTimeWeight= ±AggressiveHeap AllocateInstancePrefetchLines= AllocatePrefetchDistance=
          AllocatePrefetchInstr= AllocatePrefetchLines= AllocatePrefetchStepSize= AllocatePrefetchStyle=
          ±AlwaysActAsServerClassMachine ±AlwaysPreTouchStacks ±AlwaysTenure BaseFootPrintEstimate=
-         ±ClassUnloadingWithConcurrentMark ConcGCThreads= ±ExplicitGCInvokesConcurrent G1ConcMarkStepDurationMillis=
+         ±ClassUnloadingWithConcurrentMark G1ConcMarkStepDurationMillis=
          G1ConcRSHotCardLimit= G1ConcRSLogCacheSize= G1ConcRefinementGreenZone= G1ConcRefinementRedZone=
          G1ConcRefinementServiceIntervalMillis= G1ConcRefinementThreads= G1ConcRefinementThresholdStep=
          G1ConcRefinementYellowZone= G1ConfidencePercent= G1HeapRegionSize= G1HeapWastePercent= G1MaxNewSizePercent=
@@ -35,18 +35,18 @@ pub(super) const ROWS: &[Row] = &[
          HeapBaseMinAddress= HeapFirstMaximumCompactionCount= HeapMaximumCompactionInterval= HeapSearchSteps=
          HeapSizePerGCThread= InitialSurvivorRatio= InitialTenuringThreshold= InitiatingHeapOccupancyPercent=
          LargePageHeapSizeThreshold= LargePageSizeInBytes= MarkStackSize= MarkStackSizeMax=
-         MarkSweepAlwaysCompactCount= MarkSweepDeadRatio= MaxGCMinorPauseMillis= MaxGCPauseMillis= MaxHeapFreeRatio=
+         MarkSweepAlwaysCompactCount= MarkSweepDeadRatio= MaxGCMinorPauseMillis= MaxHeapFreeRatio=
          MaxTenuringThreshold= MinHeapDeltaBytes= MinHeapFreeRatio= MinSurvivorRatio= MinTLABSize=
          NUMAChunkResizeWeight= NUMAInterleaveGranularity= NUMAPageScanRate= NUMASpaceResizeRate= ±NUMAStats
          ±NeverActAsServerClassMachine ±NeverTenure NewRatio= NewSize= NewSizeThreadIncrease= NonNMethodCodeHeapSize=
          NonProfiledCodeHeapSize= OldPLABSize= OldSize= PLABWeight= ±PSChunkLargeArrays ParGCArrayScanChunk=
-         ParGCCardsPerStrideChunk= ParallelGCBufferWastePct= ParallelGCThreads= ParallelOldDeadWoodLimiterMean=
+         ParGCCardsPerStrideChunk= ParallelGCBufferWastePct= ParallelOldDeadWoodLimiterMean=
          ParallelOldDeadWoodLimiterStdDev= ±ParallelRefProcBalancingEnabled ±ParallelRefProcEnabled PausePadding=
          PreTouchParallelChunkSize= PrefetchCopyIntervalInBytes= PrefetchFieldsAhead= PrefetchScanIntervalInBytes=
          PretenureSizeThreshold= ProcessDistributionStride= ProfiledCodeHeapSize= PromotedPadding=
          QueuedAllocationWarningCount= RefDiscoveryPolicy= ±ResizePLAB ±ResizeTLAB ±ScavengeBeforeFullGC
          ShenandoahGCHeuristics= ShenandoahGCMode= ShenandoahGuaranteedGCInterval= ±ShenandoahUncommit
-         ShenandoahUncommitDelay= ±ShrinkHeapInSteps SoftMaxHeapSize= StringDeduplicationAgeThreshold=
+         ShenandoahUncommitDelay= ±ShrinkHeapInSteps StringDeduplicationAgeThreshold=
          SurvivorPadding= SurvivorRatio= TLABAllocationWeight= TLABRefillWasteFraction= TLABSize= ±TLABStats
          TLABWasteIncrement= TLABWasteTargetPercent= TargetPLABWastePct= TargetSurvivorRatio=
          TenuredGenerationSizeIncrement= TenuredGenerationSizeSupplement= TenuredGenerationSizeSupplementDecay=
@@ -145,7 +145,7 @@ pub(super) const ROWS: &[Row] = &[
          JavaPriority2_To_OSPriority= JavaPriority3_To_OSPriority= JavaPriority4_To_OSPriority=
          JavaPriority5_To_OSPriority= JavaPriority6_To_OSPriority= JavaPriority7_To_OSPriority=
          JavaPriority8_To_OSPriority= JavaPriority9_To_OSPriority= ±LoadExecStackDllInVMThread LockingMode=
-         ObjectAlignmentInBytes= PerBytecodeRecompilationCutoff= PerMethodRecompilationCutoff=
+         PerBytecodeRecompilationCutoff= PerMethodRecompilationCutoff=
          ±PreferContainerQuotaForCPUCount ±PreferInterpreterNativeStubs ±PreserveFramePointer RTMRetryCount=
          ±RegisterFinalizersAtInit ±RelaxAccessControlCheck ±RestoreMXCSROnJNICalls ±RestrictReservedStack
          StackRedPages= StackReservedPages= StackYellowPages= StringTableSize= ThreadPriorityPolicy=

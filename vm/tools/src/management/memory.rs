@@ -1,6 +1,6 @@
 //! Memory pools and collectors.
 //!
-//! They carry the names of HotSpot's serial collector, which works the same way, because monitoring tools tell the
+//! They carry the names of those of HotSpot's collectors that work the same way, because monitoring tools tell the
 //! generations apart by name.
 
 use std::sync::OnceLock;
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_runtime::class::Reference;
-use peaberry_runtime::collection::{Collection, Tally, Usage};
+use peaberry_runtime::collection::{Collection, Kind, Tally, Usage};
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Mutator, Obj, Root, Throws, code, metaspace};
 use peaberry_vm::known::{KnownClass, KnownField, OBJECT};
@@ -188,15 +188,17 @@ impl Pool {
 pub(super) enum Manager {
     Minor,
     Full,
+    /// Counts the pauses that end a concurrent marking.
+    Concurrent,
     Classes,
     Code,
 }
 
 impl Manager {
-    const ALL: [Self; 4] = [Self::Minor, Self::Full, Self::Classes, Self::Code];
+    const ALL: [Self; 5] = [Self::Minor, Self::Full, Self::Concurrent, Self::Classes, Self::Code];
 
     pub fn name(self) -> &'static str {
-        ["Copy", "MarkSweepCompact", "Metaspace Manager", "CodeCacheManager"][self as usize]
+        ["Copy", "MarkSweepCompact", "ConcurrentMarkSweep", "Metaspace Manager", "CodeCacheManager"][self as usize]
     }
 
     pub fn of(bean: Obj) -> Self {
@@ -204,22 +206,28 @@ impl Manager {
     }
 
     pub fn manages(self, pool: Pool) -> bool {
-        self as usize == pool as usize || (self, pool) == (Self::Full, Pool::Young)
+        match self {
+            Self::Minor => pool == Pool::Young,
+            Self::Full | Self::Concurrent => pool.is_heap(),
+            Self::Classes => pool == Pool::Classes,
+            Self::Code => pool == Pool::Code,
+        }
     }
 
     fn tally(self) -> Tally {
         match self {
-            Self::Minor => vm().heap.statistics().minor,
-            Self::Full => vm().heap.statistics().full,
+            Self::Minor => vm().heap.statistics().of(Kind::Young),
+            Self::Full => vm().heap.statistics().of(Kind::Full),
+            Self::Concurrent => vm().heap.statistics().of(Kind::Remark),
             Self::Classes | Self::Code => Tally::default(),
         }
     }
 
     pub fn bean<'s>(self, thread: &mut Mutator<'s>) -> Throws<Option<Handle<'s>>> {
-        static BEANS: [OnceLock<Root>; 4] = [const { OnceLock::new() }; 4];
+        static BEANS: [OnceLock<Root>; 5] = [const { OnceLock::new() }; 5];
         bean(thread, &BEANS[self as usize], |thread| {
             let class = match self {
-                Self::Minor | Self::Full => {
+                Self::Minor | Self::Full | Self::Concurrent => {
                     loading::find_boot_class(thread, Mutf8::new(EXTENDED_COLLECTOR.as_bytes()))?
                         .map_or_else(|| COLLECTOR.load(thread), Ok)?
                 }
@@ -273,7 +281,7 @@ pub(super) fn gc_info<'s>(thread: &mut Mutator<'s>, builder: Handle, collection:
         since_start(collection.end).into(),
         usages(&collection.before)?.into(),
         usages(&collection.after)?.into(),
-        objects::collect_array(thread, OBJECT.get(), [1], |thread, threads| {
+        objects::collect_array(thread, OBJECT.get(), [collection.work.workers as u64], |thread, threads| {
             objects::boxed(thread, BasicType::Int, threads)
         })?
         .into(),

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Condvar, Mutex};
-use peaberry_runtime::collection::Collection;
+use peaberry_runtime::collection::{Collection, Kind};
 use peaberry_runtime::events::Listener;
 use peaberry_runtime::root::Strength;
 use peaberry_runtime::{Handle, Mutator, Obj, Root, Throws, events};
@@ -58,7 +58,7 @@ struct Gauge {
 }
 
 static GAUGES: Mutex<[[Gauge; 2]; 4]> = Mutex::new([[Gauge { sensor: None, threshold: 0, is_exceeded: false }; 2]; 4]);
-static ANNOUNCED: [AtomicBool; 4] = [const { AtomicBool::new(false) }; 4];
+static ANNOUNCED: [AtomicBool; 5] = [const { AtomicBool::new(false) }; 5];
 static QUEUE: (Mutex<VecDeque<Collection>>, Condvar) = (Mutex::new(VecDeque::new()), Condvar::new());
 
 fn attach_sensor(thread: &mut Mutator, pool: Handle, kind: usize, sensor: Handle) -> Throws<()> {
@@ -112,7 +112,11 @@ fn serve(thread: &mut Mutator) {
 }
 
 fn report(thread: &mut Mutator, collection: &Collection) -> Throws<()> {
-    let manager = if collection.is_full { Manager::Full } else { Manager::Minor };
+    let manager = match collection.kind {
+        Kind::Young => Manager::Minor,
+        Kind::Remark => Manager::Concurrent,
+        Kind::Full => Manager::Full,
+    };
     for pool in Pool::ALL {
         let (before, after) = (pool.figures(&collection.before), pool.figures(&collection.after));
         [before, after].into_iter().try_for_each(|figures| check(thread, pool, USAGE, figures))?;
@@ -144,7 +148,7 @@ fn check(thread: &mut Mutator, pool: Pool, kind: usize, figures: Figures) -> Thr
 fn announce(thread: &mut Mutator, manager: Manager, collection: &Collection) -> Throws<()> {
     let bean = manager.bean(thread)?;
     let builder: Option<Handle> = BUILDER.call(thread, &[bean.into()])?;
-    let action = if collection.is_full { "end of major GC" } else { "end of minor GC" };
+    let action = if collection.kind == Kind::Young { "end of minor GC" } else { "end of major GC" };
     let mut arguments = vec![bean.into(), (super::start_time() + since_start(collection.end)).into()];
     for text in [manager.name(), action, collection.cause.name()] {
         arguments.push(strings::new(thread, text)?.into());
