@@ -84,6 +84,14 @@ impl Reservation {
         (from..to).step_by(page_size()).for_each(|page| unsafe { (page as *mut u8).write_volatile(0) });
     }
 
+    /// The same as a hint, for committed memory that others may be using. Kernels before 5.14 do not take it.
+    pub fn populate(&self, from: usize, to: usize) {
+        let from = from & !(page_size() - 1);
+        assert!(self.start <= from && to <= self.end);
+        // SAFETY: the advice changes no contents.
+        let _ = unsafe { mm::madvise(from as *mut c_void, to - from, Advice::LinuxPopulateWrite) };
+    }
+
     /// Asks for huge pages. Objects and metadata are reached in no order, so they miss the TLB more than any cache.
     pub fn prefer_huge_pages(&self) {
         let advice =

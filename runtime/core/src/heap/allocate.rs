@@ -127,7 +127,9 @@ impl Collector {
                 }
                 return Some(zeroed(Raw::at(range.start), range.len()));
             }
-            self.pause(thread, Cause::Eden, Wish::Young, Some(self.pauses.load(Relaxed))).then_some(())?;
+            let pauses = self.pauses.load(Relaxed);
+thread.blocked(|| while self.prepare_one(1) {});
+self.pause(thread, Cause::Eden, Wish::Young, Some(pauses)).then_some(())?;
         }
         let object = self.allocate_large(thread, bytes, is_array)?;
         thread.claimed_bytes.update(|claimed| claimed + bytes);

@@ -3,7 +3,7 @@
 //! They are not attached: they touch the heap only between pauses, and hold no reference across one.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -30,6 +30,8 @@ pub(super) struct Background {
     threads: Mutex<Option<Vec<JoinHandle<()>>>>,
     was_refused: AtomicBool,
     is_closed: AtomicBool,
+/// What a minor collection is expected to take in new regions.
+pub to_prepare: AtomicUsize,
 }
 
 impl Background {
@@ -56,13 +58,18 @@ impl Collector {
         if self.phase() != Phase::Idle || self.is_worth_trimming() {
             self.background.threads.lock().get_or_insert_with(|| self.spawn(threads));
         }
-        if self.phase() != Phase::Idle {
-            self.background.wake();
+        if self.phase() != Phase::Idle || self.background.to_prepare.load(Relaxed) > 0 {
+self.background.wake();
         }
         // After a sweep there may be much, and that is not the program's job.
         if self.phase() == Phase::Idle || !self.background.is_at_work(&self.config) {
             self.give_back();
         }
+    }
+
+    /// Gets some of the memory that so many minor collections will need from the system. False if all is there.
+    pub(super) fn prepare_one(&self, collections: usize) -> bool {
+        self.old.prepare_one(collections * self.background.to_prepare.load(Relaxed))
     }
 
     fn spawn(self: &Arc<Self>, threads: &'static Threads) -> Vec<JoinHandle<()>> {
@@ -77,7 +84,7 @@ impl Collector {
 
     /// The one that leads also asks for the pauses that the program does not cause.
     fn serve(self: Arc<Self>, threads: &'static Threads, leads: bool) {
-        let mut last_rest = Instant::now();
+        let (mut last_rest, mut prepared_after) = (Instant::now(), 0);
         while !self.background.is_closed.load(Relaxed) {
             let pauses = self.pauses.load(Relaxed);
             let pause = |cause, wish| {
@@ -86,6 +93,10 @@ impl Collector {
                     self.after_pause(threads);
                 }
             };
+            if leads && std::mem::replace(&mut prepared_after, pauses) != pauses {
+                // The system may be slow at this, and should not be while a pause needs the processor.
+                while threads.between_pauses(|| self.prepare_one(2)) {}
+            }
             match threads.between_pauses(|| self.step()) {
                 Step::Worked => {}
                 Step::Waiting => std::thread::park_timeout(WAIT),

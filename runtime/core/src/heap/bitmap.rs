@@ -85,6 +85,10 @@ impl<const SHIFT: u32> Bitmap<SHIFT> {
         self.words(range).iter().filter(|word| word.load(Relaxed) != 0).for_each(|word| word.store(0, Relaxed));
     }
 
+    pub fn populate(&self, range: Range<usize>) {
+        self.memory.populate(self.place(range.start), self.place(range.end));
+    }
+
     /// Gives back the memory of bits that are clear.
     pub fn release(&self, range: Range<usize>) {
         // SAFETY: the pages read as zero before and after.

@@ -124,6 +124,7 @@ impl<'m> Copier<'m> {
         if let Some(copy) = forwardee(header) {
             return copy;
         }
+        prefetch(object.address() + 512);
         // SAFETY: the header of an object that is not forwarded holds its class.
         let class = unsafe { Class::from_address(header as u32) };
         let (size, buffer) = (object.size_as(class), &mut self.buffers[age]);
@@ -142,7 +143,8 @@ impl<'m> Copier<'m> {
         } else if let Err(theirs) = object.header().compare_exchange(header, forwarding, Relaxed, Relaxed) {
             return self.give_way(copy, age, size, theirs);
         }
-        copy.header().store(header, Relaxed);
+        prefetch(copy.address() + 512);
+copy.header().store(header, Relaxed);
         copy_body(object, copy, size);
         self.outcome.survived[age] += size;
         if copy.address() >= self.young_start {
@@ -296,7 +298,8 @@ impl<'m> Copier<'m> {
             marker.mark_metadata(object, class);
         }
         if class.shape == Shape::Instance {
-            for &offset in &class.reference_offsets {
+            // The first field's object is then scanned first, as it was probably made first.
+            for &offset in class.reference_offsets.iter().rev() {
                 self.update(Place::of(object, offset as usize));
             }
         } else {
@@ -397,7 +400,8 @@ fn find_on_card(old: &Old, object: Raw, card: usize, watched: usize, found: &mut
     let mut visit = |place: Place| {
         let target = place.target();
         if target >= watched && matches!(old.role(target), Role::Free | Role::Candidate | Role::Evacuating) {
-            prefetch(target);
+            // What it refers to was probably made just before or after it.
+(0..8).for_each(|line| prefetch(target + 64 * line - 256));
             found.push(place);
         }
     };

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU8};
 use std::time::{Duration, Instant};
 
+use super::marker::CARD_WORK;
 use super::old::REGION;
 use super::pacer::Level;
 use super::pause::Wish;
@@ -143,8 +144,10 @@ impl Collector {
             (level.footprint.saturating_sub(pacer.initial), REGION / 4 * 3)
         } else if pacer.spread() > 0.25 && cycle.unused_holes > level.footprint / 8 {
             (cycle.unused_holes, REGION / 4 * 3)
+        } else if level.footprint > pacer.ceiling / 4 * 5 {
+            (level.footprint - pacer.wanted, REGION / 2)
         } else {
-            (level.footprint.saturating_sub(pacer.ceiling), REGION / 2)
+            (0, 0)
         };
         let is_worthwhile = self.config.is_continuous || wanted.min(in_holes) > (4 * REGION).max(level.footprint / 16);
         let evacuates = is_worthwhile && self.evacuation.begin(&self.old, &large, occupancy, wanted, densest);
@@ -157,13 +160,18 @@ impl Collector {
         let (done, is_alone) = (self.marking.work.load(Relaxed), !self.background.is_at_work(&self.config));
         let rate = match self.phase() {
             Phase::Idle => 0,
-            Phase::Marking => ((pacer.work_per_allocation(level, done) * 1024.0) as isize).clamp(1, HALT),
+            Phase::Marking => {
+                // Once only cards are left, they must be scanned much faster than they are dirtied.
+                let for_cards = if self.marking.is_at_cards() { 4.0 * CARD_WORK as f64 * pacer.cards_per_allocation() } else { 0.0 };
+                ((pacer.work_per_allocation(level, done).max(for_cards) * 1024.0) as isize).clamp(1, HALT)
+            }
             _ => isize::from(is_alone || pacer.wants_cycle(level)),
         };
         // The collector's own threads work in bursts, so they may fall a little behind.
-        let grace = if is_alone || rate == HALT { 0 } else { rate * (nursery.eden_size() / 2 / 1024) as isize };
+        let grace = if is_alone || rate == HALT || self.marking.is_at_cards() { 0 } else { rate * (nursery.eden_size() / 2 / 1024) as isize };
         self.progress.due.store(done as isize - grace, Relaxed);
         self.progress.rate.store(rate, Relaxed);
+self.background.to_prepare.store(pacer.to_prepare(level), Relaxed);
     }
 
     /// Comes before a thread takes memory: if the cycle is behind, the thread works or waits. A safepoint.

@@ -279,6 +279,25 @@ impl Old {
         free.tail = (top..top.next_multiple_of(REGION), false);
     }
 
+    /// Gets the memory for a free region before a pause needs it, unless `wanted` bytes are ready. No lock is held
+    /// while the system clears the pages.
+    pub fn prepare_one(&self, wanted: usize) -> bool {
+        let mut free = self.free.lock();
+        let end = free.committed + if free.released.is_empty() { REGION } else { 0 };
+        if free.resident.len() * REGION >= wanted || !free.commit(self, end) {
+            return false;
+        }
+        let region = *free.released.first().expect("there is a free region");
+        drop(free);
+        self.space.populate(region, region + REGION);
+[&self.starts, &self.marks].into_iter().for_each(|bits| bits.populate(region..region + REGION));
+        let mut free = self.free.lock();
+        if free.released.remove(&region) {
+            free.resident.insert(region);
+        }
+        true
+    }
+
     /// Gives the memory of a free region back to the system, unless no more than `keep` bytes are in such regions.
     pub fn release_one(&self, keep: usize) -> bool {
         let free = &mut *self.free.lock();

@@ -76,8 +76,8 @@ impl Large {
     }
 
     fn take_released(&mut self, bytes: usize) -> Option<usize> {
-        // The runs that are too short pay for the new pages, so that holes do not make the process grow.
-        self.trim(self.resident.bytes.saturating_sub(bytes));
+        // Runs that are too short pay for the new pages, so that holes do not make the process grow by much.
+        self.trim(self.resident.bytes.saturating_sub(bytes).max(self.used / 16));
         let start = self.released.take(bytes).or_else(|| {
             self.trim(0);
             self.released.take(bytes)

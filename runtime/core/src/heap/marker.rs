@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use peaberry_layout::REFERENT_OFFSET;
 use peaberry_platform::arch::prefetch;
 
-use super::bitmap::Bitmap;
+use super::bitmap::{Bitmap, Words};
 use super::marking::{DirtyCard, Marking};
 use super::old::{CardWalk, Old};
 use super::place::{self, Place, Task};
@@ -20,7 +20,10 @@ use crate::loader::{Domain, Loader};
 use crate::object::{Obj, Raw};
 
 /// So many objects are on their way to the cache.
-const AHEAD: usize = 8;
+const AHEAD: usize = 16;
+const NEAR: usize = 512;
+/// A card takes about as long as so many objects.
+pub(super) const CARD_WORK: usize = 32;
 /// So many cards or references are handed on together.
 const PACKET: usize = 128;
 
@@ -37,6 +40,8 @@ pub(super) struct Marker<'h> {
     old_end: usize,
     /// Objects are marked when they are scanned, so one may be here several times.
     pub stack: Vec<Task>,
+/// An address on the card of the last object, and the marks for it that are not in the bitmap yet.
+card: (usize, u64),
     owners: Vec<Owner>,
     discovered: Vec<usize>,
     traced: usize,
@@ -56,7 +61,7 @@ impl Drop for Marker<'_> {
 impl<'h> Marker<'h> {
     pub fn new(old: &'h Old, marking: &'h Marking) -> Self {
         let (stack, owners, discovered) = Default::default();
-        Self { old, marking, old_end: old.space.end(), stack, owners, discovered, traced: 0, work: 0 }
+        Self { old, marking, old_end: old.space.end(), stack, card: (0, 0), owners, discovered, traced: 0, work: 0 }
     }
 
     /// Sees to it that the object at this address, if any, will be marked. The nursery is the minor collection's.
@@ -176,43 +181,74 @@ impl<'h> Marker<'h> {
         true
     }
 
+    /// An object near the last one is scanned at once. Any other waits in a queue until it has been fetched.
     fn trace(&mut self, until: usize) {
-        let (mut queue, mut added, mut taken) = ([Task::default(); AHEAD], 0, 0);
+        let (mut queue, mut added, mut taken, mut last) = ([Task::default(); AHEAD], 0, 0, 0);
         while self.work < until {
-            while added - taken < AHEAD
-                && let Some(task) = self.stack.pop()
-            {
-                prefetch(task.object().address());
-                queue[added % AHEAD] = task;
-                added += 1;
-            }
-            if added == taken {
-                break;
-            }
-            taken += 1;
-            self.scan(queue[(taken - 1) % AHEAD]);
+            let task = match self.stack.pop() {
+                Some(task) if task.object().address().wrapping_sub(last).wrapping_add(NEAR / 4) < NEAR => task,
+                Some(task) => {
+                    prefetch(task.object().address());
+                    prefetch(task.object().address() + 64);
+                    let oldest = std::mem::replace(&mut queue[added % AHEAD], task);
+                    added += 1;
+                    if added - taken <= AHEAD {
+                        continue;
+                    }
+                    taken += 1;
+                    oldest
+                }
+                None if added > taken => (queue[taken % AHEAD], taken += 1).0,
+                None => break,
+            };
+            last = task.object().address();
+            prefetch(last + NEAR);
+            self.scan(task);
         }
         self.stack.extend((taken..added).map(|nth| queue[nth % AHEAD]));
+        self.publish_marks(0);
+    }
+
+    /// False if it was marked. Two markers may both get true, and then do the same.
+    #[inline(always)]
+    fn mark(&mut self, object: Raw, class: &Class) -> bool {
+        let address = object.address();
+        if address / cards::BYTES != self.card.0 / cards::BYTES {
+            self.publish_marks(address);
+        }
+        if (self.old.marks.word(address).load(Relaxed) | self.card.1) & Words::bit(address) != 0 {
+            return false;
+        }
+        let size = object.size_as(class);
+        if address % cards::BYTES + size < cards::BYTES {
+            self.card.1 |= Words::bit(address + size) - Words::bit(address);
+        } else {
+            self.old.marks.insert(address..address + size);
+        }
+        self.traced += size;
+        true
+    }
+
+    #[inline(always)]
+    fn publish_marks(&mut self, next_card: usize) {
+        let (card, marks) = std::mem::replace(&mut self.card, (next_card, 0));
+        if marks != 0 {
+            self.old.marks.word(card).fetch_or(marks, Relaxed);
+        }
     }
 
     #[inline(always)]
     fn scan(&mut self, task: Task) {
         let (object, class) = (task.object(), task.object().class());
         self.work += 1;
-        if object.address() < self.old_end && !task.is_rest() {
-            // Two markers may both get past this. They then do the same.
-            if self.old.marks.contains(object.address()) {
-                return;
-            }
-            let size = object.size_as(class);
-            self.old.marks.insert(object.address()..object.address() + size);
-            self.traced += size;
+        if object.address() < self.old_end && !task.is_rest() && !self.mark(object, class) {
+            return;
         }
         self.mark_metadata(object, class);
         match class.shape {
             Shape::PrimitiveArray => {}
             Shape::Instance => {
-                for &offset in &class.reference_offsets {
+                for &offset in class.reference_offsets.iter().rev() {
                     self.shade(Place::of(object, offset as usize).target());
                 }
             }
@@ -270,7 +306,8 @@ impl<'h> Marker<'h> {
                 _ => self.scan_within(Raw::at(large), card..card + cards::BYTES),
             }
         }
-        self.work += 32 * dirty.len();
+        self.work += CARD_WORK * dirty.len();
+self.marking.scanned_cards.fetch_add(dirty.len(), Relaxed);
     }
 }
 

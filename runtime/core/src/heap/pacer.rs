@@ -42,10 +42,13 @@ pub(super) struct Pacer {
     /// Whether that marking freed about as much as had been promoted.
     was_productive: bool,
     last: Level,
-    /// Decaying sums over minor collections: what was allocated, and what the level gained by that.
+    /// Decaying sums over minor collections: what was allocated, the cards dirtied meanwhile, and what the level gained.
     allocated: f64,
+cards: f64,
     gained: f64,
     spread: f64,
+/// What the last minor collection took in new regions.
+last_spread: usize,
 }
 
 impl Pacer {
@@ -80,9 +83,11 @@ impl Pacer {
         self.wanted = wanted.min(self.ceiling);
     }
 
-    pub fn after_minor(&mut self, allocated: usize, level: Level) {
+    pub fn after_minor(&mut self, allocated: usize, cards: usize, promoted: usize, level: Level) {
+self.last_spread = level.footprint.saturating_sub(self.last.footprint).min(promoted);
         let decay = |sum: &mut f64, new: usize| *sum = *sum * 0.9 + new as f64;
         decay(&mut self.allocated, allocated);
+decay(&mut self.cards, cards);
         decay(&mut self.gained, level.used.saturating_sub(self.last.used));
         decay(&mut self.spread, level.footprint.saturating_sub(self.last.footprint));
         self.last = level;
@@ -95,6 +100,17 @@ impl Pacer {
 
     fn promoted_share(&self) -> f64 {
         (self.gained / self.allocated.max(1.0)).clamp(1e-4, 1.0)
+    }
+
+    pub fn cards_per_allocation(&self) -> f64 {
+        self.cards / self.allocated.max(1.0)
+    }
+
+    /// The new regions that the next minor collection will need. A small heap had better save the memory.
+    pub fn to_prepare(&self, level: Level) -> usize {
+        let least = if level.footprint > SMALL_HEAP / 2 { REGION / 2 } else { 2 * REGION };
+        let room = self.ceiling.saturating_sub(level.footprint) / 2;
+        if self.last_spread > least { self.last_spread.min(room) } else { 0 }
     }
 
     pub fn turnover(&self) -> Option<usize> {
@@ -133,6 +149,11 @@ impl Pacer {
         done > 2 * self.expected_work().max(self.began_at / 16)
     }
 
+    /// Whether that is more urgent than what is left of an evacuation.
+    pub fn needs_cycle(&self, level: Level) -> bool {
+        self.wants_cycle(level) && self.runway(level) <= self.ceiling.saturating_sub(self.settled) / 3
+    }
+
     pub fn begin_marking(&mut self, level: Level) {
         self.began_at = level.used;
     }
@@ -152,7 +173,8 @@ impl Pacer {
         self.growth = before.used.saturating_sub(self.began_at);
         self.was_productive = freed > promoted / 2;
         self.work_per_byte = work as f64 / began_at;
-        self.live = reached + (newcomers * (reached as f64 / began_at).min(1.0)) as usize;
+        // While the program's data grows they are alive; otherwise as much has died since it was reached.
+self.live = reached + (newcomers * (1.0 - 2.0 * freed as f64 / promoted.max(1) as f64).max(0.0)) as usize;
         (self.settled, self.last) = (after.used, after);
     }
 

@@ -95,8 +95,8 @@ impl Pause<'_> {
         let (heap, began) = (self.heap, processor_time());
         let allocated = heap.eden.used(&self.state.nursery).len() + self.large.fresh;
         let time_on_stacks = self.copy(wish == Wish::Cycle);
-        let (level, State { policy, pacer, cycle, last_pause, .. }) = (self.level(), &mut *self.state);
-        pacer.after_minor(allocated, level);
+        let (level, State { nursery, policy, pacer, cycle, last_pause, .. }) = (self.level(), &mut *self.state);
+        pacer.after_minor(allocated, self.work.dirty_cards, self.work.promoted, level);
         cycle.allocated_since_rest += allocated;
         if self.cause == Cause::Eden {
             policy.after_minor(Sample {
@@ -105,6 +105,7 @@ impl Pause<'_> {
                 since_last: self.start - last_pause.0,
                 old_used: level.used,
                 turnover: pacer.turnover(),
+are_long_lived: nursery.tenuring.are_long_lived(),
             });
         }
         let has_marked = heap.phase() == Phase::Marking && self.try_to_end_marking();
@@ -116,7 +117,8 @@ impl Pause<'_> {
             _ if wish == Wish::Cycle => true,
             Phase::Sweeping => false,
             Phase::Idle if heap.config.is_continuous => true,
-            _ => self.state.pacer.wants_cycle(self.level()),
+            Phase::Idle => self.state.pacer.wants_cycle(self.level()),
+Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.level()),
         };
         if is_due && !has_marked {
             self.begin_marking();

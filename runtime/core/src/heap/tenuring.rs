@@ -14,7 +14,9 @@ const COST_OF_PROMOTION: f64 = 4.0;
 pub(super) struct Tenuring {
     /// Objects of this age and above are promoted.
     pub threshold: usize,
-    collections: usize,
+    /// How much of each lower age may stay. It grows back slowly after all were promoted, so that a try costs little.
+allowance: usize,
+collections: usize,
     /// The bytes of each age in the survivor space.
     held: [usize; AGES],
     /// Decaying sums of those, and of how many of them survived.
@@ -24,7 +26,7 @@ pub(super) struct Tenuring {
 impl Default for Tenuring {
     fn default() -> Self {
         let seen = std::array::from_fn(|age| (SAMPLE as f64, SAMPLE as f64 / if age == 1 { 2.0 } else { 1.0 }));
-        Self { threshold: 1, collections: 0, held: [0; AGES], seen }
+        Self { threshold: 1, allowance: usize::MAX, collections: 0, held: [0; AGES], seen }
     }
 }
 
@@ -34,7 +36,7 @@ impl Tenuring {
         // What the stacks hold is copied first, and mostly dies, so eden always has a sample.
         let is_sampled = |age| age == 0 || age + AGES == self.collections % SAMPLE_PERIOD;
         std::array::from_fn(|age| match age {
-            _ if age < self.threshold => usize::MAX,
+            _ if age < self.threshold => self.allowance,
             _ if age + 1 < AGES && is_sampled(age) => SAMPLE,
             _ => 0,
         })
@@ -57,6 +59,12 @@ impl Tenuring {
                 (self.threshold, least) = (age, copies + alive * COST_OF_PROMOTION);
             }
         }
+        self.allowance = if self.threshold == 0 { SAMPLE } else { self.allowance.saturating_mul(2) };
+    }
+
+    /// Whether what survives eden has lately survived several more collections.
+    pub fn are_long_lived(&self) -> bool {
+        self.allowance < 64 * SAMPLE
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Threads {
     outsiders: RwLock<()>,
     arrival: (Mutex<()>, Condvar),
     has_ended: AtomicBool,
+/// A thread that had stopped others has seen that, and keeps them stopped.
+is_held_for_good: AtomicBool,
     pub(super) retired: Mutex<Vec<&'static Thread>>,
     pub(super) allocated_by_retired: AtomicUsize,
     /// How many have been issued, and those that are free again.
@@ -82,7 +84,9 @@ impl Threads {
             return;
         }
         // A thread that holds the list for longer has stopped others, and will see that it must not resume them.
-        let Some(threads) = self.attached.try_write_until(deadline) else { return };
+        let may_come_free = |_: &_| !self.is_held_for_good.load(SeqCst) && Instant::now() < deadline;
+        let attempts = std::iter::repeat(Duration::from_millis(1)).take_while(may_come_free);
+        let Some(threads) = attempts.filter_map(|time| self.attached.try_write_for(time)).next() else { return };
         let others =
             threads.iter().copied().filter(|&other| own.is_none_or(|own| !std::ptr::eq(other, own.platform())));
         self.stop(others, Some(deadline));
@@ -121,7 +125,8 @@ impl Threads {
 
     fn resume(&self, threads: impl Iterator<Item = &'static Thread>) {
         while self.has_ended() {
-            std::thread::park();
+self.is_held_for_good.store(true, SeqCst);
+std::thread::park();
         }
         let resumed = threads.map(Thread::innermost).filter(|thread| !thread.is_suspended());
         resumed.for_each(|thread| thread.gate.open(thread.native_limit()));
