@@ -381,6 +381,8 @@ pub enum Reason {
     LoopPredicate,
     /// A check that was moved out of a loop, although not every iteration made it.
     ProfilePredicate,
+    /// A loop that goes without a poll would have too many iterations for that.
+    Trips,
     /// A loop has run for too long in code that was compiled quickly.
     LongLoop,
     /// An assumption no longer holds; the code has been discarded already.

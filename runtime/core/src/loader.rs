@@ -331,6 +331,41 @@ pub(crate) fn for_each_needed_domain(mut visit: impl FnMut(&'static Domain)) {
     }
 }
 
+/// What has been unloaded, and whose memory has yet to be freed.
+struct Remains {
+    classes: Vec<ClassRef>,
+    domains: Vec<&'static Domain>,
+    loaders: Vec<&'static Loader>,
+}
+
+static REMAINS: Mutex<Remains> = Mutex::new(Remains { classes: Vec::new(), domains: Vec::new(), loaders: Vec::new() });
+
+/// Frees some of what has been unloaded, which takes too long for a pause. False if there was nothing.
+pub(crate) fn free_some_unloaded() -> bool {
+    const SOME: usize = 64;
+    let Remains { classes, domains, loaders } = &mut *REMAINS.lock();
+    // SAFETY: nothing refers to any of these but each other, and a class goes before its domain and its loader.
+    unsafe {
+        match (classes.len(), domains.len()) {
+            (0, 0) => return false,
+            (0, count) => drop_boxes(domains.drain(count.saturating_sub(SOME)..)),
+            (count, _) => classes.drain(count.saturating_sub(SOME)..).for_each(|class| Class::free(class)),
+        }
+        if domains.is_empty() {
+            drop_boxes(loaders.drain(..));
+            space::join_freed_blocks();
+        }
+    }
+    true
+}
+
+/// # Safety
+/// They must be leaked boxes, and never be used again.
+unsafe fn drop_boxes<T: 'static>(leaked: impl Iterator<Item = &'static T>) {
+    // SAFETY: by the caller's promise.
+    leaked.for_each(|value| drop(unsafe { Box::from_raw(std::ptr::from_ref(value).cast_mut()) }));
+}
+
 /// `announce` is shown the classes before anything is freed.
 pub(crate) fn unload_unmarked(announce: impl FnOnce(&[ClassRef])) {
     let dead: Vec<&Domain> = DOMAINS.lock().extract_if(.., |domain| domain.is_unloading()).collect();
@@ -348,11 +383,9 @@ pub(crate) fn unload_unmarked(announce: impl FnOnce(&[ClassRef])) {
     let loaders: Vec<&Loader> = dead.iter().filter(owns_loader).map(|domain| domain.loader).collect();
 
     // SAFETY: no object, frame or marked domain refers to any of these, and the weak references are gone.
-    unsafe {
-        dead.iter().for_each(|domain| domain.for_each_root(|root| root.release()));
-        classes.into_iter().for_each(|class| Class::free(class));
-        dead.into_iter().for_each(|domain| drop(Box::from_raw(std::ptr::from_ref(domain).cast_mut())));
-        loaders.into_iter().for_each(|loader| drop(Box::from_raw(std::ptr::from_ref(loader).cast_mut())));
-    }
-    space::join_freed_blocks();
+    dead.iter().for_each(|domain| domain.for_each_root(|root| unsafe { root.release() }));
+    let remains = &mut *REMAINS.lock();
+    remains.classes.extend(classes);
+    remains.domains.extend(dead);
+    remains.loaders.extend(loaders);
 }

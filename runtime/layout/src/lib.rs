@@ -19,6 +19,9 @@ pub const LEAST_ALIGNMENT: usize = 8;
 /// HotSpot's limit, which programs see in `OutOfMemoryError`.
 pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 
+/// So many elements are copied without a safepoint, which takes well under a millisecond.
+pub const BRIEF_COPY: usize = 1 << 18;
+
 /// In a `java.lang.Class`: the `Class` it mirrors, and its own size, which includes that class's statics.
 pub const MIRRORED_CLASS_OFFSET: usize = 8;
 pub const MIRROR_SIZE_OFFSET: usize = 12;

@@ -1,6 +1,7 @@
 //! Making objects, arrays and boxes, with the exceptions that the specification asks for.
 
 use peaberry_classfile::{BasicType, access};
+use peaberry_layout::BRIEF_COPY;
 use peaberry_layout::MAX_ARRAY_LENGTH;
 use peaberry_runtime::object::Primitive;
 use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Thrown, Throws};
@@ -136,11 +137,28 @@ pub fn direct_buffer<'s>(thread: &mut Mutator<'s>, address: i64, capacity: i64) 
     }
 }
 
+/// [`Obj::copy_elements`], with a safepoint between the pieces of a long copy.
+#[inline]
+pub fn copy_elements(thread: &mut Mutator, source: Handle, from: usize, target: Handle, to: usize, count: usize) {
+    for done in (0..count).step_by(BRIEF_COPY) {
+        if done > 0 {
+            thread.poll();
+        }
+        let piece = BRIEF_COPY.min(count - done);
+        // Within one array, no piece may overwrite what a later one reads.
+        let at = if to > from { count - done - piece } else { done };
+        source.obj(thread).copy_elements(from + at, target.obj(thread), to + at, piece);
+    }
+}
+
 /// `Object.clone`
 pub fn clone<'s>(thread: &mut Mutator<'s>, object: Handle) -> Throws<Handle<'s>> {
     let class = object.class();
     let clone = if class.is_array() {
-        allocate_array(thread, class, object.length() as i32)?
+        let clone = allocate_array(thread, class, object.length() as i32)?;
+        copy_elements(thread, object, 0, clone, 0, object.length());
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
+        return Ok(clone);
     } else if crate::known::CLONEABLE.is_supertype_of(class) && class.reference_kind.is_none() {
         allocate(thread, class)?
     } else {

@@ -128,8 +128,8 @@ impl Collector {
                 return Some(zeroed(Raw::at(range.start), range.len()));
             }
             let pauses = self.pauses.load(Relaxed);
-thread.blocked(|| while self.prepare_one(1) {});
-self.pause(thread, Cause::Eden, Wish::Young, Some(pauses)).then_some(())?;
+            thread.blocked(|| while self.prepare_one(1) {});
+            self.pause(thread, Cause::Eden, Wish::Young, Some(pauses)).then_some(())?;
         }
         let object = self.allocate_large(thread, bytes, is_array)?;
         thread.claimed_bytes.update(|claimed| claimed + bytes);

@@ -3,14 +3,15 @@
 //! They are not attached: they touch the heap only between pauses, and hold no reference across one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::cycle::{Phase, Step, WAIT};
+use super::old::REGION;
 use super::pause::Wish;
 use super::policy::MB;
 use super::{Collector, Config, State};
@@ -30,8 +31,8 @@ pub(super) struct Background {
     threads: Mutex<Option<Vec<JoinHandle<()>>>>,
     was_refused: AtomicBool,
     is_closed: AtomicBool,
-/// What a minor collection is expected to take in new regions.
-pub to_prepare: AtomicUsize,
+    /// What a minor collection is expected to take in new regions.
+    pub to_prepare: AtomicUsize,
 }
 
 impl Background {
@@ -59,7 +60,7 @@ impl Collector {
             self.background.threads.lock().get_or_insert_with(|| self.spawn(threads));
         }
         if self.phase() != Phase::Idle || self.background.to_prepare.load(Relaxed) > 0 {
-self.background.wake();
+            self.background.wake();
         }
         // After a sweep there may be much, and that is not the program's job.
         if self.phase() == Phase::Idle || !self.background.is_at_work(&self.config) {
@@ -147,7 +148,7 @@ self.background.wake();
             let room =
                 ceiling.min(pacer.max.saturating_sub(nursery.footprint())).saturating_sub(self.level(&large).footprint);
             let for_large = if large.is_in_demand() { room.min(large.spare()) } else { 0 };
-            (for_large, room - for_large)
+            (for_large, (room - for_large).max((2 * self.background.to_prepare.load(Relaxed)).next_multiple_of(REGION)))
         };
         while self.large.lock().release_some(for_large) {}
         while self.old.release_one(for_old) {}

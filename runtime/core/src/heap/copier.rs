@@ -144,7 +144,7 @@ impl<'m> Copier<'m> {
             return self.give_way(copy, age, size, theirs);
         }
         prefetch(copy.address() + 512);
-copy.header().store(header, Relaxed);
+        copy.header().store(header, Relaxed);
         copy_body(object, copy, size);
         self.outcome.survived[age] += size;
         if copy.address() >= self.young_start {
@@ -222,10 +222,17 @@ copy.header().store(header, Relaxed);
             let copy = self.copy_young(address);
             place.set(Some(copy));
             if place.0 < self.young_start && copy.address() >= self.young_start {
-                self.remembered.push(place);
+                self.remember(place);
             }
         } else if address >= self.watched {
             self.update_watched(place, address);
+        }
+    }
+
+    #[inline]
+    fn remember(&mut self, place: Place) {
+        if self.remembered.last().is_none_or(|last| last.0 / cards::BYTES != place.0 / cards::BYTES) {
+            self.remembered.push(place);
         }
     }
 
@@ -235,7 +242,7 @@ copy.header().store(header, Relaxed);
         if object.address() != address {
             place.set(Some(object));
         } else if place.0 < self.young_start && object.is_young() {
-            self.remembered.push(place);
+            self.remember(place);
         } else if place.0 < self.young_start {
             self.notes.note(self.minor.old, place, address);
         }
@@ -367,7 +374,7 @@ impl Tracer for Copier<'_> {
         let place = Place::of(holder, offset);
         place.set(target);
         if target.is_some_and(|target| target.is_young() || self.minor.duties.evacuation.is_some()) {
-            self.remembered.push(place);
+            self.remember(place);
         }
         self.marker.iter_mut().for_each(|marker| marker.shade(place.target()));
     }
@@ -397,11 +404,14 @@ fn copy_body(from: Raw, to: Raw, size: usize) {
 #[inline(always)]
 fn find_on_card(old: &Old, object: Raw, card: usize, watched: usize, found: &mut Vec<Place>) {
     const GROUP: usize = 16;
+    let mut fetched = 0;
     let mut visit = |place: Place| {
         let target = place.target();
         if target >= watched && matches!(old.role(target), Role::Free | Role::Candidate | Role::Evacuating) {
             // What it refers to was probably made just before or after it.
-(0..8).for_each(|line| prefetch(target + 64 * line - 256));
+            if target.abs_diff(std::mem::replace(&mut fetched, target)) > 128 {
+                (0..8).for_each(|line| prefetch(target + 64 * line - 256));
+            }
             found.push(place);
         }
     };

@@ -11,7 +11,7 @@ use super::pacer::Level;
 use super::pause::Wish;
 use super::{Collector, State};
 use crate::collection::{Cause, ConcurrentPhase};
-use crate::{Mutator, events};
+use crate::{Mutator, events, loader};
 
 /// How long a thread waits when all the work that is left is in other hands.
 pub(super) const WAIT: Duration = Duration::from_micros(100);
@@ -42,7 +42,7 @@ pub(super) struct Progress {
     phase: AtomicU8,
     /// Whether the markers have run out of work since the last attempt to end the marking.
     was_exhausted: AtomicBool,
-    /// The marking work that each kilobyte allocated adds to what is due. In other phases, any rate asks for a step.
+    /// The marking work that each kilobyte allocated adds to what is due. In other phases, the steps for each allocation.
     rate: AtomicIsize,
     due: AtomicIsize,
 }
@@ -58,6 +58,8 @@ pub(super) struct Cycle {
     ordinal: u64,
     phase_began: Instant,
     pub attempts: u32,
+    /// How much of the time that is to spare a pause spends on evacuation. Its cost is hard to foresee.
+    pub evacuation_share: f64,
     pub unused_holes: usize,
     /// The program is idle, so all the memory that can go back to the system should.
     pub is_thrifty: bool,
@@ -70,6 +72,7 @@ impl Default for Cycle {
             ordinal: 0,
             phase_began: Instant::now(),
             attempts: 0,
+            evacuation_share: 0.125,
             unused_holes: 0,
             is_thrifty: false,
             allocated_since_rest: 0,
@@ -116,7 +119,7 @@ impl Collector {
                 self.progress.was_exhausted.store(true, Relaxed);
                 Step::NeedsPause
             }
-            Phase::Sweeping if self.old.sweep_one() || self.end_sweep() => Step::Worked,
+            Phase::Sweeping if self.old.sweep_one() || loader::free_some_unloaded() || self.end_sweep() => Step::Worked,
             Phase::Remembering if self.evacuation.step(&self.old) => Step::Worked,
             Phase::Remembering if self.evacuation.has_walked() => {
                 let mut state = self.state.lock();
@@ -162,16 +165,25 @@ impl Collector {
             Phase::Idle => 0,
             Phase::Marking => {
                 // Once only cards are left, they must be scanned much faster than they are dirtied.
-                let for_cards = if self.marking.is_at_cards() { 4.0 * CARD_WORK as f64 * pacer.cards_per_allocation() } else { 0.0 };
+                let for_cards = if self.marking.is_at_cards() {
+                    4.0 * CARD_WORK as f64 * pacer.cards_per_allocation()
+                } else {
+                    0.0
+                };
                 ((pacer.work_per_allocation(level, done).max(for_cards) * 1024.0) as isize).clamp(1, HALT)
             }
-            _ => isize::from(is_alone || pacer.wants_cycle(level)),
+            _ if pacer.wants_cycle(level) || pacer.runway(level) < pacer.live / 2 => 4,
+            _ => is_alone.into(),
         };
         // The collector's own threads work in bursts, so they may fall a little behind.
-        let grace = if is_alone || rate == HALT || self.marking.is_at_cards() { 0 } else { rate * (nursery.eden_size() / 2 / 1024) as isize };
+        let grace = if is_alone || rate == HALT || self.marking.is_at_cards() {
+            0
+        } else {
+            rate * (nursery.eden_size() / 2 / 1024) as isize
+        };
         self.progress.due.store(done as isize - grace, Relaxed);
         self.progress.rate.store(rate, Relaxed);
-self.background.to_prepare.store(pacer.to_prepare(level), Relaxed);
+        self.background.to_prepare.store(pacer.to_prepare(level), Relaxed);
     }
 
     /// Comes before a thread takes memory: if the cycle is behind, the thread works or waits. A safepoint.
@@ -186,7 +198,7 @@ self.background.to_prepare.store(pacer.to_prepare(level), Relaxed);
                     self.help(thread);
                 }
             }
-            _ => _ = self.step(),
+            steps => (0..steps.min(4)).for_each(|_| _ = self.step()),
         }
     }
 
@@ -224,5 +236,8 @@ self.background.to_prepare.store(pacer.to_prepare(level), Relaxed);
         self.finish_marking(thread);
         self.begin_cycle(thread, cause);
         self.finish_marking(thread);
+        while loader::free_some_unloaded() {
+            thread.poll();
+        }
     }
 }

@@ -290,7 +290,7 @@ impl Old {
         let region = *free.released.first().expect("there is a free region");
         drop(free);
         self.space.populate(region, region + REGION);
-[&self.starts, &self.marks].into_iter().for_each(|bits| bits.populate(region..region + REGION));
+        [&self.starts, &self.marks].into_iter().for_each(|bits| bits.populate(region..region + REGION));
         let mut free = self.free.lock();
         if free.released.remove(&region) {
             free.resident.insert(region);

@@ -40,8 +40,8 @@ pub(super) struct Marker<'h> {
     old_end: usize,
     /// Objects are marked when they are scanned, so one may be here several times.
     pub stack: Vec<Task>,
-/// An address on the card of the last object, and the marks for it that are not in the bitmap yet.
-card: (usize, u64),
+    /// An address on the card of the last object, and the marks for it that are not in the bitmap yet.
+    card: (usize, u64),
     owners: Vec<Owner>,
     discovered: Vec<usize>,
     traced: usize,
@@ -307,7 +307,7 @@ impl<'h> Marker<'h> {
             }
         }
         self.work += CARD_WORK * dirty.len();
-self.marking.scanned_cards.fetch_add(dirty.len(), Relaxed);
+        self.marking.scanned_cards.fetch_add(dirty.len(), Relaxed);
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) struct Marking {
     /// About how many objects and references have been looked at.
     pub work: AtomicUsize,
     pub scanned_cards: AtomicUsize,
-stepping: AtomicUsize,
+    stepping: AtomicUsize,
 }
 
 impl Marking {
@@ -54,15 +54,31 @@ impl Marking {
     pub fn new(covered: Range<usize>) -> io::Result<Self> {
         let is_deferred = Bitmap::new(covered.clone())?;
         is_deferred.commit(covered.end)?;
-        let (tasks, owners, cards, discovered, sifted, traced, promoted, work, scanned_cards, stepping) = Default::default();
+        let (tasks, owners, cards, discovered, sifted, traced, promoted, work, scanned_cards, stepping) =
+            Default::default();
         let soft = Mutex::new(Clearing::None);
-        Ok(Self { tasks, owners, cards, is_deferred, discovered, sifted, soft, traced, promoted, work, scanned_cards, stepping })
+        Ok(Self {
+            tasks,
+            owners,
+            cards,
+            is_deferred,
+            discovered,
+            sifted,
+            soft,
+            traced,
+            promoted,
+            work,
+            scanned_cards,
+            stepping,
+        })
     }
 
     /// In a pause. No object may be marked.
     pub fn begin(&self, old: &Old, roots: &Roots, soft: Clearing) {
         *self.soft.lock() = soft;
-        [&self.traced, &self.promoted, &self.work, &self.scanned_cards].into_iter().for_each(|count| count.store(0, Relaxed));
+        [&self.traced, &self.promoted, &self.work, &self.scanned_cards]
+            .into_iter()
+            .for_each(|count| count.store(0, Relaxed));
         continuation::unmark_all();
         loader::unmark_domains();
         root::list_all_writes(true);

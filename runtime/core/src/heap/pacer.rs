@@ -44,11 +44,11 @@ pub(super) struct Pacer {
     last: Level,
     /// Decaying sums over minor collections: what was allocated, the cards dirtied meanwhile, and what the level gained.
     allocated: f64,
-cards: f64,
+    cards: f64,
     gained: f64,
     spread: f64,
-/// What the last minor collection took in new regions.
-last_spread: usize,
+    /// What the last minor collection took in new regions.
+    last_spread: usize,
 }
 
 impl Pacer {
@@ -84,10 +84,10 @@ impl Pacer {
     }
 
     pub fn after_minor(&mut self, allocated: usize, cards: usize, promoted: usize, level: Level) {
-self.last_spread = level.footprint.saturating_sub(self.last.footprint).min(promoted);
+        self.last_spread = level.footprint.saturating_sub(self.last.footprint).min(promoted);
         let decay = |sum: &mut f64, new: usize| *sum = *sum * 0.9 + new as f64;
         decay(&mut self.allocated, allocated);
-decay(&mut self.cards, cards);
+        decay(&mut self.cards, cards);
         decay(&mut self.gained, level.used.saturating_sub(self.last.used));
         decay(&mut self.spread, level.footprint.saturating_sub(self.last.footprint));
         self.last = level;
@@ -109,12 +109,13 @@ decay(&mut self.cards, cards);
     /// The new regions that the next minor collection will need. A small heap had better save the memory.
     pub fn to_prepare(&self, level: Level) -> usize {
         let least = if level.footprint > SMALL_HEAP / 2 { REGION / 2 } else { 2 * REGION };
-        let room = self.ceiling.saturating_sub(level.footprint) / 2;
+        let room = self.limit.saturating_sub(level.footprint) / 4;
         if self.last_spread > least { self.last_spread.min(room) } else { 0 }
     }
 
+    /// How much a program with little data allocates while it replaces all of that, if it does.
     pub fn turnover(&self) -> Option<usize> {
-        self.was_productive.then(|| (self.live as f64 / self.promoted_share()) as usize)
+        (self.was_productive && self.live < 2 * SMALL_HEAP).then(|| (self.live as f64 / self.promoted_share()) as usize)
     }
 
     /// The footprint counts whole regions, which must not exhaust a small heap.
@@ -151,7 +152,8 @@ decay(&mut self.cards, cards);
 
     /// Whether that is more urgent than what is left of an evacuation.
     pub fn needs_cycle(&self, level: Level) -> bool {
-        self.wants_cycle(level) && self.runway(level) <= self.ceiling.saturating_sub(self.settled) / 3
+        self.wants_cycle(level)
+            && self.ceiling.saturating_sub(level.used) <= self.ceiling.saturating_sub(self.settled) / 3
     }
 
     pub fn begin_marking(&mut self, level: Level) {
@@ -174,7 +176,7 @@ decay(&mut self.cards, cards);
         self.was_productive = freed > promoted / 2;
         self.work_per_byte = work as f64 / began_at;
         // While the program's data grows they are alive; otherwise as much has died since it was reached.
-self.live = reached + (newcomers * (1.0 - 2.0 * freed as f64 / promoted.max(1) as f64).max(0.0)) as usize;
+        self.live = reached + (newcomers * (1.0 - 2.0 * freed as f64 / promoted.max(1) as f64).max(0.0)) as usize;
         (self.settled, self.last) = (after.used, after);
     }
 

@@ -15,7 +15,7 @@ use super::roots::Roots;
 use super::soft::Clearing;
 use super::{Collector, State, compact, room_to_promote, verify};
 use crate::collection::{Cause, Collection, Kind, Statistics, Tally, Usage, Work};
-use crate::{Mutator, Thread, events, metaspace};
+use crate::{Mutator, Thread, events, loader, metaspace};
 
 /// If minor collections usually take this long, each calls for help at once.
 const LONG_MINOR: Duration = Duration::from_millis(1);
@@ -105,7 +105,7 @@ impl Pause<'_> {
                 since_last: self.start - last_pause.0,
                 old_used: level.used,
                 turnover: pacer.turnover(),
-are_long_lived: nursery.tenuring.are_long_lived(),
+                are_long_lived: nursery.tenuring.are_long_lived(),
             });
         }
         let has_marked = heap.phase() == Phase::Marking && self.try_to_end_marking();
@@ -118,7 +118,7 @@ are_long_lived: nursery.tenuring.are_long_lived(),
             Phase::Sweeping => false,
             Phase::Idle if heap.config.is_continuous => true,
             Phase::Idle => self.state.pacer.wants_cycle(self.level()),
-Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.level()),
+            Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.level()),
         };
         if is_due && !has_marked {
             self.begin_marking();
@@ -136,7 +136,7 @@ Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.leve
 
     /// The minor collection itself. Returns the time that it spent on stacks.
     fn copy(&mut self, promotes_all: bool) -> Duration {
-        let (heap, State { nursery, policy, .. }) = (self.heap, &mut *self.state);
+        let (heap, State { nursery, policy, cycle, .. }) = (self.heap, &mut *self.state);
         let (phase, young) = (heap.phase(), heap.eden.used(nursery).len());
         while phase == Phase::Sweeping && heap.old.available() < young / 2 && self.start.elapsed() < SWEEPING {
             if !heap.old.sweep_one() {
@@ -144,9 +144,13 @@ Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.leve
             }
         }
         let has_room = |bytes| heap.old.make_room(heap.reserve_for(nursery, young) + room_to_promote(bytes, 0));
-        let time = policy.goal.saturating_sub(policy.usual_pause * u32::from(self.cause == Cause::Eden)) / 2;
+        let time = policy.goal.saturating_sub(policy.usual_pause * u32::from(self.cause == Cause::Eden));
         let regions = match phase {
-            Phase::Evacuating => heap.evacuation.choose(&heap.old, time * heap.gang.size as u32, has_room),
+            Phase::Evacuating => heap.evacuation.choose(
+                &heap.old,
+                time.mul_f64(cycle.evacuation_share * heap.gang.size as f64),
+                has_room,
+            ),
             _ => Vec::new(),
         };
         let duties = Duties {
@@ -166,6 +170,10 @@ Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.leve
             tenuring_threshold: nursery.tenuring.threshold,
             ..self.work
         };
+        if !regions.is_empty() {
+            let factor = policy.goal.div_duration_f64(self.start.elapsed()) * 0.75;
+            cycle.evacuation_share = (cycle.evacuation_share * factor.clamp(0.5, 1.5)).clamp(0.01, 1.0);
+        }
         if phase == Phase::Evacuating && (regions.is_empty() || heap.evacuation.is_done()) {
             heap.evacuation.abandon(&heap.old);
             heap.enter(self.state, Phase::Idle);
@@ -179,7 +187,7 @@ Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.leve
         match heap.phase() {
             Phase::Idle => return,
             Phase::Marking => heap.marking.abandon(&heap.old, self.large),
-            Phase::Sweeping => while heap.old.sweep_one() {},
+            Phase::Sweeping => while heap.old.sweep_one() || loader::free_some_unloaded() {},
             Phase::Remembering | Phase::Evacuating => heap.evacuation.abandon(&heap.old),
         }
         heap.enter(self.state, Phase::Idle);
@@ -259,6 +267,7 @@ Phase::Remembering | Phase::Evacuating => self.state.pacer.needs_cycle(self.leve
         heap.marking.begin(&heap.old, &self.roots, soft);
         heap.marking.complete(&heap.old, &heap.gang, &self.roots, None);
         self.conclude_marking();
+        while loader::free_some_unloaded() {}
         compact::slide(&heap.old, self.large, &heap.gang, &self.roots);
         self.state.pacer.admits(self.level().used + request)
             && heap.old.make_room(request + heap.reserve_for(&self.state.nursery, GRAIN))

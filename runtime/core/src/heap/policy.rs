@@ -31,8 +31,8 @@ pub(super) struct Sample {
     pub old_used: usize,
     /// How much the program allocates while it replaces all that it keeps, if it is known to.
     pub turnover: Option<usize>,
-/// Whether what survives eden would survive one that is several times as large.
-pub are_long_lived: bool,
+    /// Whether what survives eden would survive one that is several times as large.
+    pub are_long_lived: bool,
 }
 
 pub(super) struct Policy {
@@ -95,12 +95,12 @@ impl Policy {
         // Pauses vary, and those that end a cycle have more to do.
         let allowed = (self.goal * 3 / 4).saturating_sub(fixed).max(fixed).max(self.goal / 4);
         let turns_over = turnover.is_some_and(|bytes| bytes <= 2 * self.eden_capacity);
-let is_bound = self.is_strict || !turns_over;
+        let is_bound = self.is_strict || !turns_over;
         let load = if is_bound { self.usual_pause.saturating_sub(fixed).div_duration_f64(allowed) } else { 0.0 };
         // A nursery much larger than the data that outlives it only costs memory.
         let worthwhile = (2 * old_used.max(self.workers * self.first_eden)).max(self.initial / 2);
         let would_gain = turns_over || !are_long_lived || fixed > pause / 4 || self.is_strict;
-let is_costly = would_gain && self.costly_time > PRICE_OF_MEGABYTE * self.eden.div_ceil(MB) as u32;
+        let is_costly = would_gain && self.costly_time > PRICE_OF_MEGABYTE * self.eden.div_ceil(MB) as u32;
         if load > 1.0 {
             self.scale((0.9 / load).max(0.25), self.least_eden);
         } else if load < 0.7 && (self.eden < self.first_eden || (is_costly && self.eden < worthwhile)) {
@@ -139,7 +139,9 @@ mod tests {
                 pause,
                 fixed: Duration::ZERO,
                 since_last: pause,
-                old_used: 1024 * MB, turnover, are_long_lived: false,
+                old_used: 1024 * MB,
+                turnover,
+                are_long_lived: false,
             });
         }
         policy.eden / MB

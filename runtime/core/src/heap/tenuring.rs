@@ -15,8 +15,8 @@ pub(super) struct Tenuring {
     /// Objects of this age and above are promoted.
     pub threshold: usize,
     /// How much of each lower age may stay. It grows back slowly after all were promoted, so that a try costs little.
-allowance: usize,
-collections: usize,
+    allowance: usize,
+    collections: usize,
     /// The bytes of each age in the survivor space.
     held: [usize; AGES],
     /// Decaying sums of those, and of how many of them survived.

@@ -25,8 +25,8 @@ pub struct Threads {
     outsiders: RwLock<()>,
     arrival: (Mutex<()>, Condvar),
     has_ended: AtomicBool,
-/// A thread that had stopped others has seen that, and keeps them stopped.
-is_held_for_good: AtomicBool,
+    /// A thread that had stopped others has seen that, and keeps them stopped.
+    is_held_for_good: AtomicBool,
     pub(super) retired: Mutex<Vec<&'static Thread>>,
     pub(super) allocated_by_retired: AtomicUsize,
     /// How many have been issued, and those that are free again.
@@ -125,8 +125,8 @@ impl Threads {
 
     fn resume(&self, threads: impl Iterator<Item = &'static Thread>) {
         while self.has_ended() {
-self.is_held_for_good.store(true, SeqCst);
-std::thread::park();
+            self.is_held_for_good.store(true, SeqCst);
+            std::thread::park();
         }
         let resumed = threads.map(Thread::innermost).filter(|thread| !thread.is_suspended());
         resumed.for_each(|thread| thread.gate.open(thread.native_limit()));

@@ -1,8 +1,9 @@
 //! `System.arraycopy`.
 
+use peaberry_layout::BRIEF_COPY;
 use peaberry_runtime::{ClassRef, Handle, Mutator, Thrown, Throws};
 
-/// A safepoint only if it throws.
+/// A safepoint only if it throws, or is long.
 #[inline]
 pub fn arraycopy(thread: &mut Mutator, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Throws<()> {
     let (given, wanted) = match (source.class().component, target.class().component) {
@@ -15,18 +16,21 @@ pub fn arraycopy(thread: &mut Mutator, source: Handle, from: i32, target: Handle
     if (from | to | count) < 0 || !fits(source, from) || !fits(target, to) {
         return Err(out_of_bounds(thread, source, from, target, to, count));
     }
-    let (source, target) = (source.obj(thread), target.obj(thread));
+
     let (from, to, count) = (from as usize, to as usize, count as usize);
     if given.is_subtype_of(wanted) {
-        source.copy_elements(from, target, to, count);
+        peaberry_vm::objects::copy_elements(thread, source, from, target, to, count);
         return Ok(());
     }
     for index in 0..count {
-        let element = source.element(from + index);
+        if (index + 1).is_multiple_of(BRIEF_COPY) {
+            thread.poll();
+        }
+        let element = source.obj(thread).element(from + index);
         if element.is_some_and(|element| !element.class().is_subtype_of(wanted)) {
             return Err(wrong_element(thread, given, wanted));
         }
-        target.set_element(to + index, element);
+        target.obj(thread).set_element(to + index, element);
     }
     Ok(())
 }

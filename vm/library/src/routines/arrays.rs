@@ -1,5 +1,6 @@
 //! Comparing, hashing, sorting and copying arrays.
 
+use peaberry_layout::BRIEF_COPY;
 use peaberry_platform::copy;
 use peaberry_platform::copy::with_wide_vectors;
 use peaberry_runtime::Obj;
@@ -161,7 +162,7 @@ fn copy_memory(_: Obj, source: Option<Obj>, from: i64, target: Option<Obj>, to: 
 fn copy(source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Option<()> {
     let (given, wanted) = (source.class().component?, target.class().component?);
     let [from, to, count] = [from, to, count].map(|n| n as u32 as usize);
-    if from + count > source.length() || to + count > target.length() {
+    if count > BRIEF_COPY || from + count > source.length() || to + count > target.length() {
         return None;
     }
     let are_references = !given.is_primitive() && !wanted.is_primitive();

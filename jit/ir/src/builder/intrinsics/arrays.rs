@@ -1,5 +1,7 @@
 //! Intrinsics that copy and make arrays.
 
+use peaberry_layout::BRIEF_COPY;
+
 use super::{Builder, Expansion, Slow, Stop};
 use crate::assembler::Test;
 use crate::*;
@@ -32,7 +34,7 @@ impl Builder<'_> {
         slow: &mut Slow,
     ) -> Expansion<()> {
         let kind = self.asm.element_kind(from[0]).or(self.asm.element_kind(to[0])).ok_or(Stop::Declined)?;
-        self.require_against(Condition::Ge, length, 0, slow)?;
+        self.require_against(Condition::BelowEq, length, BRIEF_COPY as i64, slow)?;
         for [array, start] in [from, to] {
             self.require_array(array, kind, slow)?;
             self.require_against(Condition::Ge, start, 0, slow)?;
@@ -58,7 +60,7 @@ impl Builder<'_> {
         self.asm.refine(array, Stamp::declared(self.env, Some(self.env.known_class(KnownClass::Array(kind)))));
         let (mut class, old_length) = (self.asm.class_of(array), self.asm.array_length(array));
         let length = length.unwrap_or(old_length);
-        self.require_against(Condition::Ge, length, 0, slow)?;
+        self.require_against(Condition::BelowEq, length, BRIEF_COPY as i64, slow)?;
         if let Some(mirror) = mirror {
             self.require_non_null(mirror, slow)?;
             class = self.class_behind(mirror)?;

@@ -22,6 +22,8 @@ pub(super) struct Entry {
     /// Whether checks may be moved here for [`Reason::LoopPredicate`], and for [`Reason::ProfilePredicate`].
     takes_certain: bool,
     takes_likely: bool,
+    /// And for [`Reason::Trips`].
+    pub takes_trips: bool,
 }
 
 impl Entry {
@@ -49,8 +51,15 @@ impl Copier<'_> {
         let marker = &old[inner.marker(old)?];
         let site = self.asm.graph.site(marker.position);
         let takes = |reason| self.plan.guesses && !self.asm.env.has_deoptimised(site, reason);
-        let (takes_certain, takes_likely) = (takes(Reason::LoopPredicate), takes(Reason::ProfilePredicate));
-        Some(Entry { state: self.state(marker.state?), position: marker.position, takes_certain, takes_likely })
+        let [takes_certain, takes_likely, takes_trips] =
+            [Reason::LoopPredicate, Reason::ProfilePredicate, Reason::Trips].map(takes);
+        Some(Entry {
+            state: self.state(marker.state?),
+            position: marker.position,
+            takes_certain,
+            takes_likely,
+            takes_trips,
+        })
     }
 
     pub(super) fn is_frequent(&self, block: BlockId, inner: &Loop) -> bool {

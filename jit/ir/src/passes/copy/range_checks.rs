@@ -12,8 +12,10 @@ use crate::*;
 
 /// Where sums of `Long`s could overflow, each is checked to be no farther than this from zero.
 const SMALL: i64 = 1 << 47;
-/// A loop of this many iterations, or one pass over an array, may delay a safepoint until it ends.
+/// A loop of this many iterations may delay a safepoint until it ends. So may a pass over an array that runs no more than
+/// so many nodes, which is about a millisecond.
 const BRIEF_TRIPS: i64 = 1 << 16;
+const BRIEF_WORK: i64 = 1 << 24;
 const BRIEF_NODES: usize = 200;
 
 /// Sums that must not be positive.
@@ -39,9 +41,9 @@ impl Copier<'_> {
         let has_one_exit = inner.exits(old).count() == 1;
         let limit = self.value(counted.limit);
         let is_length = |graph: &Graph, value| graph[graph.split_offset(value).0].op == Op::Query(Query::ArrayLength);
-        let mut is_bounded = is_length(old, counted.limit)
-            || is_length(&self.asm.graph, limit)
-            || ((span.last.clone() - span.first.clone()) * counted.direction).most(&self.asm) <= BRIEF_TRIPS.into();
+        let trips = (span.last.clone() - span.first.clone()) * counted.direction;
+        let is_short = trips.most(&self.asm) <= BRIEF_TRIPS.into();
+        let mut is_bounded = is_short || is_length(old, counted.limit) || is_length(&self.asm.graph, limit);
         for &block in &inner.blocks {
             let is_tested = self.dominators.dominates(counted.stay, block);
             let always_runs = self.always_runs(block, inner);
@@ -65,11 +67,15 @@ impl Copier<'_> {
                 }
             }
         }
+        let nodes = inner.nodes(old).count();
+        let excess = trips - Linear::from(BRIEF_WORK / nodes.max(1) as i64);
         is_bounded
+            && (is_short || entry.takes_trips)
             && inner.is_innermost
-            && inner.nodes(old).count() <= BRIEF_NODES
+            && nodes <= BRIEF_NODES
             && !inner.nodes(old).any(|node| matches!(old[node].op, Op::Routine(_) | Op::ArrayCopy(_)))
             && entry.reason(true).is_some_and(|reason| self.require_all(span.conditions.iter(), reason, entry))
+            && (is_short || old[inner.header].is_brief || self.require_all([&excess].into_iter(), Reason::Trips, entry))
     }
 
     fn require_all<'a>(&mut self, mut all: impl Iterator<Item = &'a Linear>, reason: Reason, entry: &Entry) -> bool {
