@@ -19,7 +19,10 @@ fn modes(program: &Program) -> Vec<(String, Vec<String>)> {
         modes.push((name.to_string(), options.iter().map(|option| option.to_string()).collect()));
     }
     if let Some(interval) = program.directive("gc-stress").first() {
-        modes.push(("gc-stress".into(), vec!["-Xbatch".into(), format!("-XX:GCStress={interval}")]));
+        let stress = format!("-XX:GCStress={interval}");
+        modes.push(("gc-stress".into(), vec!["-Xbatch".into(), stress.clone()]));
+        let options = ["-XX:+GCContinuously", "-XX:ParallelGCThreads=3", "-XX:ObjectAlignmentInBytes=32", &stress];
+        modes.push(("gc-continuous".into(), options.map(String::from).into()));
     }
     modes
 }

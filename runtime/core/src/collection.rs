@@ -56,13 +56,14 @@ pub struct Work {
     pub tenuring_threshold: usize,
 }
 
-/// A part of a concurrent cycle that has ended.
+/// A part of a concurrent cycle that begins or has ended.
 #[derive(Clone, Copy, Debug)]
 pub struct ConcurrentPhase {
     /// That of the pause that began the cycle.
     pub ordinal: u64,
     pub name: &'static str,
-    pub time: Duration,
+    /// How long it took, once it has ended.
+    pub time: Option<Duration>,
 }
 
 /// What one pause did.

@@ -117,7 +117,7 @@ pub trait Listener: Sync {
     fn collected(&self, collection: &Collection) {}
 
     /// Comes on any thread, which need not be attached.
-    fn phase_ended(&self, phase: &ConcurrentPhase) {}
+    fn cycle_advanced(&self, phase: &ConcurrentPhase) {}
 
     /// An `OutOfMemoryError` with this message is about to be thrown.
     fn memory_exhausted(&self, thread: &mut Mutator, message: &str) {}

@@ -17,7 +17,7 @@ static FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
 
-/// The same estimate for the versions of classes that have been superseded since the last full collection.
+/// The same estimate for the versions of classes that have been superseded since the last marking.
 static SUPERSEDED_BYTES: AtomicUsize = AtomicUsize::new(0);
 const SUPERSEDED_THRESHOLD: usize = 4 << 20;
 
@@ -41,7 +41,7 @@ pub fn is_full() -> bool {
     in_class_space + SPARE_CLASS_SPACE > capacity || in_class_space + FILE_BYTES.load(Relaxed) > LIMIT.load(Relaxed)
 }
 
-/// Whether enough classes have been defined or redefined since the last full collection to try another.
+/// Whether enough classes have been defined or redefined since the last marking to try another.
 pub fn wants_unloading() -> bool {
     UNLOADABLE_BYTES.load(Relaxed) > THRESHOLD.load(Relaxed) || SUPERSEDED_BYTES.load(Relaxed) > SUPERSEDED_THRESHOLD
 }

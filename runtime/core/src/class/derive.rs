@@ -184,7 +184,7 @@ impl Class {
             synthetic_methods: Mutex::default(),
             vtable_length: 0,
             room: field::Room::from(0),
-            mirror_size: STATICS_OFFSET,
+            mirror_size: STATICS_OFFSET.next_multiple_of(space::alignment() as u32),
             owned_name: None,
         }
     }
@@ -212,7 +212,7 @@ impl Class {
         let room = self.superclass.map_or(field::Room::from(HEADER_BYTES as u32), |class| class.room.clone());
         self.room = field::lay_out_instance(&mut fields, room, file, contention);
         self.instance_size = self.room.end.next_multiple_of(space::alignment() as u32);
-        assert!(self.shape != Shape::Mirror || self.instance_size <= STATICS_OFFSET);
+        assert!(self.shape != Shape::Mirror || self.room.end <= STATICS_OFFSET);
         self.mirror_size =
             field::lay_out_statics(&mut fields, STATICS_OFFSET).next_multiple_of(space::alignment() as u32);
         let own = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);

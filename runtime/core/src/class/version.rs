@@ -1,7 +1,7 @@
 //! The class files that redefinition has given a class.
 //!
 //! Each has a [`RuntimePool`] with a *token*, an object that stands for it in the heap. Frames, compiled code and stack
-//! traces keep the token of what they name, and a full collection frees the pools and bodies whose tokens are dead.
+//! traces keep the token of what they name, and a marking frees the pools and bodies whose tokens are dead.
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -28,7 +28,7 @@ const PAGE: usize = 4096;
 /// Stacks that all began at one offset of their regions would compete for one set of the processor's address cache.
 const STAGGERED_PAGES: usize = 251;
 const REGIONS_PER_MAPPING: usize = 64;
-/// How many free regions keep their pages. Where threads come in bursts the limit rises, until the next full collection.
+/// How many free regions keep their pages. Where threads come in bursts the limit rises, until the next marking.
 const WARM_REGIONS: usize = 256;
 /// The most threads of a burst for which pages are kept.
 pub(super) const LARGEST_BURST: usize = 4096;

@@ -198,7 +198,13 @@ impl Collector {
 
     #[cold]
     fn adopt(&self, object: Raw) {
-        if object.is_large() { self.large.lock().adopt(object) } else { self.old.adopt(object) }
+        if object.is_large() {
+            self.large.lock().adopt(object)
+        } else {
+            self.old.adopt(object)
+        }
+        // A marker that finds the object must see that too.
+        fence(Ordering::Release);
     }
 }
 

@@ -28,6 +28,18 @@ pub(super) enum Phase {
     Evacuating,
 }
 
+impl Phase {
+    /// As the tools that read HotSpot's logs spell it.
+    fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Idle => None,
+            Self::Marking => Some("Mark"),
+            Self::Sweeping => Some("Sweep"),
+            Self::Remembering | Self::Evacuating => Some("Relocate"),
+        }
+    }
+}
+
 pub(super) enum Step {
     Worked,
     /// Others are doing the last of this phase.
@@ -94,18 +106,14 @@ impl Collector {
     }
 
     pub(super) fn enter(&self, State { cycle, .. }: &mut State, phase: Phase) {
-        let name = match self.phase() {
-            Phase::Idle => None,
-            Phase::Marking => Some("Mark"),
-            Phase::Sweeping => Some("Sweep"),
-            Phase::Remembering => Some("Rebuild Remembered Sets"),
-            Phase::Evacuating => Some("Evacuation"),
-        };
-        let time = std::mem::replace(&mut cycle.phase_began, Instant::now()).elapsed();
+        let (ended, began, ordinal) = (self.phase().name(), phase.name(), cycle.ordinal);
         self.progress.take_exhaustion();
         self.progress.phase.store(phase as u8, Release);
-        if let Some(name) = name {
-            events::announce(|listener| listener.phase_ended(&ConcurrentPhase { ordinal: cycle.ordinal, name, time }));
+        if ended != began {
+            let time = std::mem::replace(&mut cycle.phase_began, Instant::now()).elapsed();
+            for (name, time) in ended.map(|name| (name, Some(time))).into_iter().chain(began.map(|name| (name, None))) {
+                events::announce(|listener| listener.cycle_advanced(&ConcurrentPhase { ordinal, name, time }));
+            }
         }
     }
 

@@ -4,8 +4,8 @@ use super::Config;
 use super::old::REGION;
 use super::policy::MB;
 
-const LEAST_HEADROOM: usize = 24 * MB;
-/// Up to this much, live data may double between cycles. Beyond, it may grow by half.
+const LEAST_HEADROOM: usize = 16 * MB;
+/// Up to this much, live data may grow by two thirds between cycles. Beyond, it may grow by half.
 const SMALL_HEAP: usize = 64 * MB;
 
 /// The old generation and the large arrays together.
@@ -42,13 +42,14 @@ pub(super) struct Pacer {
     /// Whether that marking freed about as much as had been promoted.
     was_productive: bool,
     last: Level,
+    allocated_since_marking: usize,
     /// Decaying sums over minor collections: what was allocated, the cards dirtied meanwhile, and what the level gained.
     allocated: f64,
     cards: f64,
     gained: f64,
     spread: f64,
-    /// What the last minor collection took in new regions.
-    last_spread: usize,
+    /// What the last two minor collections took in new regions.
+    last_spreads: [usize; 2],
 }
 
 impl Pacer {
@@ -74,7 +75,7 @@ impl Pacer {
     /// `young` is the most memory that the nursery takes with an eden of that size.
     pub fn resize(&mut self, eden: usize, young: usize) {
         let (live, free) = (self.live, self.free());
-        let headroom = (live / 2).max(live.min(SMALL_HEAP)).max(LEAST_HEADROOM);
+        let headroom = (live / 2).max(live.min(SMALL_HEAP) / 3 * 2).max(LEAST_HEADROOM);
         let wanted = (live + headroom).max(self.initial / 4 * 3);
         let soft_ceiling = self.soft_max.saturating_sub(young).max(live + headroom / 2);
         self.limit = self.max - eden.min(free / 4);
@@ -84,8 +85,9 @@ impl Pacer {
     }
 
     pub fn after_minor(&mut self, allocated: usize, cards: usize, promoted: usize, level: Level) {
-        self.last_spread = level.footprint.saturating_sub(self.last.footprint).min(promoted);
+        self.last_spreads = [level.footprint.saturating_sub(self.last.footprint).min(promoted), self.last_spreads[0]];
         let decay = |sum: &mut f64, new: usize| *sum = *sum * 0.9 + new as f64;
+        self.allocated_since_marking += allocated;
         decay(&mut self.allocated, allocated);
         decay(&mut self.cards, cards);
         decay(&mut self.gained, level.used.saturating_sub(self.last.used));
@@ -108,9 +110,10 @@ impl Pacer {
 
     /// The new regions that the next minor collection will need. A small heap had better save the memory.
     pub fn to_prepare(&self, level: Level) -> usize {
-        let least = if level.footprint > SMALL_HEAP / 2 { REGION / 2 } else { 2 * REGION };
-        let room = self.limit.saturating_sub(level.footprint) / 4;
-        if self.last_spread > least { self.last_spread.min(room) } else { 0 }
+        let [last, before] = self.last_spreads;
+        let (wanted, least) =
+            if level.footprint > SMALL_HEAP { (last.max(before), REGION / 2) } else { (last.min(before), 2 * REGION) };
+        if wanted > least { wanted.min(self.limit.saturating_sub(level.footprint) / 4) } else { 0 }
     }
 
     /// How much a program with little data allocates while it replaces all of that, if it does.
@@ -132,7 +135,10 @@ impl Pacer {
     pub fn wants_cycle(&self, level: Level) -> bool {
         let room = self.ceiling.saturating_sub(self.settled);
         let is_worthwhile = level.used > self.settled + room / if self.was_productive { 8 } else { 3 };
-        is_worthwhile && (level.used > self.wanted || self.runway(level) < (self.growth / 2 * 3).max(room / 4))
+        // What a program that promotes nothing has dropped must be noticed too, at a cost that nobody notices.
+        let is_long_ago = self.allocated_since_marking / 256 > level.used.max(LEAST_HEADROOM);
+        is_long_ago
+            || is_worthwhile && (level.used > self.wanted || self.runway(level) < (self.growth / 2 * 3).max(room / 4))
     }
 
     /// An object that passes the ceiling is taken to stay.
@@ -157,7 +163,7 @@ impl Pacer {
     }
 
     pub fn begin_marking(&mut self, level: Level) {
-        self.began_at = level.used;
+        (self.began_at, self.allocated_since_marking) = (level.used, 0);
     }
 
     /// The work that has to be done for each byte allocated, if marking is to end in time.

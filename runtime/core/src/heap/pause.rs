@@ -9,6 +9,7 @@ use peaberry_platform::clock::processor_time;
 use super::cycle::Phase;
 use super::large::Large;
 use super::minor::{self, Duties};
+use super::old::REGION;
 use super::pacer::Level;
 use super::policy::{GRAIN, Sample};
 use super::roots::Roots;
@@ -67,9 +68,12 @@ impl Collector {
         let mut pause = Pause { heap: self, state, large, roots, cause, start, work: Work::default() };
         pause.verify();
         let kind = if wish == Wish::Full { Kind::Full } else { pause.collect_young(wish) };
-        let fits = kind != Kind::Full || pause.collect_fully();
+        let mut fits = kind != Kind::Full || pause.collect_fully();
         let level = pause.level();
-        self.resize(pause.state, level);
+        let eden = self.resize(pause.state, level);
+        if let (Kind::Full, Cause::Large(bytes)) = (kind, cause) {
+            fits &= self.old.make_room(bytes + REGION + self.reserve_for(&pause.state.nursery, eden));
+        }
         self.set_pace(pause.state, level);
         pause.large.end_period(kind == Kind::Full || cause == Cause::Idle);
         pause.state.soft.advance_clock();

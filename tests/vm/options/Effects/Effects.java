@@ -134,7 +134,30 @@ public class Effects {
             }
             case "collections" -> {
                 for (int i = 0; i < 64; i++) for (int k = 0; k < 1000; k++) sink = new byte[1000];
-                if (ManagementFactory.getGarbageCollectorMXBeans().get(0).getCollectionCount() > 50) say("many collections");
+                if (ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(it -> it.getCollectionCount()).sum() > 50) say("many collections");
+            }
+                        case "churn" -> {
+                // So many megabytes stay alive, and are replaced so many times.
+                Object[] kept = new Object[Integer.parseInt(arguments[1]) << 10];
+                long largest = 0;
+                for (int i = 0; i < kept.length * Integer.parseInt(arguments[2]); i++) {
+                    kept[i % kept.length] = new byte[1000];
+                    if (i % 1000 == 0) largest = Math.max(largest, Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+                }
+                say(largest < 450 << 20 ? "under 450 MB" : "more");
+                var eden = ManagementFactory.getMemoryPoolMXBeans().get(0).getUsage();
+                if (eden.getCommitted() > 15 << 20) say("eden has grown");
+            }
+            case "size" -> {
+                var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+                long before = threads.getCurrentThreadAllocatedBytes();
+                for (int i = 0; i < 100_000; i++) sink = new Object();
+                say("an object takes " + (threads.getCurrentThreadAllocatedBytes() - before) / 100_000 + ".");
+            }
+            case "tasks" -> {
+                System.gc();
+                Thread.sleep(200);
+                for (var task : new java.io.File("/proc/self/task").listFiles()) say(Files.readString(task.toPath().resolve("comm")));
             }
             case "resident" -> {
                 String line = Files.readAllLines(Path.of("/proc/self/status")).stream().filter(it -> it.startsWith("VmRSS")).findFirst().get();

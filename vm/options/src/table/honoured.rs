@@ -525,13 +525,14 @@ options! {
         keeps { log_file: String = "peaberry_pid%p.log".into() };
 
     "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `gc+heap`, `gc+phases`, `class+load` and `class+unload` at level `info`, with HotSpot's decorators and file rotation. \
-         Other tags log nothing.",
+        "Logs `gc`, `gc+start`, `gc+heap`, `gc+stats`, `class+load` and `class+unload` at level `info`, with HotSpot's \
+         decorators and file rotation. Other tags log nothing.",
         |p, a| p.configure_log(a.text()?)?,
         keeps {
             gc_log: Log = Log::new("gc"),
             gc_heap_log: Log = Log::new("gc,heap"),
-            gc_phases_log: Log = Log::new("gc,phases"),
+            gc_start_log: Log = Log::new("gc,start"),
+            gc_stats_log: Log = Log::new("gc,stats"),
             class_load_log: Log = Log::new("class,load"),
             class_unload_log: Log = Log::new("class,unload"),
         };
