@@ -59,7 +59,7 @@ impl Collector {
         if self.phase() != Phase::Idle || self.is_worth_trimming() {
             self.background.threads.lock().get_or_insert_with(|| self.spawn(threads));
         }
-        if self.phase() != Phase::Idle || self.background.to_prepare.load(Relaxed) > 0 {
+        if self.phase() != Phase::Idle || self.old.sizes().spare < 2 * self.background.to_prepare.load(Relaxed) {
             self.background.wake();
         }
         // After a sweep there may be much, and that is not the program's job.
@@ -94,7 +94,7 @@ impl Collector {
                     self.after_pause(threads);
                 }
             };
-            if leads && std::mem::replace(&mut prepared_after, pauses) != pauses {
+            if leads && std::mem::replace(&mut prepared_after, pauses) != pauses && !self.is_resting() {
                 // The system may be slow at this, and should not be while a pause needs the processor.
                 while threads.between_pauses(|| self.prepare_one(2)) {}
             }
@@ -139,16 +139,23 @@ impl Collector {
         quiet > QUIET && (was_busy || last_rest.elapsed() > LONG_QUIET) && self.is_worth_trimming()
     }
 
+    fn is_resting(&self) -> bool {
+        let cycle = &self.state.lock().cycle;
+        cycle.is_thrifty && cycle.allocated_since_rest < NEGLIGIBLE
+    }
+
     /// Memory that is kept for later must not take the heap past its ceiling. No lock is held for long.
     pub(super) fn give_back(&self) {
+        let is_resting = self.is_resting();
         let (for_large, for_old) = {
-            let (State { nursery, pacer, cycle, .. }, large) = (&*self.state.lock(), self.large.lock());
-            let is_resting = cycle.is_thrifty && cycle.allocated_since_rest < NEGLIGIBLE;
+            let (State { nursery, pacer, .. }, large) = (&*self.state.lock(), self.large.lock());
+
             let ceiling = if is_resting { pacer.initial } else { pacer.ceiling };
             let room =
                 ceiling.min(pacer.max.saturating_sub(nursery.footprint())).saturating_sub(self.level(&large).footprint);
             let for_large = if large.is_in_demand() { room.min(large.spare()) } else { 0 };
-            (for_large, (room - for_large).max((2 * self.background.to_prepare.load(Relaxed)).next_multiple_of(REGION)))
+            let prepared = if is_resting { 0 } else { 2 * self.background.to_prepare.load(Relaxed) };
+            (for_large, (room - for_large).max(prepared.next_multiple_of(REGION)))
         };
         while self.large.lock().release_some(for_large) {}
         while self.old.release_one(for_old) {}

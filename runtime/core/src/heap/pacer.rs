@@ -108,12 +108,15 @@ impl Pacer {
         self.cards / self.allocated.max(1.0)
     }
 
-    /// The new regions that the next minor collection will need. A small heap had better save the memory.
+    /// The new regions that the next minor collection may need. A small heap had better save the memory.
     pub fn to_prepare(&self, level: Level) -> usize {
         let [last, before] = self.last_spreads;
-        let (wanted, least) =
-            if level.footprint > SMALL_HEAP { (last.max(before), REGION / 2) } else { (last.min(before), 2 * REGION) };
-        if wanted > least { wanted.min(self.limit.saturating_sub(level.footprint) / 4) } else { 0 }
+        let wanted = match level.footprint {
+            ..SMALL_HEAP if last.min(before) <= 2 * REGION => 0,
+            ..SMALL_HEAP => last.min(before),
+            _ => last.max(before) + level.footprint / 256,
+        };
+        wanted.min(self.limit.saturating_sub(level.footprint) / 4)
     }
 
     /// How much a program with little data allocates while it replaces all of that, if it does.
