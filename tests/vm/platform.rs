@@ -200,10 +200,28 @@ fn the_jdks_tools_attach() {
         (tool("jmap", &["-histo", &id]), "ReentrantLock$NonfairSync"),
         (tool("jcmd", &[&id, "VM.system_properties"]), "java.vm.name=Peaberry"),
         (tool("jcmd", &[&id, "JFR.start"]), "no diagnostic command JFR.start"),
+        (tool("jcmd", &[&id, "Thread.print", "-x"]), "Unknown argument '-x'"),
+        (tool("jcmd", &[&id, "GC.heap_dump", "my heap"]), "Unknown argument 'heap'"),
+        (tool("jcmd", &[&id, "GC.heap_dump", "\"my heap\""]), "Heap dump file created"),
+        (tool("jcmd", &[&id, "GC.heap_dump", "\"my heap\""]), "Unable to create"),
+        (tool("jcmd", &[&id, "GC.heap_dump", "-gz=10", "other"]), "out of range"),
+        (tool("jcmd", &[&id, "GC.heap_dump", "-gz=1", "-overwrite", "\"my heap\""]), "Heap dump file created"),
+        (tool("jcmd", &[&id, "help", "GC.heap_dump"]), "-gz=level"),
+        (tool("jinfo", &["-flag", "UsePerfData", &id]), "-XX:+UsePerfData"),
+        (tool("jps", &[]), &format!("{id} Deadlock")),
+        (tool("jstat", &["-gccause", &id]), "System.gc()"),
     ];
+    assert!(fs::read(directory.path().join("my heap")).unwrap().starts_with(&[0x1f, 0x8b]));
     process.signal(libc::SIGTERM);
     assert_eq!(process.finish().stdout, "ready\nhook ran\n");
     assert!(!Path::new(&format!("/tmp/.java_pid{id}")).exists());
+    assert!(
+        fs::read_dir("/tmp").unwrap().flatten().all(|folder| !folder
+            .file_name()
+            .to_string_lossy()
+            .starts_with("hsperfdata_")
+            || !folder.path().join(&id).exists())
+    );
     for (run, expected) in runs {
         assert!(!run.lines_with(&[expected]).is_empty(), "{run}");
     }

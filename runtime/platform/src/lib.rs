@@ -8,6 +8,7 @@ pub mod arch;
 pub mod bits;
 pub mod clock;
 pub mod copy;
+pub mod counter_file;
 pub mod executable;
 pub mod float;
 pub mod memory;

@@ -33,7 +33,9 @@ thread_local! {
 
 /// The threads that have been started and have not ended, in order.
 struct Live {
-    threads: BTreeMap<u64, (Global, bool)>,
+    /// Each with whether it is a daemon, and its id.
+    threads: BTreeMap<u64, (Global, bool, i64)>,
+    keys_by_id: BTreeMap<i64, u64>,
     counts: Counts,
 }
 
@@ -45,23 +47,28 @@ pub struct Counts {
     pub started: u64,
 }
 
-static LIVE: Mutex<Live> =
-    Mutex::new(Live { threads: BTreeMap::new(), counts: Counts { live: 0, daemons: 0, peak: 0, started: 0 } });
+static LIVE: Mutex<Live> = Mutex::new(Live {
+    threads: BTreeMap::new(),
+    keys_by_id: BTreeMap::new(),
+    counts: Counts { live: 0, daemons: 0, peak: 0, started: 0 },
+});
 static ENDED: Condvar = Condvar::new();
 
 fn register(object: Obj) -> u64 {
-    let (Live { threads, counts }, is_daemon) = (&mut *LIVE.lock(), java_thread::is_daemon(object));
+    let (Live { threads, keys_by_id, counts }, is_daemon) = (&mut *LIVE.lock(), java_thread::is_daemon(object));
     counts.started += 1;
     counts.live += 1;
     counts.daemons += usize::from(is_daemon);
     counts.peak = counts.peak.max(counts.live);
-    threads.insert(counts.started, (Global::new(Strength::Strong, Some(object)), is_daemon));
+    threads.insert(counts.started, (Global::new(Strength::Strong, Some(object)), is_daemon, java_thread::id(object)));
+    keys_by_id.insert(java_thread::id(object), counts.started);
     counts.started
 }
 
 fn unregister(key: u64) {
-    let Live { threads, counts } = &mut *LIVE.lock();
-    if let Some((_, is_daemon)) = threads.remove(&key) {
+    let Live { threads, keys_by_id, counts } = &mut *LIVE.lock();
+    if let Some((_, is_daemon, id)) = threads.remove(&key) {
+        keys_by_id.remove(&id);
         counts.live -= 1;
         counts.daemons -= usize::from(is_daemon);
         ENDED.notify_all();
@@ -80,6 +87,11 @@ pub fn reset_peak() {
 /// The `java.lang.Thread` of each live platform thread.
 pub fn all<'s>(thread: &Mutator<'s>) -> Vec<Handle<'s>> {
     LIVE.lock().threads.values().filter_map(|entry| entry.0.handle(thread)).collect()
+}
+
+pub fn with_id<'s>(thread: &Mutator<'s>, id: i64) -> Option<Handle<'s>> {
+    let live = LIVE.lock();
+    live.threads[live.keys_by_id.get(&id)?].0.handle(thread)
 }
 
 /// Blocks until every other thread is a daemon.

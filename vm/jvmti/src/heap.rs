@@ -147,9 +147,9 @@ impl<'w, 'a, 's> Walk<'w, 'a, 's> {
 }
 
 fn each_object(env: Agent, thread: &mut Mutator, data: usize, visit: impl Fn(&mut Walk, Obj) -> ControlFlow<()>) {
-    vm().heap.inspect(thread, |world, mut objects| {
+    vm().heap.inspect(thread, |world, objects| {
         let mut walk = Walk::new(env, world, data);
-        let _ = Iterator::try_for_each(&mut objects, |object| visit(&mut walk, object));
+        let _ = objects.iter().try_for_each(|object| visit(&mut walk, object));
     });
 }
 

@@ -27,9 +27,10 @@ impl Listener for GcLog {
         // Only its end shows what kind a pause is.
         gc_start_log.line(format_args!("GC({ordinal}) Pause {name}"));
         gc_stats_log.line(format_args!(
-            "GC({ordinal}) Serial: {}, shared by up to {} threads: {}, dirty cards: {}, promoted: {}K, \
+            "GC({ordinal}) Reaching safepoint: {}, serial: {}, shared by up to {} threads: {}, dirty cards: {}, promoted: {}K, \
              evacuated regions: {}, tenuring threshold: {}",
-            milliseconds((end - start).saturating_sub(work.shared)),
+            milliseconds(vm().threads.time_to_stop()),
+milliseconds((end - start).saturating_sub(work.shared)),
             work.workers,
             milliseconds(work.shared),
             work.dirty_cards,

@@ -19,6 +19,8 @@ pub mod diagnostics;
 
 mod management;
 
+mod counters;
+
 pub use observe::probes;
 use peaberry_runtime::{Mutator, events};
 use peaberry_vm::tables::ClassBuiltins;
@@ -39,6 +41,7 @@ pub fn initialise() -> Result<(), String> {
 
     events::listen(&diagnostics::Diagnostics);
     events::listen(&gc_log::GcLog);
+    counters::initialise();
     observe::initialise()
 }
 

@@ -102,6 +102,19 @@ pub struct Config {
 /// A process has one at a time, because references, cards and roots are plain addresses.
 pub struct Heap(Arc<Collector>);
 
+/// All that a full collection has left.
+pub struct Objects<'w> {
+    old: &'w Old,
+    large: Vec<Obj<'w>>,
+}
+
+impl<'w> Objects<'w> {
+    pub fn iter(&self) -> impl Iterator<Item = Obj<'w>> {
+        #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
+        self.old.objects().map(|object| -> Obj<'w> { object }).chain(self.large.iter().copied())
+    }
+}
+
 /// What the program's threads share with the collector's own.
 struct Collector {
     config: Config,
@@ -239,17 +252,16 @@ impl Heap {
         self.0.help(thread)
     }
 
-    /// Collects fully, then lends every object to `body` while the world is still stopped and the heap locked.
+    /// Collects fully, then lends every object to `body` while the world is still stopped.
     pub fn inspect<'s, R>(
         &self,
         thread: &mut Mutator<'s>,
-        body: impl for<'w> FnOnce(&'w World<'_, 's>, &mut dyn Iterator<Item = Obj<'w>>) -> R,
+        body: impl for<'w> FnOnce(&'w World<'_, 's>, &Objects<'w>) -> R,
     ) -> R {
         thread.stop_the_world(|world| {
             self.0.collect(world.threads, Cause::Requested, Wish::Full);
-            let large = Vec::from_iter(self.0.large.lock().arrays());
-            #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
-            body(world, &mut self.0.old.objects().chain(large).map(|object| -> Obj { object }))
+            let large = self.0.large.lock().arrays().collect();
+            body(world, &Objects { old: &self.0.old, large })
         })
     }
 }

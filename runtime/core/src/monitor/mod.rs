@@ -256,6 +256,10 @@ impl Monitors {
         }
     }
 
+    pub fn is_owned(&self, object: Obj) -> bool {
+        self.recorded_owner(object).is_some()
+    }
+
     /// The lock word of the thread that owns the monitor. That of a virtual thread may be missed unless it is mounted.
     pub fn owner(&self, world: &World, object: Obj) -> Option<u32> {
         let mut threads = world.threads.iter().flat_map(|thread| thread.with_mounted());

@@ -24,6 +24,8 @@ pub struct Threads {
     /// Held for reading by threads that are not attached while they touch the heap, and for writing while all are stopped.
     outsiders: RwLock<()>,
     arrival: (Mutex<()>, Condvar),
+    /// How long it last took until all had stopped.
+    time_to_stop: Mutex<Duration>,
     has_ended: AtomicBool,
     /// A thread that had stopped others has seen that, and keeps them stopped.
     is_held_for_good: AtomicBool,
@@ -114,13 +116,20 @@ impl Threads {
         })
     }
 
+    /// How long the threads that are stopped now took to reach their safepoints.
+    pub fn time_to_stop(&self) -> Duration {
+        *self.time_to_stop.lock()
+    }
+
     pub fn has_ended(&self) -> bool {
         self.has_ended.load(SeqCst)
     }
 
     fn stop(&self, threads: impl Iterator<Item = &'static Thread> + Clone, deadline: Option<Instant>) {
+        let began = Instant::now();
         threads.clone().for_each(|thread| thread.with_innermost(|thread| thread.gate.close()));
         threads.for_each(|thread| self.await_safe(thread, deadline));
+        *self.time_to_stop.lock() = began.elapsed();
     }
 
     fn resume(&self, threads: impl Iterator<Item = &'static Thread>) {

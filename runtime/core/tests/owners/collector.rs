@@ -108,7 +108,7 @@ impl Model {
 
     /// Nothing else survives a full collection.
     fn collect_fully(&self, machine: &Machine, thread: &mut Mutator) {
-        let survivors = machine.heap.inspect(thread, |_, objects| objects.count());
+        let survivors = machine.heap.inspect(thread, |_, objects| objects.iter().count());
         let reachable = self.compare(machine, thread);
         assert_eq!(survivors, 2 * reachable.len());
         self.compare_weak_roots(thread, reachable);

@@ -154,6 +154,11 @@ public class Effects {
                 for (int i = 0; i < 100_000; i++) sink = new Object();
                 say("an object takes " + (threads.getCurrentThreadAllocatedBytes() - before) / 100_000 + ".");
             }
+                        case "counters" -> {
+                Path file = Path.of("/tmp/hsperfdata_" + System.getProperty("user.name"), "" + PROCESS);
+                for (int waits = 0; waits < 100 && !Files.exists(file); waits++) Thread.sleep(20);
+                if (Files.exists(file)) say("published");
+            }
             case "tasks" -> {
                 System.gc();
                 Thread.sleep(200);

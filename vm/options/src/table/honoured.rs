@@ -289,7 +289,12 @@ options! {
         |p, a| p.options.start_attach_listener = a.on,
         keeps { start_attach_listener: bool = false },
         shows { "StartAttachListener" => |o| Switch(o.start_attach_listener) };
-    "±DisableAttachMechanism", "Keeps `jcmd` and the like out.", |p, a| p.options.attach = !a.on,
+    "±UsePerfData", "Lets `jps`, `jstat` and `jcmd -l` see the VM, through a file in `/tmp`. On by default.",
+        |p, a| p.options.perf_data = a.on,
+        keeps { perf_data: bool = true },
+        shows { "UsePerfData" => |o| Switch(o.perf_data) };
+    "±PerfDisableSharedMem", "`-XX:-UsePerfData`.", |p, a| p.options.perf_data &= !a.on;
+    "±DisableAttachMechanism",  "Keeps `jcmd` and the like out.", |p, a| p.options.attach = !a.on,
         keeps {
             /// Whether `jcmd` and the like may attach.
             attach: bool = true,

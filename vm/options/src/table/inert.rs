@@ -87,11 +87,11 @@ pub(super) const ROWS: &[Row] = &[
          ±DTraceAllocProbes ±DTraceMethodProbes ±DTraceMonitorProbes ±DebugNonSafepoints
          ±ExtendedDTraceProbes ±FlightRecorder FlightRecorderOptions= ±JavaMonitorsInStackTrace
          LogClassLoadingCauseFor= NativeMemoryTracking= ±OmitStackTraceInFastThrow ±PerfAllowAtExitRegistration
-         ±PerfBypassFileSystemCheck PerfDataMemorySize= PerfDataSamplingInterval= ±PerfDisableSharedMem
+         ±PerfBypassFileSystemCheck PerfDataMemorySize= PerfDataSamplingInterval= 
          PerfMaxStringConstLength= ±PrintAssembly ±PrintCodeCache ±PrintCodeCacheOnCompilation ±PrintConcurrentLocks
          ±PrintExtendedThreadInfo ±PrintHeapAtSIGBREAK ±PrintInlining ±PrintNMTStatistics ±PrintSharedDictionary
          ±PrintStringTableStatistics ±PrintTieredEvents ±SafepointTimeout SafepointTimeoutDelay= TraceJVMTI=
-         ±UnlockDiagnosticVMOptions ±UnlockExperimentalVMOptions ±UseOprofile ±UsePerfData",
+         ±UnlockDiagnosticVMOptions ±UnlockExperimentalVMOptions ±UseOprofile",
     ),
     inert(
         "Tuning of HotSpot's compilers.",

@@ -139,7 +139,12 @@ fn perform(thread: &mut Mutator, operation: &str, arguments: &[String]) -> Throw
         "jcmd" => commands::execute(thread, argument),
         "threaddump" => commands::execute(thread, "Thread.print"),
         "inspectheap" => commands::execute(thread, "GC.class_histogram"),
-        "dumpheap" => commands::dump_heap(thread, argument),
+        "dumpheap" => commands::dump_heap(thread, argument, arguments[2].parse().ok(), false),
+        "printflag" => Ok(match vm().options.flags().iter().find(|flag| flag.name == argument) {
+            Some(flag) => commands::flag_as_option(flag) + "\n",
+            None => format!("no such flag '{argument}'\n"),
+        }),
+        "setflag" => throw!(thread, UnsupportedOperationException, "flag '{argument}' cannot be changed"),
         "properties" => commands::properties(thread, &SYSTEM_PROPERTIES),
         "agentProperties" => commands::properties(thread, &AGENT_PROPERTIES),
         "load" => commands::load_agent(thread, argument, arguments[1] == "true", &arguments[2]),

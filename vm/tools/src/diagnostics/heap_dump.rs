@@ -14,12 +14,14 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_layout::ELEMENTS_OFFSET;
+use peaberry_library::natives::continuation::with_unmounted;
 use peaberry_platform::clock::current_time_millis;
 use peaberry_runtime::class::Shape;
 use peaberry_runtime::frame::Stack;
+use peaberry_runtime::heap::Objects;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::thread::World;
-use peaberry_runtime::{ClassRef, Field, Mutator, Obj, Thread, loader, root};
+use peaberry_runtime::{ClassRef, Field, JavaFrame, Mutator, Obj, Thread, loader, root};
 use peaberry_vm::loading::mirror;
 use peaberry_vm::vm;
 use rustc_hash::FxHashMap;
@@ -49,12 +51,13 @@ const LARGEST_ARRAY: usize = 1 << 31;
 /// A segment starts with its length, so its entries are gathered first. One that is larger gets a segment of its own.
 const SEGMENT_BYTES: usize = 1 << 20;
 
-/// Writes a new file, compressed unless `gzip_level` is 0, and gives a line that says how that went. Runs a full
+/// Writes a file, compressed unless `gzip_level` is 0, and gives a line that says how that went. Runs a full
 /// collection.
-pub fn write(thread: &mut Mutator, path: &Path, gzip_level: u32) -> Result<String, String> {
+pub fn write(thread: &mut Mutator, path: &Path, gzip_level: u32, overwrites: bool) -> Result<String, String> {
     let started = Instant::now();
     let mut write = || {
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        let mut file =
+            File::options().write(true).create_new(!overwrites).create(true).truncate(true).mode(0o600).open(path)?;
         let mut dump = |sink: &mut dyn Write| {
             let out = Segments { sink: BufWriter::with_capacity(SEGMENT_BYTES, sink), gathered: None };
             vm().heap.inspect(thread, |world, objects| {
@@ -159,6 +162,21 @@ impl Write for Segments<'_> {
     }
 }
 
+/// What a thread's stack holds, with those that are mounted on it.
+struct Stacks {
+    thread: Id,
+    frames: Vec<JavaFrame>,
+    locals: Vec<Id>,
+}
+
+impl Stacks {
+    fn of(asking: &Mutator, object: Obj, thread: &Thread) -> Self {
+        let (parts, mut locals) = (|| thread.as_static().with_mounted().map(Stack::of), Vec::new());
+        parts().for_each(|part| part.for_each_root(&mut |slot| locals.extend(slot.get(asking).map(id))));
+        Self { thread: id(object), frames: parts().flat_map(Stack::java_frames).collect(), locals }
+    }
+}
+
 struct Writer<'t, 'a> {
     thread: &'t Mutator<'t>,
     out: Segments<'a>,
@@ -192,7 +210,7 @@ impl Writer<'_, '_> {
         self.out.write_all(head)
     }
 
-    fn everything(&mut self, world: &World, objects: &mut dyn Iterator<Item = Obj>) -> io::Result<()> {
+    fn everything(&mut self, world: &World, objects: &Objects) -> io::Result<()> {
         self.out.write_all(b"JAVA PROFILE 1.0.2\0")?;
         self.out.write_all(&bytes![size_of::<Id>() as u32, current_time_millis()])?;
         self.record(STACK_TRACE, &[&bytes![EMPTY_TRACE, 0_u32, 0_u32]])?;
@@ -203,12 +221,14 @@ impl Writer<'_, '_> {
             self.record(LOAD_CLASS, &[&bytes![class.address(), id(class.mirror(self.thread)), EMPTY_TRACE, name]])?;
             class.fields.iter().try_for_each(|field| self.string(field.name()).map(drop))?;
         }
+        let platform = world.threads.iter().filter_map(|&each| Some(Stacks::of(world, each.carrier.get(world)?, each)));
+        let unmounted =
+            objects.iter().filter_map(|object| with_unmounted(object, |its| Stacks::of(world, object, its)));
         // One serial number serves a thread and its trace.
-        let threads = world.threads.iter().filter(|each| each.carrier.is_set());
-        let threads: Vec<(u32, &Thread)> = (EMPTY_TRACE + 1..).zip(threads.copied()).collect();
+        let threads: Vec<(u32, Stacks)> = (EMPTY_TRACE + 1..).zip(platform.chain(unmounted)).collect();
         self.traces(&threads)?;
         classes.into_iter().try_for_each(|class| self.class(class))?;
-        for object in objects {
+        for object in objects.iter() {
             self.object(object)?;
         }
         self.roots(&threads)?;
@@ -217,14 +237,13 @@ impl Writer<'_, '_> {
         self.out.flush()
     }
 
-    fn traces(&mut self, threads: &[(u32, &'static Thread)]) -> io::Result<()> {
+    fn traces(&mut self, threads: &[(u32, Stacks)]) -> io::Result<()> {
         const NO_LINE: i32 = -1;
         const NATIVE: i32 = -3;
         let mut frame_ids = 1..Id::MAX;
-        for &(serial, thread) in threads {
-            let (frames, mut trace) =
-                (thread.with_mounted().flat_map(|part| Stack::of(part).java_frames()), Vec::new());
-            for (frame, frame_id) in frames.zip(&mut frame_ids) {
+        for (serial, stacks) in threads {
+            let mut trace = Vec::new();
+            for (frame, frame_id) in stacks.frames.iter().zip(&mut frame_ids) {
                 let (method, file) = (frame.method, frame.source_file());
                 let file = self.string(file.unwrap_or(Mutf8::new(b"Unknown Source")))?;
                 let (name, descriptor) = (self.string(method.name())?, self.string(method.member.descriptor)?);
@@ -240,16 +259,12 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    fn roots(&mut self, threads: &[(u32, &'static Thread)]) -> io::Result<()> {
+    fn roots(&mut self, threads: &[(u32, Stacks)]) -> io::Result<()> {
         const UNKNOWN_FRAME: i32 = -1;
-        for &(serial, thread) in threads {
-            self.entry(&bytes![ROOT_THREAD, id(thread.carrier.get(self.thread)), serial, serial], 0)?;
-            let mut locals = Vec::new();
-            thread
-                .with_mounted()
-                .for_each(|part| Stack::of(part).for_each_root(&mut |slot| locals.extend(slot.get(self.thread))));
-            for local in locals {
-                self.entry(&bytes![ROOT_JAVA_FRAME, id(local), serial, UNKNOWN_FRAME], 0)?;
+        for (serial, stacks) in threads {
+            self.entry(&bytes![ROOT_THREAD, stacks.thread, serial, serial], 0)?;
+            for local in &stacks.locals {
+                self.entry(&bytes![ROOT_JAVA_FRAME, local, serial, UNKNOWN_FRAME], 0)?;
             }
         }
         root::strongly_held(self.thread)

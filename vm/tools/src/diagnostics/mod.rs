@@ -1,5 +1,6 @@
 //! Looking into a VM that is running or has failed: thread and heap dumps, the commands of `jcmd`, and crash reports.
 
+mod arguments;
 pub(crate) mod attach;
 pub(crate) mod commands;
 pub mod crash;
@@ -70,7 +71,7 @@ fn on_out_of_memory(thread: &mut Mutator, message: &str) {
         let default = with_process_id(if level > 0 { "java_pid%p.hprof.gz" } else { "java_pid%p.hprof" });
         let path = if named.is_dir() { named.join(default) } else { named };
         say(thread, format!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
-        let (Ok(outcome) | Err(outcome)) = heap_dump::write(thread, &path, level);
+        let (Ok(outcome) | Err(outcome)) = heap_dump::write(thread, &path, level, false);
         say(thread, outcome);
     }
     thread.blocked(|| run_commands(&options.on_out_of_memory_error));

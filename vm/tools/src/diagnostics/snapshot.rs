@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::frame::Stack;
-use peaberry_runtime::thread::World;
+
 use peaberry_runtime::thread::stall::Stalls;
 use peaberry_runtime::{Handle, JavaFrame, Mutator, Obj, Thread};
 use peaberry_vm::backtrace::is_shown;
@@ -53,20 +53,38 @@ impl<'s> Snapshot<'s> {
         let objects = threads::all(thread);
         thread.stop_the_world(|world| {
             let lockers = world.threads.iter().flat_map(|each| each.with_mounted());
-            let owners = lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get(world)?))).collect();
+            let owners: FxHashMap<u32, Obj> =
+                lockers.filter_map(|each| Some((each.lock_word.get(), each.carrier.get(world)?))).collect();
+            let owner_of = |lock: Obj| {
+                vm().monitors.owner(world, lock).and_then(|word| owners.get(&word)).map(|&owner| world.handle(owner))
+            };
             let objects = objects.iter().map(|object| object.obj(world)).filter(|&object| wanted(object));
             objects
-                .filter_map(|object| Some(Self::of(world, java_thread::of(object)?, object, detail, &owners)))
+                .filter_map(|object| Some(Self::of(world, java_thread::of(object)?, object, detail, &owner_of)))
                 .collect()
         })
     }
 
+    /// One thread, for which the others stop only if the owner of a monitor has to be found. A safepoint.
+    pub fn of_one(thread: &mut Mutator<'s>, detail: Detail, id: i64) -> Option<Self> {
+        let (object, has_owner) = (threads::with_id(thread, id)?, std::cell::Cell::new(false));
+        let owner_of = |lock: Obj| (has_owner.set(vm().monitors.is_owned(lock)), None).1;
+        let alone = thread.handshake(
+            |thread| java_thread::of(object.obj(thread)),
+            |thread, subject| Self::of(thread, subject, object.obj(thread), detail, &owner_of),
+        );
+        // One that has just been started has not joined the others yet.
+        alone
+            .filter(|_| !has_owner.get())
+            .or_else(|| Self::take(thread, detail, |other| java_thread::id(other) == id).pop())
+    }
+
     fn of(
-        thread: &World<'_, 's>,
+        thread: &Mutator<'s>,
         subject: &'static Thread,
         object: Obj,
         detail: Detail,
-        owners: &FxHashMap<u32, Obj>,
+        owner_of: &dyn Fn(Obj) -> Option<Handle<'s>>,
     ) -> Self {
         let (mut frames, mut monitors) = (Vec::new(), Vec::new());
         // A mounted virtual thread's frames lie on top of its carrier's.
@@ -81,11 +99,11 @@ impl<'s> Snapshot<'s> {
         frames.iter().for_each(|frame| frame.keep(thread));
         let status = java_thread::status(object);
         let (awaited, owner) = match subject.innermost().awaited.get(thread) {
-            Some(lock) => (Some(lock), vm().monitors.owner(thread, lock).and_then(|word| owners.get(&word).copied())),
+            Some(lock) => (Some(lock), owner_of(lock)),
             None => {
                 let blocker = PARK_BLOCKER.get(object).filter(|_| status & PARKED != 0);
                 let synchronizer = blocker.filter(|blocker| SYNCHRONIZER.is_supertype_of(blocker.class()));
-                (blocker, synchronizer.and_then(|synchronizer| EXCLUSIVE_OWNER.get(synchronizer)))
+                (blocker, synchronizer.and_then(|it| EXCLUSIVE_OWNER.get(it)).map(|owner| thread.handle(owner)))
             }
         };
         let handle = |object| thread.handle(object);
@@ -101,7 +119,7 @@ impl<'s> Snapshot<'s> {
             frames,
             monitors,
             awaited: awaited.map(handle),
-            owner: owner.map(handle),
+            owner,
             stalls: [subject.blockings.get(), subject.waits.get()],
         }
     }
@@ -111,7 +129,7 @@ impl<'s> Snapshot<'s> {
 pub fn owned_synchronizers<'s>(thread: &mut Mutator<'s>) -> Vec<(Handle<'s>, Handle<'s>)> {
     let (Some(class), mut found) = (SYNCHRONIZER.loaded(), Vec::new()) else { return Vec::new() };
     vm().heap.inspect(thread, |thread, objects| {
-        for object in objects {
+        for object in objects.iter() {
             let owner = object.class().is_subtype_of(class).then(|| EXCLUSIVE_OWNER.get(object)).flatten();
             found.extend(owner.map(|owner| (thread.handle(owner), thread.handle(object))));
         }

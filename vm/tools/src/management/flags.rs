@@ -61,6 +61,6 @@ fn describe_flags(thread: &mut Mutator, names: Option<Handle>, result: Handle, _
 }
 
 fn dump_heap(thread: &mut Mutator, _this: Handle, file: Handle, _live: bool) -> Throws<()> {
-    let written = heap_dump::write(thread, text::to_rust(file.obj(thread)).as_ref(), 0);
+    let written = heap_dump::write(thread, text::to_rust(file.obj(thread)).as_ref(), 0, false);
     written.map(drop).map_err(|failure| raise!(thread, IOException, "{failure}"))
 }

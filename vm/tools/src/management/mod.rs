@@ -71,7 +71,7 @@ fn since_start(moment: Instant) -> i64 {
 }
 
 /// In milliseconds since 1970.
-fn start_time() -> i64 {
+pub(crate) fn start_time() -> i64 {
     static START: LazyLock<i64> = LazyLock::new(|| {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64 - since_start(Instant::now())
     });

@@ -11,7 +11,7 @@ use peaberry_runtime::{Handle, Mutator, Obj, Thread, Throws};
 use peaberry_vm::known::{KnownClass, OBJECT, THREAD};
 use peaberry_vm::value::Value;
 use peaberry_vm::{call, java_thread, objects, threads, vm};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostics::snapshot::{
     BLOCKED, Detail, PARKED, Snapshot, {self},
@@ -73,9 +73,8 @@ fn measure_each(thread: &Mutator, ids: &[i64], measure: impl Fn(&Thread) -> i64)
     if ids == [0] {
         return vec![measure(thread.platform())];
     }
-    let objects = threads::all(thread).into_iter().map(|object| object.obj(thread));
-    let by_id: FxHashMap<i64, Obj> = objects.map(|object| (java_thread::id(object), object)).collect();
-    ids.iter().map(|id| by_id.get(id).and_then(|&object| java_thread::of(object)).map_or(-1, &measure)).collect()
+    let find = |&id| java_thread::of(threads::with_id(thread, id)?.obj(thread));
+    ids.iter().map(|id| find(id).map_or(-1, &measure)).collect()
 }
 
 fn cpu_times<const WITH_KERNEL: bool>(thread: &mut Mutator, ids: &[i64]) -> Vec<i64> {
@@ -89,7 +88,7 @@ fn allocations(thread: &mut Mutator, ids: &[i64]) -> Vec<i64> {
     match *ids {
         [0] => measure(thread),
         [id] => {
-            let object = threads::all(thread).into_iter().find(|&object| java_thread::id(object.obj(thread)) == id);
+            let object = threads::with_id(thread, id);
             let bytes = thread.handshake(
                 |thread| java_thread::of(object?.obj(thread)),
                 |_, each| each.innermost().allocated_bytes() as i64,
@@ -134,11 +133,19 @@ fn dump<'s>(
     let ids = ids.obj(thread).map(longs);
     let synchronizers = if synchronizers { snapshot::owned_synchronizers(thread) } else { Vec::new() };
     let detail = Detail { frames: depth.try_into().unwrap_or(usize::MAX), monitors };
-    let threads =
-        Snapshot::take(thread, detail, |object| ids.as_ref().is_none_or(|ids| ids.contains(&java_thread::id(object))));
+    let threads = match ids.as_deref() {
+        Some(&[id]) => Vec::from_iter(Snapshot::of_one(thread, detail, id)),
+        Some(ids) => {
+            let wanted = FxHashSet::from_iter(ids);
+            Snapshot::take(thread, detail, |object| wanted.contains(&java_thread::id(object)))
+        }
+        None => Snapshot::take(thread, detail, |_| true),
+    };
     let ordered: Vec<Option<&Snapshot>> = match ids {
         Some(ids) => {
-            ids.iter().map(|&id| threads.iter().find(|each| java_thread::id(each.object.obj(thread)) == id)).collect()
+            let by_id =
+                FxHashMap::from_iter(threads.iter().map(|each| (java_thread::id(each.object.obj(thread)), each)));
+            ids.iter().map(|id| by_id.get(id).copied()).collect()
         }
         None => threads.iter().map(Some).collect(),
     };
