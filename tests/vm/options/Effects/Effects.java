@@ -145,8 +145,11 @@ public class Effects {
                     if (i % 1000 == 0) largest = Math.max(largest, Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
                 }
                 say(largest < 450 << 20 ? "under 450 MB" : "more");
-                var eden = ManagementFactory.getMemoryPoolMXBeans().get(0).getUsage();
-                if (eden.getCommitted() > 15 << 20) say("eden has grown");
+            }
+            case "chain" -> {
+                for (int i = 0; i < 3_000_000; i++) sink = new Object[] {sink};
+                var eden = ManagementFactory.getMemoryPoolMXBeans().stream().filter(it -> it.getName().startsWith("Eden")).findFirst().get();
+                if (eden.getUsage().getCommitted() < 6 << 20) say("eden has shrunk");
             }
             case "size" -> {
                 var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
