@@ -50,7 +50,8 @@ public class Management {
                     (event, unused) -> reports.add(GarbageCollectionNotificationInfo.from((CompositeData) event.getUserData())), null, null);
         }
         // The report of the last collection may still be on its way.
-        long earlier = ManagementFactory.getGarbageCollectorMXBeans().get(1).getCollectionCount();
+        long earlier = ManagementFactory.getGarbageCollectorMXBeans().stream()
+                .filter(collector -> collector.getName().equals("MarkSweepCompact")).findAny().get().getCollectionCount();
         kept = null;
         memory.gc();
         var report = reports.take();
