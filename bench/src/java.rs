@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, fs, thread};
@@ -61,6 +61,15 @@ pub fn last_words(stderr: &[u8]) -> String {
         .iter()
         .map(|line| format!("\n  {:.300}", line.replace('\t', "    ")))
         .collect()
+}
+
+/// Reads a file that is named where a program could be meant.
+pub fn read_saved(path: &Path) -> Result<Vec<u8>> {
+    if path.extension().is_some_and(|end| end == "java" || end == "jar") {
+        let (name, option) = (path.display(), if path.extension() == Some("jar".as_ref()) { "-jar " } else { "" });
+        return Err(format!("{name} is a program, not a profile; to run it, end with: -- {option}{name}").into());
+    }
+    Ok(fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
 }
 
 /// A file that the VM has written about a run.

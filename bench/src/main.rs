@@ -1,14 +1,17 @@
 //! `peaberry-lab`: studies Peaberry from the outside, through its command line and the files that it writes.
 
+mod attach;
 mod bench;
 mod compare;
 mod diff;
 mod dispatch;
 mod explain;
 mod java;
+mod profile;
 mod progress;
 mod report;
 mod sites;
+mod sources;
 mod statistics;
 mod trace;
 
@@ -31,6 +34,8 @@ struct Lab {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Shows where a program's time goes, and why hot code is not faster
+    Profile(profile::Settings),
     /// Ranks a program's call sites by dispatch cost, with the classes that each met
     Sites(sites::Settings),
     /// Compares two profiles, and can fail when a hot site has degraded
@@ -93,6 +98,7 @@ fn completions(shell: Shell, output: &Output) -> Result {
 fn main() -> ExitCode {
     let Lab { command, output } = Lab::try_parse().unwrap_or_else(|error| with_advice(error).exit());
     let outcome = output.check().and_then(|()| match command {
+        Command::Profile(settings) => settings.run(&output),
         Command::Sites(settings) => settings.run(&output),
         Command::Diff(settings) => settings.run(&output),
         Command::Compare(settings) => settings.run(&output),

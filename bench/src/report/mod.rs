@@ -133,7 +133,8 @@ pub enum Block {
     Facts(Vec<(&'static str, Text)>),
     /// Lines with their numbers, and the number of the one that matters.
     Source(Vec<(usize, Text)>, usize),
-    /// A terminal leaves out these two.
+    /// A terminal leaves out these three.
+    Flame(Flame),
     Charts(Vec<Chart>),
     Timeline(Vec<Lane>),
 }
@@ -248,6 +249,17 @@ pub struct Chart {
     pub steps: bool,
     pub series: Vec<(Text, Vec<[f64; 2]>)>,
 }
+
+#[derive(Default, Serialize)]
+pub struct Flame {
+    pub names: Vec<Text>,
+    /// The root comes first, and each box after its parent.
+    pub boxes: Vec<FlameBox>,
+}
+
+/// The index of its parent, that of its name, its kind, and its milliseconds with those of its children.
+#[derive(Clone, Copy, Serialize)]
+pub struct FlameBox(pub u32, pub u32, pub &'static str, pub f64);
 
 #[derive(Serialize)]
 pub struct Lane {

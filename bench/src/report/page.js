@@ -151,7 +151,61 @@ function drawTimeline(lanes) {
       x.ticks.flatMap(tick), lanes.map(drawLane)));
 }
 
+const FLAME_COLOURS = {
+  "optimised": "#63c174", "optimised, inlined": "#8fd8cf", "quick": "#c3d465", "quick, inlined": "#dde6a3",
+  "interpreted": "#f2a65a", "native": "#e98a8a", "VM": "#e3c24f", "collector": "#b9a2e8", "compiler": "#8db7ee", "all": "#c5cad3",
+};
+
+/** Callers are above their callees. Only the boxes that are wide enough to see are drawn. */
+function drawFlame({ names, boxes }) {
+  const nodes = boxes.map(([parent, name, kind, ms]) => ({ parent, name: names[name], kind, ms, children: [] }));
+  nodes.forEach((node, index) => (node.parent = index ? nodes[node.parent] : null)?.children.push(node));
+  const [root, rowHeight] = [nodes[0], 18];
+  let focus = root;
+  const area = html("div", { class: "flame" });
+  const search = html("input", { type: "search", placeholder: "Highlight", "aria-label": "Highlight", oninput: draw });
+  const status = html("span", { class: "quiet" });
+  const share = ms => `${((100 * ms) / (root.ms || 1)).toFixed(1)}%`;
+
+  function draw() {
+    const wanted = search.value.toLowerCase();
+    const matches = node => wanted && node.name.toLowerCase().includes(wanted);
+    const drawn = [];
+    const add = (node, depth, left, width) => {
+      const style = `top:${depth * rowHeight}px;left:${left}%;width:${width}%;background:${FLAME_COLOURS[node.kind]}`;
+      const title = `${node.name}\n${node.kind}: ${node.ms.toFixed(1)} ms, ${share(node.ms)}`;
+      const zoom = () => ((focus = node), draw());
+      const short = width > 1.5 ? node.name.split(".").slice(-2).join(".") : "";
+      drawn.push([depth, html("div", { style, title, class: matches(node) ? "match" : null, onclick: zoom }, short)]);
+    };
+    const callers = [];
+    for (let node = focus.parent; node; node = node.parent) callers.unshift(node);
+    callers.forEach((node, depth) => add(node, depth, 0, 100));
+    for (const open = [[focus, callers.length, 0]]; open.length; ) {
+      let [node, depth, left] = open.pop();
+      const width = each => (100 * each.ms) / (focus.ms || 1);
+      add(node, depth, left, node === focus ? 100 : width(node));
+      for (const child of node.children.sort((a, b) => b.ms - a.ms).filter(each => width(each) >= 0.15)) {
+        open.push([child, depth + 1, left]);
+        left += width(child);
+      }
+    }
+    area.replaceChildren();
+    drawn.forEach(([, box]) => area.append(box));
+    area.style.height = `${(greatest(drawn.map(([depth]) => depth)) + 1) * rowHeight}px`;
+    nodes.forEach(node => (node.isWithinMatch = node.parent && (node.parent.isWithinMatch || matches(node.parent))));
+    const matched = nodes.filter(node => matches(node) && !node.isWithinMatch).reduce((sum, node) => sum + node.ms, 0);
+    status.textContent = wanted ? `${share(matched)} matches` : "Click a box to zoom in, and one above it to zoom out.";
+  }
+  draw();
+  const kinds = Object.keys(FLAME_COLOURS).filter(kind => kind !== "all" && nodes.some(node => node.kind === kind));
+  const key = kind => html("span", {}, html("i", { style: `color:${FLAME_COLOURS[kind]};border-top-width:9px` }), kind);
+  return html("div", {}, html("div", { class: "controls" }, search, html("div", { class: "legend" }, kinds.map(key)), status),
+    html("div", { class: "flames" }, area));
+}
+
 const BLOCKS = {
+  flame: drawFlame,
   heading: text => html("h2", {}, text),
   text: text => html("p", {}, text),
   table: drawTable,

@@ -71,7 +71,7 @@ impl Printer {
                     self.line(&format!("  {number} | {}", text.0.trim()), Some(colour(Tone::Notable)));
                 }
             }
-            Block::Charts(_) | Block::Timeline(_) => {}
+            Block::Flame(_) | Block::Charts(_) | Block::Timeline(_) => {}
         }
     }
 

@@ -1,31 +1,31 @@
 //! `peaberry-lab sites`.
 
+mod advice;
 mod cost;
-mod sources;
+mod merge;
 mod view;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use peaberry_formats::profile::{Profile, Site};
 
-use self::sources::Sources;
 use crate::java::{self, Observation};
 use crate::report::Output;
+use crate::sources::{self, Sources};
 use crate::{Result, progress};
 
 #[derive(Args)]
 #[command(override_usage = "peaberry-lab sites [OPTIONS] -- <JAVA ARGUMENTS>...
-       peaberry-lab sites [OPTIONS] <PROFILE>")]
+       peaberry-lab sites [OPTIONS] <PROFILE>...")]
 #[command(after_help = "Examples:
   peaberry-lab sites --sources src/main/java --html sites.html -- -jar app.jar
   peaberry-lab sites --jdk --filter HashMap profile.json")]
 pub struct Settings {
-    /// A saved profile, from -XX:DispatchProfile or --json
-    #[arg(required_unless_present = "program", conflicts_with = "program")]
-    profile: Option<PathBuf>,
+    /// Saved profiles, from -XX:DispatchProfile or --json. Several are added up
+    #[arg(value_name = "PROFILE", required_unless_present = "program", conflicts_with = "program")]
+    profiles: Vec<PathBuf>,
     /// Rank the JDK's sites together with the program's
     #[arg(long)]
     jdk: bool,
@@ -48,10 +48,10 @@ pub struct Settings {
 
 impl Settings {
     pub fn run(&self, output: &Output) -> Result {
-        let is_source = |path: &PathBuf| path.extension().is_some_and(|end| end == "java") && path.is_file();
-        let launched = self.program.iter().map(PathBuf::from).filter(is_source);
-        let sources = Sources::new(self.sources.iter().cloned().chain(launched).collect())?;
-        let (mut profile, observation) = obtain(self.profile.as_deref(), &self.program)?;
+        let sources = Sources::new(&self.sources, &self.program)?;
+        let (mut profile, observation) = obtain(self.profiles.first().map(|path| &**path), &self.program)?;
+        let others = self.profiles.iter().skip(1).map(|path| Ok(obtain(Some(path), &[])?.0));
+        merge::add(&mut profile, others.collect::<Result<_>>()?);
         if let Some(text) = self.filter.as_deref() {
             let matches =
                 |site: &Site| [&site.method, &site.callee, &place(site)].iter().any(|name| name.contains(text));
@@ -59,7 +59,10 @@ impl Settings {
         }
         let scans = profile.itable_lookup == "scan";
         profile.sites.iter_mut().for_each(|site| site.cost_ns = Some(cost::estimate(site, scans).round()));
-        let rank = |site: &Site| (!site.jdk || self.jdk, site.cost_ns.unwrap_or(0.0) as u64, site.calls);
+        let rank = |site: &Site| {
+            let measured = site.measured.map_or(0, |measured| (measured.ms * 1e3) as u64);
+            (!site.jdk || self.jdk, measured, site.cost_ns.unwrap_or(0.0) as u64, site.calls)
+        };
         profile.sites.sort_by_key(|site| std::cmp::Reverse(rank(site)));
         output.emit(&profile, |medium| view::report(self, &profile, &sources, medium))?;
         observation.map_or(Ok(()), |observation| observation.verdict())
@@ -73,12 +76,7 @@ pub fn obtain(saved: Option<&Path>, program: &[OsString]) -> Result<(Profile, Op
         peaberry_formats::read::<Profile>(bytes).map_err(|error| format!("{} {error}", name.display()))
     };
     if let Some(path) = saved {
-        if path.extension().is_some_and(|end| end == "java" || end == "jar") {
-            let (name, option) = (path.display(), if path.extension() == Some("jar".as_ref()) { "-jar " } else { "" });
-            return Err(format!("{name} is a program, not a profile; to run it, end with: -- {option}{name}").into());
-        }
-        let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        return Ok((parse(&bytes, path)?, None));
+        return Ok((parse(&java::read_saved(path)?, path)?, None));
     }
     let observation = java::observe("DispatchProfile", &[], program)?;
     let profile = parse(&observation.bytes, "the program's profile".as_ref())?;
@@ -90,10 +88,5 @@ pub fn obtain(saved: Option<&Path>, program: &[OsString]) -> Result<(Profile, Op
 
 /// `File.java:12`, or as much of that as the class file tells.
 pub fn place(site: &Site) -> String {
-    let file = site.file.as_deref().map(|file| file.rsplit('/').next().unwrap_or(file));
-    match (file, site.line) {
-        (Some(file), Some(line)) => format!("{file}:{line}"),
-        (None, Some(line)) => format!("line {line}"),
-        (_, None) => format!("bytecode {}", site.bci),
-    }
+    sources::place(site.file.as_deref(), site.line).unwrap_or_else(|| format!("bytecode {}", site.bci))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use peaberry_formats::profile::*;
 
-use super::{Settings, Sources, cost, place};
+use super::{Settings, Sources, advice, cost, place};
 use crate::report::{
     Block, Cell, Lane, Medium, Report, Table, Text, Tone, abridged, counted, duration, parameters, without_package,
 };
@@ -20,13 +20,17 @@ struct View<'a> {
     settings: &'a Settings,
     sources: &'a Sources,
     medium: Medium,
+    /// The time of all samples, if the profile has any.
+    sampled_ms: Option<f64>,
     /// The method of each compilation.
     compiled: HashMap<u32, &'a str>,
 }
 
 pub fn report(settings: &Settings, profile: &Profile, sources: &Sources, medium: Medium) -> Report {
     let compiled = profile.compiler_events.iter().map(|event| (event.compilation, &*event.method)).collect();
-    let view = View { settings, sources, medium, compiled };
+    let view = View { settings, sources, medium, sampled_ms: profile.sampled_ms, compiled };
+    let ranking =
+        format!("Sites by {} dispatch cost", if view.sampled_ms.is_some() { "measured" } else { "estimated" });
     let listed = || profile.sites.iter().filter(|site| settings.all || !site.receivers.is_empty());
     // A tool such as javac has no code but the JDK's.
     let shows_jdk = settings.jdk || listed().all(|site| site.jdk);
@@ -60,12 +64,12 @@ pub fn report(settings: &Settings, profile: &Profile, sources: &Sources, medium:
     if medium == Medium::Page {
         report.heading("Timeline");
         report.blocks.push(timeline(profile, profile.sites.iter().filter(is_shown)));
-        report.heading("Sites by estimated dispatch cost");
+        report.heading(&ranking);
         let mut room = [SITES_ON_PAGE.max(settings.top); 2];
         for (site, rank) in listed().zip(1..) {
             let Some(left) = room[usize::from(site.jdk)].checked_sub(1) else { continue };
             room[usize::from(site.jdk)] = left;
-            let row = table.push(summary(rank, site));
+            let row = table.push(view.summary(rank, site));
             (row.details, row.optional) = (view.details(site), site.jdk);
         }
         let left_out = (listed().count() - table.rows.len()) as u64;
@@ -78,8 +82,8 @@ pub fn report(settings: &Settings, profile: &Profile, sources: &Sources, medium:
     }
 
     let top: Vec<_> = listed().filter(is_shown).take(settings.top).zip(1..).collect();
-    report.heading("Sites by estimated dispatch cost");
-    top.iter().for_each(|&(site, rank)| _ = table.push(summary(rank, site)));
+    report.heading(&ranking);
+    top.iter().for_each(|&(site, rank)| _ = table.push(view.summary(rank, site)));
     report.table(table);
     for &(site, rank) in &top {
         report.heading(format!("#{rank} {} ({})", site.method, place(site)));
@@ -114,30 +118,39 @@ fn census<'a>(sites: impl Iterator<Item = &'a Site>) -> Table {
     table
 }
 
-fn summary(rank: u64, site: &Site) -> [Cell; 9] {
-    let cost = site.cost_ns.unwrap_or(0.0);
-    let shares = site.receivers.iter().take(8).map(|receiver| receiver.count);
-    let decisions = cost::typical_decisions(site);
-    let inlined = match decisions.iter().filter(|decision| decision.inlined).count() {
-        _ if decisions.is_empty() => Cell::from("-").toned(Tone::Quiet),
-        0 => "no".into(),
-        count if count == decisions.len() => Cell::from("yes").toned(Tone::Good),
-        _ => "partly".into(),
-    };
-    [
-        Cell::count(rank),
-        Cell::number(cost, duration(cost)),
-        Cell::count(site.calls),
-        Cell::state(site.state),
-        Cell::count(site.receivers.len() as u64).with_bar(shares, site.calls),
-        inlined,
-        place(site).into(),
-        without_package(&site.method).into(),
-        without_package(&site.callee).into(),
-    ]
+/// Two standard deviations of a count of samples, in milliseconds.
+fn error(measured: Measured) -> f64 {
+    2.0 * measured.ms / (measured.samples.max(1) as f64).sqrt()
 }
 
 impl View<'_> {
+    fn summary(&self, rank: u64, site: &Site) -> [Cell; 9] {
+        let cost = match (self.sampled_ms, site.measured, site.cost_ns.unwrap_or(0.0)) {
+            (None, _, estimate) => Cell::number(estimate, duration(estimate)),
+            (_, Some(it), _) => Cell::number(it.ms * 1e6, format!("{:.1} ± {:.1} ms", it.ms, error(it))),
+            (_, None, _) => Cell::number(0.0, "no sample").toned(Tone::Quiet),
+        };
+        let shares = site.receivers.iter().take(8).map(|receiver| receiver.count);
+        let decisions = cost::typical_decisions(site);
+        let inlined = match decisions.iter().filter(|decision| decision.inlined).count() {
+            _ if decisions.is_empty() => Cell::from("-").toned(Tone::Quiet),
+            0 => "no".into(),
+            count if count == decisions.len() => Cell::from("yes").toned(Tone::Good),
+            _ => "partly".into(),
+        };
+        [
+            Cell::count(rank),
+            cost,
+            Cell::count(site.calls),
+            Cell::state(site.state),
+            Cell::count(site.receivers.len() as u64).with_bar(shares, site.calls),
+            inlined,
+            place(site).into(),
+            without_package(&site.method).into(),
+            without_package(&site.callee).into(),
+        ]
+    }
+
     fn details(&self, site: &Site) -> Vec<Block> {
         let how = match site.dispatch {
             None => "never ran",
@@ -153,10 +166,23 @@ impl View<'_> {
         }
         let (callee, bci) = (signature(&site.callee, &site.callee_descriptor), site.bci);
         facts.push(("call", format!("{} {callee} at bytecode {bci}; {how}", site.invoke).into()));
+        if let Some((all, it)) = self.sampled_ms.zip(site.measured) {
+            let (share, each) = (100.0 * it.ms / all.max(it.ms), it.ms * 1e6 / site.calls.max(1) as f64);
+            let samples = counted(it.samples, "sample");
+            facts.push((
+                "cost",
+                format!("{share:.1}% of the Java threads' time, {each:.1} ns a call, from {samples}").into(),
+            ));
+        }
+        facts.extend(advice::of(site).map(|advice| ("try", advice.into())));
         let labels = |label| std::iter::once(label).chain(std::iter::repeat(""));
         facts.extend(labels("cache").zip(site.transitions.iter().map(|change| transition(change).into())));
         facts.extend(labels("JIT").zip(self.copies(site).into_iter().map(Text::from)));
-        let blocks = [self.sources.around(site), self.receivers(site), Some(Block::Facts(facts))];
+        let blocks = [
+            self.sources.around(&site.method, site.file.as_deref(), site.line),
+            self.receivers(site),
+            Some(Block::Facts(facts)),
+        ];
         blocks.into_iter().flatten().collect()
     }
 

@@ -5,10 +5,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget, RegClass};
-use peaberry_ir::{Graph, Refusal};
-use peaberry_runtime::code::{CodeMap, Position, ReturnSite, SavedRegister, Scope};
+use peaberry_ir::{Graph, Op, Refusal};
+use peaberry_runtime::code::{CodeMap, Place, Places, ReturnSite, Role, SavedRegister, Scope};
 
-use crate::lower::{Label, Lowered, TRAP_CODES, lower};
+use crate::lower::{Label, Lowered, TRAP_CODES, lower, position};
 use crate::{Action, Helper, Linker, Names, Target, Trap, Traps};
 
 /// With the values' slots, leaves the VM half of the room below the stack limit.
@@ -72,10 +72,28 @@ impl Compiler {
     }
 }
 
-fn label_at(code: &CompiledCode, offset: u32) -> Option<Label> {
+fn label_at(code: &CompiledCode, labels: &[Label], offset: u32) -> Option<Label> {
     let ranges = code.buffer.get_srclocs_sorted();
     let range = ranges.get(ranges.partition_point(|range| range.end <= offset))?;
-    Label::decode(range.loc).filter(|_| range.start <= offset)
+    labels.get(range.loc.bits() as usize).copied().filter(|_| range.start <= offset)
+}
+
+/// A thread is interrupted after the instruction that took the time, so each place starts one byte late. A branch that
+/// was mispredicted shows at the start of the block that it leads to.
+fn places(graph: &Graph, code: &CompiledCode, labels: &[Label]) -> Places {
+    let (mut runs, mut is_begun) = (Vec::new(), vec![false; graph.blocks.len()]);
+    for range in code.buffer.get_srclocs_sorted() {
+        let Some(label) = labels.get(range.loc.bits() as usize) else { continue };
+        if !std::mem::replace(&mut is_begun[label.block.index()], true)
+            && let [before] = graph[label.block].predecessors[..]
+            && let branch = &graph[graph[before].terminator]
+            && matches!(branch.op, Op::If(_) | Op::Switch(_))
+        {
+            runs.push((range.start, Place { position: position(branch.position), role: Role::Body }));
+        }
+        runs.push((range.start + 1, label.place));
+    }
+    Places::new(runs)
 }
 
 fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(CodeMap, Traps), Refusal> {
@@ -86,8 +104,10 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
     }
     let mut sites = Vec::with_capacity(records.calls.len());
     for call in code.buffer.call_sites() {
-        let Some(Label::Call(nth)) = label_at(code, call.ret_addr - 1) else { continue };
-        let (position, roots, locals) = records.calls[nth].clone();
+        let Some(nth) = label_at(code, &records.labels, call.ret_addr - 1).and_then(|label| label.call) else {
+            continue;
+        };
+        let (position, roots, locals) = records.calls[nth as usize].clone();
         let handler = match call.exception_handlers {
             [FinalizedMachExceptionHandler::Default(offset)] => std::num::NonZeroU32::new(*offset),
             _ => None,
@@ -97,10 +117,10 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
     let mut traps = records.traps;
     for trap in code.buffer.traps() {
         let residue = usize::from(trap.code.as_raw().get()) - 1;
-        let nth = match label_at(code, trap.offset) {
+        let nth = match label_at(code, &records.labels, trap.offset).map(|label| label.latest_trap as usize) {
             _ if residue >= TRAP_CODES => continue,
             _ if records.actions.len() <= TRAP_CODES => residue,
-            Some(Label::Trap(latest)) => latest - (latest - residue) % TRAP_CODES,
+            Some(latest) => latest - (latest - residue) % TRAP_CODES,
             _ => return Err(Refusal("Cranelift lost the label of a trap".into())),
         };
         let (position, action) = records.actions[nth].clone();
@@ -118,10 +138,7 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
     traps.traps.sort_unstable_by_key(|trap| trap.offset);
     traps.shrink_to_fit();
     sites.sort_unstable_by_key(|site| site.offset);
-    let scope = |scope: &peaberry_ir::Scope| Scope {
-        method: scope.method.0,
-        caller: scope.caller.map(|at| Position { scope: at.scope.0, bci: at.bci }),
-    };
+    let scope = |scope: &peaberry_ir::Scope| Scope { method: scope.method.0, caller: scope.caller.map(position) };
     let map = CodeMap {
         scopes: graph.scopes.iter().map(scope).collect(),
         sites: sites.into(),
@@ -129,6 +146,7 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
         frame_size: frame.frame_to_fp_offset,
         slots_below_frame_pointer: frame.frame_to_fp_offset - frame.stackslots[area].offset,
         saved_registers: saved_registers(code),
+        places: places(graph, code, &records.labels),
     };
     Ok((map, traps))
 }

@@ -85,6 +85,11 @@ helpers! {
     /// `(class, supertype)` Gives the supertype if it is one of the class, else 0.
     FindSupertype: Stub(I32, I32) -> I32;
 
+    /// `(counters, class)` Counts a call on a class that the table of its site lacks. It is no safepoint.
+    CountNewReceiver: Preserving(I64, I32);
+    /// The same for any class.
+    CountReceiver: Stub(I64, I32);
+
     /// Calls the C function in the thread's `result` with the arguments that it is given itself.
     CallForeign: Foreign();
     CallCritical: Foreign();
@@ -113,7 +118,7 @@ helpers! {
 impl Helper {
     /// Whether its stub looks for a pending exception.
     pub(crate) fn may_throw(self) -> bool {
-        !matches!(self, Helper::Poll | Helper::MonitorEnter | Helper::NewException)
+        !matches!(self, Helper::Poll | Helper::MonitorEnter | Helper::NewException | Helper::CountNewReceiver)
     }
 
     /// The signature that compiled code calls: that of the stub, if there is one.

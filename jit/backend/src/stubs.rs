@@ -13,7 +13,7 @@ use peaberry_runtime::abi::{
 };
 
 use crate::helper::signature;
-use crate::lower::{TRUSTED, UNREACHABLE, supertype_entry};
+use crate::lower::{TRUSTED, UNREACHABLE, count, supertype_entry};
 use crate::{Convention, Helper, Target};
 
 /// The addresses of the stubs.
@@ -50,7 +50,7 @@ impl Stubs {
         let module = JITModule::new(JITBuilder::with_isa(target.isa.clone(), default_libcall_names()));
         let mut maker =
             Maker { module, context: Context::new(), builder: FunctionBuilderContext::new(), made: Vec::new() };
-        let mut exits = Vec::new();
+        let mut exits: Vec<Option<FuncId>> = Vec::new();
         for &helper in Helper::ALL {
             let name = format!("{helper:?}");
             exits.push(match helper.convention() {
@@ -58,6 +58,10 @@ impl Stubs {
                 Convention::Foreign => Some(maker.define(&name, helper.signature(), |stub, arguments| {
                     stub.foreign(helper, arguments, target, [helper, Helper::CallForeignSlowly].map(function));
                 })?),
+                Convention::Stub if helper == Helper::CountReceiver => {
+                    let new = exits[Helper::CountNewReceiver as usize].expect("it has a stub");
+                    Some(maker.define(&name, helper.signature(), |stub, all| stub.count_receiver(all, new))?)
+                }
                 Convention::Stub => {
                     Some(maker.define(&name, helper.signature(), |stub, all| stub.find_supertype(all))?)
                 }
@@ -118,6 +122,13 @@ impl Stubs {
                 .map(|(&each, id)| id.map_or_else(|| function(each), address))
                 .collect(),
         })
+    }
+
+    /// Whether that is the address of a state of an inline cache.
+    pub fn dispatches(&self, stub: usize) -> bool {
+        let Self { unlinked, monomorphic, polymorphic, vtable, itable, .. } = *self;
+        let rare = [self.scanned_itable, self.inherited_itable, self.interface_vtable];
+        [unlinked, monomorphic, polymorphic, vtable, itable].contains(&stub) || rare.contains(&stub)
     }
 
     /// What compiled code calls for a helper.
@@ -213,10 +224,16 @@ impl Stub<'_> {
                 stub.builder.ins().trap(UNREACHABLE);
             });
         }
+        self.forget_exit();
         match result {
             Some(result) if helper.convention() == Convention::Preserving => self.return_in_thread(result),
             _ => _ = self.builder.ins().return_(result.as_slice()),
         }
+    }
+
+    fn forget_exit(&mut self) {
+        let (thread, zero) = (self.builder.ins().get_pinned_reg(I64), self.builder.ins().iconst(I64, 0));
+        self.builder.ins().store(TRUSTED, zero, thread, abi::THREAD_EXIT_FP);
     }
 
     fn foreign(&mut self, helper: Helper, arguments: &[Value], target: &Target, [after, slowly]: [usize; 2]) {
@@ -236,6 +253,7 @@ impl Stub<'_> {
             stub.call_c(slowly, &[thread, is_critical], &[]);
             let results =
                 [(I64, 0), (F64, 1)].map(|(ty, nth)| stub.builder.ins().load(ty, TRUSTED, thread, place(nth)));
+            stub.forget_exit();
             stub.builder.ins().return_(&results);
         });
         let function = self.builder.ins().load(I64, TRUSTED, thread, abi::THREAD_RESULT);
@@ -250,6 +268,7 @@ impl Stub<'_> {
         let call = self.builder.ins().call_indirect(signature, function, arguments);
         let (results, thread) = (self.builder.inst_results(call).to_vec(), self.builder.ins().get_pinned_reg(I64));
         self.call_c(after, &[thread], &[]);
+        self.forget_exit();
         self.builder.ins().return_(&results);
     }
 
@@ -390,6 +409,41 @@ impl Stub<'_> {
         let key = self.builder.ins().load(I32, TRUSTED, of, abi::CLASS_KEY);
         self.probe(|_| class, |_| wanted, key, absent);
         found(self);
+    }
+
+    /// Searches a site's table as `ReceiverCounters` does.
+    fn count_receiver(&mut self, arguments: &[Value], new: FuncId) {
+        let (class, again) = (arguments[1], self.builder.create_block());
+        let word = self.builder.ins().load(I64, TRUSTED, arguments[0], 0);
+        let mask = self.builder.ins().ushr_imm_u(word, i64::from(abi::COUNTER_MASK_SHIFT));
+        let table = self.builder.ins().band_imm_u(word, (1 << abi::COUNTER_MASK_SHIFT) - 1);
+        let product = self.builder.ins().imul_imm_s(class, i64::from(abi::COUNTER_HASH_FACTOR as i32));
+        let first = self.builder.ins().ushr_imm_u(product, 16);
+        let first = self.builder.ins().uextend(I64, first);
+        self.builder.ins().jump(again, &[first.into()]);
+        let nth = self.builder.append_block_param(again, I64);
+        self.builder.switch_to_block(again);
+        let index = self.builder.ins().band(nth, mask);
+        let offset = self.builder.ins().ishl_imm_u(index, 3);
+        let address = self.builder.ins().iadd(table, offset);
+        let entry = self.builder.ins().load(I64, TRUSTED, address, 0);
+        let found = self.builder.ins().ireduce(I32, entry);
+        let differs = self.builder.ins().icmp(IntCC::NotEqual, found, class);
+        self.unless(differs, |stub| {
+            let is_empty = stub.builder.ins().icmp_imm_u(IntCC::Equal, found, 0);
+            stub.unless(is_empty, |stub| {
+                let new = stub.module.declare_func_in_func(new, stub.builder.func);
+                stub.builder.ins().call(new, arguments);
+                stub.builder.ins().return_(&[]);
+            });
+            let next = stub.builder.ins().iadd_imm_u(nth, 1);
+            stub.builder.ins().jump(again, &[next.into()]);
+        });
+        let counter = self.builder.ins().ushr_imm_u(entry, 32);
+        let offset = self.builder.ins().ishl_imm_u(counter, 3);
+        // Compiled code has the second of the pair.
+        count(&mut self.builder.cursor(), Some(offset), 8);
+        self.builder.ins().return_(&[]);
     }
 
     /// Searches a class's supertypes and gives the entry. The operands are loaded where they are used, because a

@@ -187,13 +187,13 @@ pub struct Downcall {
     pub is_critical: bool,
 }
 
-/// A C function to call with `argument` and the receiver's class, or 0, each time that an instruction makes its call.
-/// It is no safepoint, and its result is ignored.
+/// How a call is counted.
 #[derive(Clone, Copy, Debug)]
-pub struct CallCounter {
-    pub function: u64,
-    pub argument: u64,
-    pub wants_class: bool,
+pub enum CallCounter {
+    /// With [`Op::Count`](crate::Op::Count).
+    At(u32),
+    /// With [`Op::CountReceiver`](crate::Op::CountReceiver), and that number if the receiver's class does not matter.
+    ByClass { counters: u64, in_place_of_class: Option<u32> },
 }
 
 /// One path through a call.
@@ -320,7 +320,7 @@ pub trait Environment {
     fn compiled_size(&self, method: MethodId) -> Option<u32>;
 
     /// These two serve a dispatch profile.
-    fn call_counter(&self, _site: Site) -> Option<CallCounter> {
+    fn call_counter(&self, _site: Site, _receiver: Option<ClassId>) -> Option<CallCounter> {
         None
     }
     fn note_call(&self, _site: Site, _decision: CallDecision) {}

@@ -510,6 +510,10 @@ pub enum Op {
     CheckAssumptions,
     /// `[]` In a loop of a quick compilation. Deoptimises, with [`Reason::LongLoop`], after very many in one call.
     CountIteration,
+    /// `[]` Adds one to the thread's counter at this offset.
+    Count(u32),
+    /// `[counters, class]` The same for the counter that a call site has for the class.
+    CountReceiver,
     /// `[]` Holds the frame state for checks that are moved out of the next loop. Never in a finished graph.
     LoopEntry,
     /// `[]` Holds the frame state for the poll of the loop that it starts. Never in a finished graph.

@@ -233,6 +233,16 @@ impl<'a> Attributes<'a> {
         text.or(Some(Mutf8::new(b"")))
     }
 
+    /// The first element of an annotation of that type, if it is a boolean. One without elements is true.
+    pub fn annotation_flag(&self, pool: &ConstantPool<'a>, name: &str) -> Option<bool> {
+        Some(match self.annotations(pool).find(|annotation| annotation.0 == name)?.1 {
+            &[0, 1..=255, _, _, b'Z', high, low, ..] => {
+                !matches!(pool.get(u16::from_be_bytes([high, low])), Some(crate::Constant::Integer(0)))
+            }
+            _ => true,
+        })
+    }
+
     /// Each type, with the bytes from its count of elements on.
     fn annotations(&self, pool: &ConstantPool<'a>) -> impl Iterator<Item = (&'a Mutf8, &'a [u8])> {
         let mut reader = self.reader(pool, "RuntimeVisibleAnnotations").unwrap_or_default();

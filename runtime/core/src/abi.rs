@@ -7,6 +7,7 @@ pub use crate::cards::{DIRTY as CARD_DIRTY, SHIFT as CARD_SHIFT};
 pub use crate::class::DISPLAY_SIZE;
 use crate::class::{Class, Method, Supertype, VTABLE_OFFSET};
 use crate::code::InlineCache;
+pub use crate::counters::{HASH_FACTOR as COUNTER_HASH_FACTOR, MASK_SHIFT as COUNTER_MASK_SHIFT};
 pub use crate::space::{alignment as object_alignment, shift as reference_shift};
 use crate::thread::Thread;
 
@@ -47,6 +48,7 @@ offsets! {
     THREAD_PARENT = Thread.nesting.parent;
     THREAD_C_FLOAT_MODE = Thread.c_float_mode;
     THREAD_RESULT = Thread.result;
+    THREAD_COUNTERS = Thread.counters;
     THREAD_ARGS = Thread.args;
 
     CLASS_DISPLAY = Class.display;

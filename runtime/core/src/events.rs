@@ -5,14 +5,15 @@
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use peaberry_classfile::Mutf8;
+use peaberry_classfile::{ClassFile, Mutf8};
 
 use crate::call_site::{CacheState, CallSite, Origin};
 use crate::class::PoolRef;
 use crate::code::CodeRef;
 use crate::collection::{Collection, ConcurrentPhase};
-use crate::{BodyRef, ClassRef, Handle, Loader, MethodRef, Mutator, Thread, Throws};
+use crate::{BodyRef, ClassRef, Handle, JavaFrame, Loader, MethodRef, Mutator, Obj, Thread, Throws};
 
 /// A class file on its way to being parsed.
 pub struct Loading<'a> {
@@ -65,7 +66,38 @@ pub struct CompilerEvent<'a> {
     /// The one compiled, then those inlined into it.
     pub bodies: &'a [BodyRef],
     pub osr_bci: Option<u16>,
+    /// `None` if it was refused.
+    pub code: Option<CodeRef>,
+    /// What compiling has taken.
+    pub time: Duration,
+    /// Where a frame has deoptimised, and why.
+    pub trap: Option<(JavaFrame, &'a dyn fmt::Debug)>,
     pub detail: fmt::Arguments<'a>,
+}
+
+/// Why a thread has not gone on. Times are as the program has given them.
+#[derive(Clone, Copy)]
+pub enum Stall<'a> {
+    /// With the lock word of the thread that had it at first.
+    Monitor {
+        object: Obj<'a>,
+        owner: u32,
+    },
+    Wait {
+        object: Obj<'a>,
+        milliseconds: i64,
+        has_timed_out: bool,
+    },
+    Park {
+        is_absolute: bool,
+        time: i64,
+    },
+    Sleep(Duration),
+    /// A virtual thread has kept its carrier while it parked.
+    Pinned {
+        operation: &'a str,
+        reason: &'a str,
+    },
 }
 
 /// Listeners hear of an event in the order in which they joined, on the thread where it happens.
@@ -74,8 +106,13 @@ pub trait Listener: Sync {
     /// May put other bytes in its place. Hidden classes are not announced.
     fn class_loading(&self, thread: &mut Mutator, file: &Loading, transformed: &mut Transformed) {}
 
-    /// Its loader knows it now.
-    fn class_defined(&self, thread: &mut Mutator, class: ClassRef) {}
+    /// May give other bytes for a class whose superclass is known. They count as its own, for agents too.
+    fn class_extending(&self, file: &ClassFile, bytes: &[u8], superclass: ClassRef) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Its loader knows it now. Its definition began at that time.
+    fn class_defined(&self, thread: &mut Mutator, class: ClassRef, since: Instant) {}
 
     /// It has been linked, and none of its code has run.
     fn class_prepared(&self, thread: &mut Mutator, class: ClassRef) {}
@@ -88,6 +125,11 @@ pub trait Listener: Sync {
 
     /// The class has joined the hierarchy, and no loader knows it yet.
     fn class_derived(&self, thread: &mut Mutator, class: ClassRef) {}
+
+    /// Its supertypes are initialised, and its `<clinit>` is next if it has one.
+    fn class_initialising(&self, thread: &mut Mutator, class: ClassRef) -> Throws<()> {
+        Ok(())
+    }
 
     /// Its `<clinit>` has returned, and other threads are still waiting for it.
     fn initialiser_run(&self, thread: &mut Mutator, class: ClassRef) -> Throws<()> {
@@ -132,6 +174,15 @@ pub trait Listener: Sync {
     fn wait_beginning(&self, thread: &mut Mutator, object: Handle, timeout: i64) {}
 
     fn wait_ended(&self, thread: &mut Mutator, object: Handle, has_timed_out: bool) {}
+
+    /// The thread goes on.
+    fn stall_ended(&self, thread: &Mutator, stall: Stall, since: Instant) {}
+
+    /// Its buffer had no room for the object, and it has taken so many bytes from the heap.
+    fn buffer_exhausted(&self, thread: &Mutator, object: Obj, claimed: usize) {}
+
+    /// The thread has started another.
+    fn thread_starting(&self, parent: &Mutator, child: Obj) {}
 
     /// A platform thread is about to run its first method, or has been attached.
     fn thread_started(&self, thread: &mut Mutator) {}

@@ -32,6 +32,7 @@ pub mod metaspace;
 pub mod module;
 
 pub mod code;
+pub mod counters;
 
 pub mod frame;
 

@@ -24,6 +24,11 @@ pub fn processor_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
+/// Of all threads, those that have ended included.
+pub fn process_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
 /// The processor time that a thread of this process has used, with or without that in the kernel.
 pub fn cpu_time(os_id: u32, with_kernel: bool) -> Option<std::time::Duration> {
     // Linux's clock for a thread, as `pthread_getcpuclockid` makes it: 4 is per thread, 2 exact time and 1 user time.

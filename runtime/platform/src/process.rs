@@ -10,6 +10,46 @@ pub fn thread_id() -> u32 {
     rustix::thread::gettid().as_raw_nonzero().get() as u32
 }
 
+/// Whether a thread of this process has a processor or is waiting for one.
+pub fn is_runnable(os_id: u32) -> bool {
+    let status = std::fs::read(format!("/proc/self/task/{os_id}/stat")).unwrap_or_default();
+    // The thread's name comes first, and may have any character.
+    status.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
+}
+
+/// The ids of the process's threads.
+pub fn threads() -> impl Iterator<Item = u32> {
+    let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok())
+}
+
+/// As much of it as the kernel keeps. Empty if the thread has ended.
+pub fn thread_name(os_id: u32) -> String {
+    let name = std::fs::read(format!("/proc/self/task/{os_id}/comm")).unwrap_or_default();
+    String::from_utf8_lossy(&name).trim_end().into()
+}
+
+/// A word for each thread. Unlike a thread-local of a shared library, it can be read in a signal handler.
+pub struct ThreadKey(libc::pthread_key_t);
+
+impl ThreadKey {
+    pub fn create() -> Option<Self> {
+        let mut key = 0;
+        // SAFETY: the call writes only to `key`.
+        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(Self(key))
+    }
+
+    pub fn get(&self) -> usize {
+        // SAFETY: the key is never deleted.
+        unsafe { libc::pthread_getspecific(self.0) }.expose_provenance()
+    }
+
+    pub fn set(&self, word: usize) {
+        // SAFETY: as above.
+        unsafe { libc::pthread_setspecific(self.0, std::ptr::with_exposed_provenance(word)) };
+    }
+}
+
 /// The calling thread's stack. It is empty if the C library cannot tell.
 pub fn stack() -> Range<usize> {
     let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);

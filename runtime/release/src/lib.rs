@@ -65,6 +65,15 @@ pub struct Release {
     /// Whether its shuffles hold indices as wide as their lanes, and not bytes.
     pub shuffles_are_wide: bool,
 
+    // The flight recorder.
+    /// Whether the description of an event type says if it is internal, and if it has levels.
+    pub event_types_may_be_internal: bool,
+    pub event_types_have_levels: bool,
+    /// The static field that every event class gets, and its descriptor outside `java.base`.
+    pub event_configuration_field: (&'static str, &'static str),
+    pub event_writer_class: &'static str,
+    pub recorder_preserves_repository: bool,
+
     // The launcher.
     pub main_methods: MainMethods,
     /// The class in `com.sun.tools.javac.launcher` that runs a source file.
@@ -99,6 +108,11 @@ const JDK_17: Release = Release {
     diagnostic_commands_have_permissions: true,
     vectors_have_unsigned_cast: false,
     shuffles_are_wide: false,
+    event_types_may_be_internal: false,
+    event_types_have_levels: false,
+    event_configuration_field: ("eventHandler", "Ljdk/jfr/internal/handlers/EventHandler;"),
+    event_writer_class: "jdk/jfr/internal/EventWriter",
+    recorder_preserves_repository: false,
     main_methods: MainMethods::Classic,
     source_launcher: "Main",
     announces_source_mode: false,
@@ -119,6 +133,10 @@ const JDK_21: Release = Release {
     has_virtual_threads: true,
     warns_of_dynamic_agents: true,
     vectors_have_unsigned_cast: true,
+    event_types_may_be_internal: true,
+    event_configuration_field: ("eventConfiguration", "Ljdk/jfr/internal/event/EventConfiguration;"),
+    event_writer_class: "jdk/jfr/internal/event/EventWriter",
+    recorder_preserves_repository: true,
     main_methods: MainMethods::InBits,
     ..JDK_17
 };
@@ -138,6 +156,7 @@ const JDK_25: Release = Release {
     waiting_is_contending: false,
     diagnostic_commands_have_permissions: false,
     shuffles_are_wide: true,
+    event_types_have_levels: true,
     main_methods: MainMethods::InFields,
     source_launcher: "SourceLauncher",
     announces_source_mode: true,

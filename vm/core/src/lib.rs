@@ -48,6 +48,7 @@ pub mod interpreter;
 pub mod ending;
 pub mod locks;
 pub mod redefinition;
+pub mod sample;
 pub mod start;
 
 pub use exception::Exception;

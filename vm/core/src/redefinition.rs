@@ -43,6 +43,11 @@ pub enum Refusal {
     OutOfMemory = 110,
 }
 
+/// How often the class or a superclass has been redefined.
+pub fn count(thread: &Mutator, class: ClassRef) -> i32 {
+    REDEFINED_COUNT.get(class.mirror(thread))
+}
+
 pub fn is_modifiable(class: ClassRef) -> bool {
     // Switching stacks rests on the frames of this one.
     let is_continuation = class.name == "jdk/internal/vm/Continuation" && class.loader().is_boot();
@@ -51,6 +56,15 @@ pub fn is_modifiable(class: ClassRef) -> bool {
 
 /// Redefines each class with the bytes given, or else retransforms it. The caller keeps the classes loaded.
 pub fn redefine(thread: &mut Mutator, requests: &[(ClassRef, Option<&[u8]>)]) -> Result<(), Refusal> {
+    redefine_trusting(thread, requests, |_| false)
+}
+
+/// The same, without verifying the classes that are trusted.
+pub fn redefine_trusting(
+    thread: &mut Mutator,
+    requests: &[(ClassRef, Option<&[u8]>)],
+    is_trusted: fn(ClassRef) -> bool,
+) -> Result<(), Refusal> {
     if !requests.iter().all(|request| is_modifiable(request.0)) {
         return Err(Refusal::UnmodifiableClass);
     }
@@ -65,7 +79,9 @@ pub fn redefine(thread: &mut Mutator, requests: &[(ClassRef, Option<&[u8]>)]) ->
         loading::make_room(thread).map_err(|thrown| refusal_for(thread, thrown))?;
         let mut versions = Vec::new();
         for &(class, bytes) in requests {
-            versions.extend(prepare(thread, class, bytes)?.map(|(version, token)| (class, version, token)));
+            versions.extend(
+                prepare(thread, class, bytes, is_trusted(class))?.map(|(version, token)| (class, version, token)),
+            );
         }
         if !versions.is_empty() {
             thread.stop_the_world(|world| install(world, versions));
@@ -94,6 +110,7 @@ fn prepare<'s>(
     thread: &mut Mutator<'s>,
     class: ClassRef,
     given: Option<&[u8]>,
+    is_trusted: bool,
 ) -> Result<Option<(Version, Handle<'s>)>, Refusal> {
     if given.is_none() && class.state() == State::Erroneous {
         return Err(Refusal::InvalidClass);
@@ -125,7 +142,7 @@ fn prepare<'s>(
         other => other,
     })?;
     compare(class, &file)?;
-    if vm().options.verification != Verification::None {
+    if vm().options.verification != Verification::None && !is_trusted {
         linking::verify_version(thread, class, &file).map_err(|thrown| refusal_for(thread, thrown))?;
     }
     let token = objects::allocate(thread, OBJECT.get()).map_err(|thrown| refusal_for(thread, thrown))?;

@@ -4,9 +4,10 @@ use peaberry_ir::{Binding, CallCounter, Downcall, Writes};
 use peaberry_options::VmOptions;
 use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::code::InlineCache;
+use peaberry_runtime::counters::{Counter, ReceiverCounters};
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, Field, Handle, JavaFrame, Method, MethodRef, Mutator, Obj, Throws};
+use peaberry_runtime::{BodyRef, ClassRef, Field, Handle, JavaFrame, Method, MethodRef, Mutator, Obj, Throws};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -75,6 +76,10 @@ impl Library {
         builtins.filter(is_named).map(|builtin| builtin.implementation).find_map(choose)
     }
 
+    pub fn has_builtin(&self, method: &Method) -> bool {
+        self.native(method, method.name()).is_some()
+    }
+
     /// For a native method that goes by this name.
     pub(crate) fn native(&self, method: &Method, name: &[u8]) -> Option<Entry> {
         self.find(method, name, |found| match found {
@@ -120,8 +125,14 @@ pub trait Probes: Sync {
     /// `frame` must be the thread's top frame, and have stopped at `probe`.
     unsafe fn reached(&self, thread: &mut Mutator, frame: &Frame, probe: &[Word; 2]) -> Throws<()>;
 
-    /// What compiled code is to call before the call at `bci`.
-    fn counter(&self, body: BodyRef, bci: u16) -> Option<CallCounter>;
+    /// How compiled code is to count the call at `bci`, on a receiver of that class if it knows.
+    fn counter(&self, body: BodyRef, bci: u16, receiver: Option<ClassRef>) -> Option<CallCounter>;
+
+    /// For a call that is being made. Not a safepoint.
+    ///
+    /// # Safety
+    /// `counters` must be what [`Self::counter`] has given.
+    unsafe fn counter_of(&self, counters: &ReceiverCounters, receiver: Option<ClassRef>) -> Counter;
 
     /// Comes before the code can run, once its caches have their first state.
     fn compiled(&self, compilation: u32, calls: &[CallReport], caches: &[LowBox<InlineCache>]);

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_options::VmOptions;
-use peaberry_platform::process;
+use peaberry_platform::process::{self, ThreadKey};
 use peaberry_runtime::continuation::StackSizes;
 use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::root::{Global, Strength};
@@ -30,6 +30,9 @@ thread_local! {
     /// The thread, and its key among the live ones.
     static CURRENT: Cell<Option<(&'static Thread, u64)>> = const { Cell::new(None) };
 }
+
+/// The platform thread again, for signal handlers. async-profiler also looks for a key with the value of `Thread.eetop`.
+static PLATFORM: OnceLock<Option<ThreadKey>> = OnceLock::new();
 
 /// The threads that have been started and have not ended, in order.
 struct Live {
@@ -106,6 +109,13 @@ pub fn current() -> Option<&'static Thread> {
     CURRENT.get().map(|current| current.0)
 }
 
+/// The same for a signal handler.
+pub fn interrupted() -> Option<&'static Thread> {
+    let address = PLATFORM.get()?.as_ref()?.get();
+    // SAFETY: the key holds a platform thread or zero, and threads are never freed.
+    unsafe { std::ptr::with_exposed_provenance::<Thread>(address).as_ref() }.map(Thread::innermost)
+}
+
 /// Notes that the calling OS thread has switched to or from a continuation.
 pub fn set_current(thread: &'static Thread) {
     CURRENT.set(CURRENT.get().map(|(_, key)| (thread, key)));
@@ -152,6 +162,11 @@ fn join_world(thread: &'static Thread, key: u64) -> Attached {
     let stack = process::stack();
     peaberry_platform::signals::unblock(!vm().options.reduce_signal_usage);
     CURRENT.set(Some((thread, key)));
+    thread.native_stack.set((stack.start, stack.end));
+    PLATFORM
+        .get_or_init(ThreadKey::create)
+        .iter()
+        .for_each(|key| key.set(std::ptr::from_ref(thread).expose_provenance()));
     Attached(thread.attach(stack.start + vm().options.native_reserve.min(stack.len() / 2)))
 }
 
@@ -184,6 +199,7 @@ impl Attached {
     pub fn detach(mut self) {
         self.scope(end);
         CURRENT.set(None);
+        PLATFORM.get().into_iter().flatten().for_each(|key| key.set(0));
         // SAFETY: this had its only token.
         unsafe { self.0.as_static().detach() };
     }
@@ -253,6 +269,7 @@ pub fn start_with(parent: &mut Mutator, object: Handle, body: Option<Body>) -> T
     let thread = new_thread(stack_size).map_err(|_| exception::out_of_threads(parent))?;
     java_thread::bind(object.obj(parent), Some(thread), Status::Runnable);
     let key = register(object.obj(parent));
+    events::announce(|listener| listener.thread_starting(parent, object.obj(parent)));
     spawn(&java_thread::name_of(object.obj(parent)), stack_size, move || run(thread, key, body)).map_err(|_| {
         unregister(key);
         java_thread::bind(object.obj(parent), None, Status::New);

@@ -1,4 +1,4 @@
-//! The files that the VM writes and the lab reads. `docs/lab.md` describes each field.
+//! The files that the VM writes and the lab reads. `docs/formats.md` describes each field.
 //!
 //! Every file is JSON that starts with the name and version of its format. Adding a field keeps the version, so
 //! readers pass over fields that they do not know; changing or removing one raises it.
@@ -7,6 +7,7 @@
 
 pub mod explanation;
 pub mod profile;
+pub mod time;
 pub mod trace;
 
 use std::fmt;
@@ -103,7 +104,7 @@ impl std::error::Error for ReadError {}
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)*
         }

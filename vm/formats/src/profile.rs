@@ -13,6 +13,9 @@ pub struct Profile {
     pub inline_caches: String,
     pub itable_lookup: String,
     pub duration_ms: f64,
+    /// The processor time that samples have found in Java threads. Absent if there was no sampling.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampled_ms: Option<f64>,
     pub sites: Vec<Site>,
     pub compiler_events: Vec<CompilerEvent>,
 }
@@ -54,9 +57,18 @@ pub struct Site {
     /// The oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<CompiledCopy>,
+    /// The samples that found the site choosing its target or making its call, and the processor time that they weigh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Measured>,
     /// The lab's estimate; the VM leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_ns: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Measured {
+    pub samples: u64,
+    pub ms: f64,
 }
 
 words! {

@@ -24,7 +24,6 @@ functions! {
         Ok(())
     };
     2 SetEventNotificationMode, LOADING_OR_LIVE, NONE => set_mode;
-    123 GenerateEvents, LIVE, COMPILED_METHOD_LOAD_EVENTS => |_| Err(Error::NOT_AVAILABLE);
     156 SetHeapSamplingInterval, LOADING_OR_LIVE, SAMPLED_OBJECT_ALLOC_EVENTS => |_| Err(Error::NOT_AVAILABLE);
     89 GetCapabilities, ANY, NONE => |env: Agent, out: Out<[u64; 2]>| out.give([env.capabilities.load(SeqCst), 0]);
     140 GetPotentialCapabilities, LOADING_OR_LIVE, NONE => |env, out: Out<[u64; 2]>| out.give([potential(env), 0]);

@@ -31,6 +31,7 @@ mod classes;
 mod groups;
 mod members;
 mod monitors;
+mod profilers;
 mod raw_monitors;
 mod system;
 mod tags;

@@ -2,9 +2,11 @@
 
 use std::ffi::CString;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Instant;
 
+use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::collection::Collection;
-use peaberry_runtime::events::{Listener, Loading, Mounting, Transformed};
+use peaberry_runtime::events::{CompilerEvent, CompilerStep, Listener, Loading, Mounting, Transformed};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::{ClassRef, Field, Handle, JavaFrame, MethodRef, Mutator, Thread};
@@ -15,7 +17,7 @@ use peaberry_vm::{debug, exception};
 use crate::event::Event;
 use crate::post::{self, Argument, Argument::*};
 use crate::subject::{self, Subject};
-use crate::{environment, ids, redefinition, system, tags, watches};
+use crate::{environment, ids, profilers, redefinition, system, tags, watches};
 
 pub struct Events;
 
@@ -51,7 +53,7 @@ impl Listener for Events {
         ids::enrol(class);
     }
 
-    fn class_defined(&self, thread: &mut Mutator, class: ClassRef) {
+    fn class_defined(&self, thread: &mut Mutator, class: ClassRef, _: Instant) {
         post::to_all(thread, Event::ClassLoad, &[Thread, Value(class.into())]);
     }
 
@@ -87,6 +89,14 @@ impl Listener for Events {
                 &[Thread, Word(ids::of(method)), Word(*function), Argument::pointer(&raw mut *function)],
             );
         }
+    }
+
+    fn compiler_stepped(&self, event: &CompilerEvent) {
+        event.code.filter(|_| event.step == CompilerStep::Compiled).into_iter().for_each(profilers::note_loaded);
+    }
+
+    fn code_freeing(&self, code: &[CodeRef]) {
+        profilers::note_freeing(code);
     }
 
     fn collecting(&self) {

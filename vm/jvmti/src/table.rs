@@ -41,6 +41,7 @@ fn build() -> [usize; LENGTH] {
         members::FUNCTIONS,
         modules::FUNCTIONS,
         monitors::FUNCTIONS,
+        profilers::FUNCTIONS,
         raw_monitors::FUNCTIONS,
         redefinition::FUNCTIONS,
         stacks::FUNCTIONS,

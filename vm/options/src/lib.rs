@@ -40,6 +40,7 @@ pub use log::{Log, offer_logs_to};
 pub use machine::Machine;
 pub use settings::{Agent, ExecutionMode, InlineCaches, VM_NAME, Verification};
 pub use table::{VmOptions, manual};
+pub use text::parse_size;
 pub use tools::{TOOLS, Tool};
 
 /// A mistake on the command line. The message names its cause; the launcher prints it and exits with 1.

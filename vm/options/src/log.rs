@@ -36,6 +36,11 @@ impl Log {
         Self { tags, started: Instant::now(), outputs: Vec::new(), stdout, verbose: Arc::default() }
     }
 
+    /// One that goes to standard output unless an option says otherwise.
+    pub(crate) fn by_default(tags: &'static str) -> Self {
+        Self { verbose: Arc::new(true.into()), ..Self::new(tags) }
+    }
+
     #[inline]
     pub fn is_enabled(&self) -> bool {
         !self.outputs.is_empty() || self.is_verbose()

@@ -263,10 +263,18 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn logs(&mut self) -> [&mut Log; 6] {
-        let VmOptions { gc_log, gc_start_log, gc_heap_log, gc_stats_log, class_load_log, class_unload_log, .. } =
-            &mut self.options;
-        [gc_log, gc_start_log, gc_heap_log, gc_stats_log, class_load_log, class_unload_log]
+    fn logs(&mut self) -> [&mut Log; 7] {
+        let VmOptions {
+            gc_log,
+            gc_start_log,
+            gc_heap_log,
+            gc_stats_log,
+            class_load_log,
+            class_unload_log,
+            recorder_log,
+            ..
+        } = &mut self.options;
+        [gc_log, gc_start_log, gc_heap_log, gc_stats_log, class_load_log, class_unload_log, recorder_log]
     }
 
     pub(crate) fn warn(&mut self, message: String) {

@@ -118,8 +118,8 @@ pub(crate) fn find(option: &OsStr) -> Result<(&'static Row, Argument<'_>)> {
     let unsigned = signed.unwrap_or(flag);
     let (name, value) = unsigned.cut(b'=');
     // The flight recorder's flags may have a colon in place of the equals sign.
-    let value = value.or(name.cut(b':').1);
-    let name = name.cut(b':').0;
+    let (name, value) = if name.cut(b':').1.is_some() { unsigned.cut(b':') } else { (name, value) };
+    let value = value.or((name == "StartFlightRecording").then_some("".as_ref()));
     let found = spellings().find(|(_, spelling)| flag_name(spelling).is_some_and(|known| name == known));
     let problem = match (found.map(|(row, spelling)| (row, spelling.starts_with('±'))), signed, value) {
         (Some((row, true)), Some(_), None) => return Ok((row, argument("".as_ref(), flag.after("+").is_some()))),

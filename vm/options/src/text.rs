@@ -35,7 +35,7 @@ pub(crate) fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
 }
 
 /// A decimal or hexadecimal number of bytes, with an optional `k`, `m`, `g` or `t` in either case.
-pub(crate) fn parse_size(text: &str) -> Option<usize> {
+pub fn parse_size(text: &str) -> Option<usize> {
     let unit = text.chars().next_back().and_then(|last| "kmgt".find(last.to_ascii_lowercase()));
     let digits = if unit.is_some() { &text[..text.len() - 1] } else { text };
     let (digits, radix) = digits.strip_prefix("0x").or(digits.strip_prefix("0X")).map_or((digits, 10), |hex| (hex, 16));

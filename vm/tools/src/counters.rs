@@ -36,7 +36,7 @@ struct Tallies {
 }
 
 impl Listener for Tallies {
-    fn class_defined(&self, _: &mut Mutator, class: ClassRef) {
+    fn class_defined(&self, _: &mut Mutator, class: ClassRef, _: std::time::Instant) {
         self.classes[0].fetch_add(1, Relaxed);
         self.classes[1].fetch_add(class.bytes().len(), Relaxed);
     }

@@ -1,4 +1,4 @@
-//! Looking into a VM and managing it: diagnostics, JMX and the lab's observers.
+//! Looking into a VM and managing it: diagnostics, JMX, the flight recorder and the lab's observers.
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
@@ -13,6 +13,8 @@ extern crate peaberry_vm;
 
 mod gc_log;
 mod jmx_agent;
+mod sampler;
+
 mod observe;
 
 pub mod diagnostics;
@@ -20,12 +22,14 @@ pub mod diagnostics;
 mod management;
 
 mod counters;
+mod recorder;
 
 pub use observe::probes;
 use peaberry_runtime::{Mutator, events};
 use peaberry_vm::tables::ClassBuiltins;
 
-pub const TABLES: [&[ClassBuiltins]; 7] = [
+pub const TABLES: [&[ClassBuiltins]; 8] = [
+    recorder::natives::BUILTINS,
     diagnostics::java_snapshot::BUILTINS,
     management::BUILTINS,
     management::commands::BUILTINS,
@@ -41,6 +45,7 @@ pub fn initialise() -> Result<(), String> {
 
     events::listen(&diagnostics::Diagnostics);
     events::listen(&gc_log::GcLog);
+    events::listen(&recorder::event_classes::EventClasses);
     counters::initialise();
     observe::initialise()
 }
@@ -49,5 +54,6 @@ pub fn initialise() -> Result<(), String> {
 pub fn start(thread: &mut Mutator) -> Result<(), String> {
     diagnostics::attach::start_if_wanted();
 
-    jmx_agent::start(thread)
+    jmx_agent::start(thread)?;
+    diagnostics::recordings::start(thread)
 }

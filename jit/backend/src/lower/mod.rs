@@ -23,9 +23,10 @@ use cranelift_codegen::ir::{
 use frame::{Location, Slots};
 use peaberry_ir::{BasicType, BlockId, Callee, Constant, Graph, Op, Refusal, Type, Value};
 use peaberry_runtime::abi;
-pub use records::{Label, Records, TRAP_CODES, UNREACHABLE};
+pub use records::{Label, Records, TRAP_CODES, UNREACHABLE, position};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::calls::count;
 pub(crate) use self::objects::supertype_entry;
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
@@ -79,7 +80,6 @@ pub fn lower(
     let mut cursor = FuncCursor::new(function);
     let entry = cursor.func.dfg.make_block();
     cursor.insert_block(entry);
-    cursor.set_srcloc(Label::Trap(0).encode());
     let mut lowering = Lowering {
         graph,
         liveness: &liveness,
@@ -100,6 +100,7 @@ pub fn lower(
         signatures: Vec::new(),
         widened: None,
     };
+    lowering.label(Label::ENTRY);
     lowering.prologue(entry);
     for &block in &graph.order {
         lowering.block = block;
@@ -136,10 +137,12 @@ impl Lowering<'_> {
         let block = &self.graph[self.block];
         self.widened = None;
         for (nth, &node) in block.nodes.iter().enumerate() {
+            self.label_node(node);
             if let Some(result) = self.node(node, block.nodes.get(nth + 1).copied()) {
                 self.define(node, result);
             }
         }
+        self.label_node(block.terminator);
         self.terminator(block.terminator);
     }
 
@@ -214,6 +217,11 @@ impl Lowering<'_> {
             Op::KeepAlive => {}
             Op::Guard(condition, _) => self.guard(id, condition, next),
             Op::CountIteration => self.count_iteration(id),
+            Op::Count(offset) => count(&mut self.cursor, None, offset as i32),
+            Op::CountReceiver => {
+                let inputs: [_; 2] = self.inputs(node);
+                self.leaf(Helper::CountReceiver, &inputs);
+            }
             Op::CheckAssumptions => self.check_assumptions(id),
             op => unreachable!("{op:?} does not belong in the body of a block"),
         }

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use cranelift_codegen::ir::{SourceLoc, TrapCode};
-use peaberry_ir::{ARRAY_BASE_OFFSET, BasicType, Constant, Failure, Graph, Op, Reason, Refusal, StateId, Type, Value};
-use peaberry_runtime::code::Position;
+use peaberry_ir::{
+    ARRAY_BASE_OFFSET, BasicType, BlockId, Constant, Failure, Graph, Op, Reason, Refusal, StateId, Type, Value,
+};
+use peaberry_runtime::code::{Place, Position, Role};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -15,32 +17,27 @@ pub const TRAP_CODES: usize = 250;
 /// For places that control cannot reach; it has no record.
 pub const UNREACHABLE: TrapCode = TrapCode::STACK_OVERFLOW;
 
-/// What an instruction's source location says, which is how records find their instructions again.
-#[derive(Clone, Copy)]
-pub enum Label {
+/// What is known of a run of instructions. Their source location is its index, which is how records find them again.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Label {
+    pub place: Place,
+    pub block: BlockId,
     /// The instruction is this call.
-    Call(usize),
+    pub call: Option<u32>,
     /// No later trap than this one has been emitted. A trap's code is its number modulo [`TRAP_CODES`]; the label alone
     /// would not do, because a faulting load may be folded into a later instruction.
-    Trap(usize),
+    pub latest_trap: u32,
 }
 
 impl Label {
-    pub fn encode(self) -> SourceLoc {
-        SourceLoc::new(match self {
-            Label::Call(nth) => nth as u32 * 2 + 1,
-            Label::Trap(nth) => nth as u32 * 2,
-        })
-    }
-
-    pub fn decode(location: SourceLoc) -> Option<Label> {
-        let nth = location.bits() as usize / 2;
-        (!location.is_default()).then_some(if location.bits() & 1 == 1 { Label::Call(nth) } else { Label::Trap(nth) })
-    }
+    pub(super) const ENTRY: Self = Self { place: Place::ENTRY, block: Graph::ENTRY, call: None, latest_trap: 0 };
 }
 
 #[derive(Default)]
 pub struct Records {
+    pub labels: Vec<Label>,
+    /// The index of the one that instructions are getting.
+    present: usize,
     /// Each call's position, its range of `roots`, and the frame record of its locals.
     pub calls: Vec<(Position, Range<u32>, Option<u16>)>,
     pub roots: Vec<u16>,
@@ -60,8 +57,13 @@ impl Records {
         Ok(())
     }
 
-    pub(super) fn latest_trap(&self) -> Label {
-        Label::Trap(self.actions.len().saturating_sub(1))
+    fn add(&mut self, label: Label) -> SourceLoc {
+        self.labels.push(label);
+        SourceLoc::new(self.labels.len() as u32 - 1)
+    }
+
+    fn present(&self) -> Label {
+        self.labels[self.present]
     }
 
     fn constant(&mut self, bits: u64) -> u16 {
@@ -77,13 +79,32 @@ impl Records {
     }
 }
 
-fn position(at: peaberry_ir::Position) -> Position {
+pub fn position(at: peaberry_ir::Position) -> Position {
     Position { scope: at.scope.0, bci: at.bci }
 }
 
 impl Lowering<'_> {
+    /// For the instructions from here on.
+    pub(super) fn label(&mut self, label: Label) {
+        use cranelift_codegen::cursor::Cursor;
+        if self.records.labels.get(self.records.present) != Some(&label) {
+            self.records.present = self.records.labels.len();
+            self.cursor.set_srcloc(self.records.add(label));
+        }
+    }
+
+    pub(super) fn label_node(&mut self, id: Value) {
+        let role = match self.graph[id].op {
+            Op::Parameter(_) | Op::Return => Role::Linkage,
+            Op::Count(_) | Op::CountReceiver => Role::Counting,
+            _ => Role::Body,
+        };
+        let place = Place { position: position(self.graph[id].position), role };
+        self.label(Label { place, block: self.block, ..self.records.present() });
+    }
+
     /// Records a call, across which every live reference is in its slot.
-    pub(super) fn record_call(&mut self, id: Value) -> Label {
+    pub(super) fn record_call(&mut self, id: Value) -> SourceLoc {
         let mut roots: smallvec::SmallVec<[u16; 16]> = smallvec::SmallVec::new();
         for &value in self.liveness.across(id) {
             if self.is_reference(value) {
@@ -98,12 +119,11 @@ impl Lowering<'_> {
         }
         let end = records.roots.len() as u32;
         records.calls.push((position(self.graph[id].position), end - roots.len() as u32..end, locals));
-        Label::Call(records.calls.len() - 1)
+        records.add(Label { call: Some(records.calls.len() as u32 - 1), ..records.present() })
     }
 
     /// Records what the failure of a node does. The values that it needs must be in their slots by then.
     pub(super) fn record_trap(&mut self, id: Value) -> TrapCode {
-        use cranelift_codegen::cursor::Cursor;
         let node = &self.graph[id];
         let mut deoptimise = |reason, exception: Option<&Value>| Action::Deoptimise {
             reason,
@@ -126,7 +146,7 @@ impl Lowering<'_> {
         };
         let code = TrapCode::unwrap_user((self.records.actions.len() % TRAP_CODES + 1) as u8);
         self.records.actions.push((position(node.position), action));
-        self.cursor.set_srcloc(self.records.latest_trap().encode());
+        self.label(Label { latest_trap: self.records.actions.len() as u32 - 1, ..self.records.present() });
         code
     }
 

@@ -9,21 +9,27 @@ use crate::*;
 impl Builder<'_> {
     /// Counts the call that the current instruction makes, if the VM wants that.
     pub(super) fn count_call(&mut self) {
-        let site = self.site();
-        let Some(counter) = self.env.call_counter(site) else { return };
-        let receiver = self.top.popped.last().copied().flatten().filter(|_| counter.wants_class);
-        let class = match receiver {
-            Some(receiver) => self.asm.class_of(receiver),
-            None => self.asm.int(0),
+        let Some(mut counter) = self.env.call_counter(self.site(), None) else { return };
+        let mut class = None;
+        if let CallCounter::ByClass { in_place_of_class: None, .. } = counter {
+            let receiver = self.top.popped.last().copied().flatten().expect("a call that selects has a receiver");
+            let known = self.asm.class_of(receiver);
+            let own = self.asm.as_class(known).and_then(|known| self.env.call_counter(self.site(), Some(known)));
+            (counter, class) = (own.unwrap_or(counter), Some(known));
+        }
+        match counter {
+            CallCounter::At(offset) => self.effect(Op::Count(offset), Type::Void, &[]),
+            CallCounter::ByClass { counters, in_place_of_class } => {
+                let class = class.unwrap_or_else(|| self.asm.int(in_place_of_class.unwrap_or_default() as i32));
+                let counters = self.asm.integer(Type::Long, counters as i64);
+                self.effect(Op::CountReceiver, Type::Void, &[counters, class])
+            }
         };
-        let argument = self.asm.integer(Type::Long, counter.argument as i64);
-        let routine = Routine { method: site.method, address: counter.function, writes: Writes::Nothing };
-        self.effect(Op::Routine(routine), Type::Long, &[argument, class]);
     }
 
     /// Counts the call on each path that has not.
     pub(super) fn count_remaining(&mut self, outcomes: Vec<Outcome>) -> Vec<Outcome> {
-        if self.env.call_counter(self.site()).is_none() {
+        if self.env.call_counter(self.site(), None).is_none() {
             return outcomes;
         }
         let count = |outcome: Outcome| {

@@ -330,6 +330,12 @@ impl Body {
         self.bcis[self.position(pc)]
     }
 
+    /// The same for any address, if it is that of one of the instructions.
+    pub fn bci_at_address(&self, address: usize) -> Option<u16> {
+        let offset = address.wrapping_sub(self.start().addr());
+        self.bcis.get(offset / size_of::<Word>()).copied().filter(|_| offset.is_multiple_of(size_of::<Word>()))
+    }
+
     /// The register of the bottom slot of the operand stack.
     pub fn stack_base(&self) -> usize {
         self.local_slots as usize + FRAME_SLOTS

@@ -3,18 +3,12 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
+use super::places::{Places, Position};
+
 /// The bytes of one slot of a compiled frame.
 pub const SLOT_SIZE: u32 = 8;
 /// An access through null faults if its offset is less than this.
 pub const NULL_PAGE_SIZE: u32 = 4096;
-
-/// An instruction of the compiled method, or of one that was inlined into it.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Position {
-    /// An index into [`CodeMap::scopes`].
-    pub scope: u32,
-    pub bci: u32,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scope {
@@ -67,6 +61,7 @@ pub struct CodeMap {
     /// From the first slot to the frame pointer.
     pub slots_below_frame_pointer: u32,
     pub saved_registers: Box<[SavedRegister]>,
+    pub places: Places,
 }
 
 impl CodeMap {

@@ -7,6 +7,8 @@ mod cache;
 mod frames;
 mod inline_cache;
 
+mod places;
+
 mod map;
 
 use std::any::Any;
@@ -18,7 +20,8 @@ use parking_lot::Mutex;
 pub use self::cache::{capacity, find, limit_to, make_visible_to_perf, used_bytes};
 pub use self::frames::{CompiledFrame, CompiledFrames};
 pub use self::inline_cache::InlineCache;
-pub use self::map::{CodeMap, NULL_PAGE_SIZE, Position, ReturnSite, SLOT_SIZE, SavedRegister, Scope};
+pub use self::map::{CodeMap, NULL_PAGE_SIZE, ReturnSite, SLOT_SIZE, SavedRegister, Scope};
+pub use self::places::{Place, Places, Position, Role};
 use crate::class::{Method, MethodRef};
 use crate::loader::Domain;
 use crate::object::Raw;

@@ -27,6 +27,7 @@ impl Thread {
         next.tlab_end.set(self.tlab_end.take());
         next.tlab_size.set(self.tlab_size.get());
         next.hash_seed.set(self.hash_seed.get());
+        next.counters.set(self.counters.get());
         next.pending_exception.set(self.pending_exception.take_raw());
         next.scoped_value_cache.set(self.scoped_value_cache.take_raw());
         next.current.set(self.current.raw());
@@ -68,6 +69,7 @@ pub(super) fn prepare(set: &'static Threads, region: Region, body: fn(&mut Mutat
     let thread = region.thread();
     thread.nesting.stack_pointer.set(stack_pointer);
     thread.native_limit.store(region.native_limit(), Relaxed);
+    thread.native_stack.set((region.start(), place as usize));
     thread.top_frame.set(frames.start as *mut Frame);
     thread.frame_limit.set(frames.end);
 }

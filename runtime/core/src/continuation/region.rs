@@ -176,7 +176,7 @@ impl Region {
         self.start() + sizes().native.next_multiple_of(PAGE) + PAGE - used
     }
 
-    fn start(self) -> usize {
+    pub fn start(self) -> usize {
         self.0 + self.0 / GRANULE % STAGGERED_PAGES * PAGE
     }
 

@@ -12,7 +12,7 @@ use super::{Collector, Heap, State};
 use crate::collection::Cause;
 use crate::object::Raw;
 use crate::space::Low;
-use crate::{Class, ClassRef, Handle, Mutator, Obj, cards};
+use crate::{Class, ClassRef, Handle, Mutator, Obj, cards, events};
 
 /// Buffers start small after each collection, so that many threads can share a small eden.
 const SMALLEST_TLAB: usize = 2 << 10;
@@ -78,10 +78,16 @@ impl Heap {
         is_array: bool,
         initialise: impl FnOnce(Raw) -> Raw,
     ) -> Option<Handle<'s>> {
-        let object = initialise(thread.bump(bytes).or_else(|| self.0.allocate_outside_tlab(thread, bytes, is_array))?);
+        if let Some(object) = thread.bump(bytes) {
+            return Some(thread.handle(initialise(object)));
+        }
+        let object = initialise(self.0.allocate_outside_tlab(thread, bytes, is_array)?);
         if !cards::is_in_nursery(object.address()) {
             self.0.adopt(object);
         }
+        let has_new_buffer = thread.tlab_top.get() == object.address() + bytes;
+        let claimed = if has_new_buffer { thread.tlab_end.get() - object.address() } else { bytes };
+        events::announce(|listener| listener.buffer_exhausted(thread, object, claimed));
         Some(thread.handle(object))
     }
 }

@@ -147,6 +147,7 @@ impl Monitors {
         if !monitor.state.lock.try_lock() {
             monitor.users.fetch_add(1, Relaxed);
             thread.awaited.set(monitor.object.raw());
+            let (since, owner) = (std::time::Instant::now(), monitor.state.owner.load(Relaxed));
             self.deflate_others_if_many(thread, monitor);
             if is_entry {
                 events::announce(|listener| listener.monitor_awaited(thread, false));
@@ -171,6 +172,9 @@ impl Monitors {
             monitor.state.owner.store(thread.lock_word.get(), Relaxed);
             if is_entry {
                 thread.awaited.set(monitor.object.raw());
+                if let Some(object) = thread.awaited.get(thread) {
+                    events::announce(|it| it.stall_ended(thread, events::Stall::Monitor { object, owner }, since));
+                }
                 events::announce(|listener| listener.monitor_awaited(thread, true));
             }
             thread.awaited.set(None);

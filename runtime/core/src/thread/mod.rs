@@ -13,6 +13,7 @@ use peaberry_platform::float;
 use peaberry_platform::parker::Parker;
 
 use crate::Mutator;
+use crate::counters::Copies;
 use crate::frame::{Frame, Stack};
 use crate::handle::{Handle, HandleStack, Slot};
 use crate::loader::Loader;
@@ -59,7 +60,8 @@ pub struct Thread {
     /// The thread-local allocation buffer, already zeroed.
     pub tlab_top: Cell<usize>,
     pub tlab_end: Cell<usize>,
-    /// The frame pointer of the stub through which compiled code last called the VM.
+    /// The frame pointer of the stub through which compiled code has called the VM. Zero while the innermost run of
+    /// compiled frames has not, so that a sample never follows a stale one.
     pub exit_fp: Cell<usize>,
     pub pending_exception: Slot,
     /// `Thread.currentThread()`.
@@ -80,6 +82,10 @@ pub struct Thread {
     pub frame_limit: Cell<usize>,
     /// What the gate's limit is while no stop is requested.
     pub(crate) native_limit: AtomicUsize,
+    /// The lowest address of the native stack, and its end.
+    pub native_stack: Cell<(usize, usize)>,
+    /// The OS thread's, if calls are being counted.
+    pub counters: Cell<Option<Copies>>,
     /// The real `native_limit` while a fault is deferred.
     limit_before_fault: Cell<Option<usize>>,
     /// Whether both limits have been moved to let a critical section finish.
@@ -183,6 +189,8 @@ impl Thread {
             top_frame: Cell::new(std::ptr::null_mut()),
             frame_limit: Cell::new(0),
             native_limit: AtomicUsize::new(0),
+            native_stack: Cell::new((0, 0)),
+            counters: Cell::new(None),
             limit_before_fault: Cell::new(None),
             is_in_reserve: Cell::new(false),
             attention: AtomicU8::new(0),

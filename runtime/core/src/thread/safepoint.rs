@@ -116,6 +116,11 @@ impl Threads {
         })
     }
 
+    /// Copies the list of platform threads, unless some are stopped.
+    pub fn try_list(&self, into: &mut Vec<&'static Thread>) {
+        self.attached.try_read().into_iter().for_each(|attached| into.clone_from(&attached));
+    }
+
     /// How long the threads that are stopped now took to reach their safepoints.
     pub fn time_to_stop(&self) -> Duration {
         *self.time_to_stop.lock()
@@ -201,6 +206,11 @@ impl Thread {
 
     pub fn is_running(&self) -> bool {
         self.gate.running.load(Relaxed)
+    }
+
+    /// Whether a platform thread, or the continuation on it, was running a moment ago. Any thread may ask.
+    pub fn has_running_part(&self) -> bool {
+        self.with_innermost(Self::is_running)
     }
 
     /// The first half of [`Mutator::blocked`], for transitions that cannot be a closure.

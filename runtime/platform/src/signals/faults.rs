@@ -71,6 +71,8 @@ pub fn catch_faults(faults: Faults) {
         // A host's handler for an overflowed stack, or Go's for any fault, can only run on the alternate stack.
         action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_ONSTACK | libc::SA_RESTART;
         action.sa_sigaction = handle as *const () as usize;
+        // A sample waits until the thread is back on its own stack.
+        libc::sigaddset(&mut action.sa_mask, super::samples::signal());
         libc::sigaction(signal, std::ptr::null(), &mut before);
         if faults.leaves_handlers && is_function(&before) {
             return mem::zeroed();

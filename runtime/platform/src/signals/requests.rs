@@ -82,7 +82,10 @@ pub fn unblock(with_requests: bool) {
     // SAFETY: a zeroed set is empty.
     unsafe {
         let mut set: libc::sigset_t = mem::zeroed();
-        for signal in [libc::SIGSEGV, libc::SIGILL, libc::SIGBUS, libc::SIGFPE].into_iter().chain(requests) {
+        for signal in [libc::SIGSEGV, libc::SIGILL, libc::SIGBUS, libc::SIGFPE, super::samples::signal()]
+            .into_iter()
+            .chain(requests)
+        {
             libc::sigaddset(&mut set, signal);
         }
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());

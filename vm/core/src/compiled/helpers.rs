@@ -8,7 +8,9 @@ use peaberry_classfile::BasicType;
 use peaberry_ir::ClassId;
 use peaberry_platform::arch::NativeCall;
 use peaberry_platform::copy;
+use peaberry_runtime::call_site::Tier;
 use peaberry_runtime::code::InlineCache;
+use peaberry_runtime::counters::ReceiverCounters;
 use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thread, Throws, abi, cards};
 use smallvec::SmallVec;
@@ -37,6 +39,11 @@ pub fn stubs() -> &'static Stubs {
     STUBS.get().expect("the stubs are made before any code")
 }
 
+/// `None` until the first method is hot.
+pub fn stubs_if_made() -> Option<&'static Stubs> {
+    STUBS.get()
+}
+
 fn function(helper: Helper) -> usize {
     (match helper {
         Helper::Interpret => transitions::interpret as *const (),
@@ -55,7 +62,8 @@ fn function(helper: Helper) -> usize {
         Helper::MonitorEnter => monitor_enter as _,
         Helper::MonitorExit => monitor_exit as _,
         Helper::Poll => poll as _,
-        Helper::FindSupertype => std::ptr::null(),
+        Helper::FindSupertype | Helper::CountReceiver => std::ptr::null(),
+        Helper::CountNewReceiver => count_new_receiver as _,
         Helper::CacheMiss => cache_miss as _,
         Helper::CopyBytes => libc::memmove as _,
         Helper::CopyElements => copy::elements as _,
@@ -154,6 +162,13 @@ extern "C" fn monitor_exit(thread: &mut Mutator, object: Obj) {
 
 extern "C" fn poll(thread: &mut Mutator) {
     thread.poll();
+}
+
+unsafe extern "C" fn count_new_receiver(thread: &Mutator, counters: &ReceiverCounters, class: u32) {
+    let receiver = (class != ReceiverCounters::NO_CLASS).then(|| class_of(ClassId(class)));
+    // SAFETY: the code has the address from the probes.
+    let counter = unsafe { vm().probes.expect("calls are being counted").counter_of(counters, receiver) };
+    thread.counters.get().into_iter().for_each(|copies| copies.count(counter, Tier::Compiled));
 }
 
 extern "C" fn cache_miss(cache: &InlineCache, class: u32) -> Option<MethodRef> {

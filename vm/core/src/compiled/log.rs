@@ -11,7 +11,7 @@ use std::time::Duration;
 use peaberry_ir::Reason;
 use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::events::{CompilerEvent, CompilerStep};
-use peaberry_runtime::{BodyRef, events};
+use peaberry_runtime::{BodyRef, JavaFrame, events};
 
 use super::task::{Details, Task};
 use crate::vm;
@@ -35,10 +35,19 @@ fn bytecode_size(body: BodyRef) -> usize {
 }
 
 fn event(code: CodeRef, step: CompilerStep, detail: Arguments) {
+    event_with(code, step, Duration::ZERO, None, detail);
+}
+
+fn event_with(
+    code: CodeRef,
+    step: CompilerStep,
+    time: Duration,
+    trap: Option<(JavaFrame, &dyn fmt::Debug)>,
+    detail: Arguments,
+) {
     let (compilation, bodies, osr_bci) = (Details::of(code).id, &code.attachments.bodies, code.osr_bci);
-    events::announce(|listener| {
-        listener.compiler_stepped(&CompilerEvent { step, compilation, bodies, osr_bci, detail })
-    });
+    let event = CompilerEvent { step, compilation, bodies, osr_bci, code: Some(code), time, trap, detail };
+    events::announce(|listener| listener.compiler_stepped(&event));
     if vm().options.print_compilation {
         let step = match step {
             CompilerStep::Compiled => "compiled",
@@ -52,12 +61,14 @@ fn event(code: CodeRef, step: CompilerStep, detail: Arguments) {
 }
 
 pub fn compiled(code: CodeRef, time: Duration) {
-    let (bytes, inlined, time) = (bytecode_size(code.body(0)), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
+    let (bytes, inlined, ms) = (bytecode_size(code.body(0)), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
     let effort = if code.attachments.countdown.is_some() { "quick" } else { "optimised" };
-    event(
+    event_with(
         code,
         CompilerStep::Compiled,
-        format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {time:.2} ms", code.size),
+        time,
+        None,
+        format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {ms:.2} ms", code.size),
     );
     symbol(code.start, code.size, format_args!("{}", Subject(code.body(0), code.osr_bci)));
 }
@@ -70,6 +81,9 @@ pub fn refused(id: u32, task: Task, why: &str) {
             compilation: id,
             bodies,
             osr_bci,
+            code: None,
+            time: Duration::ZERO,
+            trap: None,
             detail: format_args!("{why}"),
         })
     });
@@ -84,7 +98,8 @@ pub fn entered(code: CodeRef) {
 }
 
 pub fn deoptimised(code: CodeRef, body: BodyRef, bci: u16, reason: Reason) {
-    event(code, CompilerStep::Deoptimised, format_args!(": {reason:?} at {}", Subject(body, Some(bci))));
+    let (trap, at) = (Some((JavaFrame::new(body, bci), &reason as _)), Subject(body, Some(bci)));
+    event_with(code, CompilerStep::Deoptimised, Duration::ZERO, trap, format_args!(": {reason:?} at {at}"));
 }
 
 pub fn discarded(code: CodeRef, why: &str) {

@@ -19,6 +19,7 @@ use super::environment::Compilation;
 use super::policy::{
     LOOP_QUEUED, QUEUED, REFUSED, {self},
 };
+use super::reasons::{self, RemainingCall};
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
 use super::{assumptions, commands, faults, helpers, inline_caches, log};
 use crate::{debug, vm};
@@ -41,6 +42,7 @@ pub struct Details {
     /// Numbers the compilations, for the log.
     pub id: u32,
     pub traps: Traps,
+    remaining_calls: Box<[RemainingCall]>,
     pub trap_count: AtomicU32,
     /// When it had trapped half as often as is tolerated, in microseconds since the start, modulo 2³².
     pub halfway: AtomicU32,
@@ -82,6 +84,7 @@ impl Task {
             }
             Err(why) => {
                 log::refused(id, self, &why.0);
+                reasons::note_refusal(self.body.method, &why.0);
                 match self.osr_bci {
                     Some(bci) => self.set_entrance(bci, Entrance::Refused),
                     None => _ = self.body.profile.set(REFUSED),
@@ -139,8 +142,9 @@ impl Task {
             let address = helpers::stubs().helper(relocation.helper);
             bytes[relocation.offset as usize..][..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
         }
-        let details = Box::new(Details { id, traps, trap_count: AtomicU32::new(0), halfway: AtomicU32::new(0) });
         let (calls, attachments) = (compilation.calls.take(), compilation.into_attachments(&names, &map));
+        let (remaining_calls, (trap_count, halfway)) = (RemainingCall::all_of(&calls), Default::default());
+        let details = Box::new(Details { id, traps, remaining_calls, trap_count, halfway });
         attachments.caches.iter().for_each(|cache| inline_caches::inherit_state(cache));
         vm().probes.into_iter().for_each(|probes| probes.compiled(id, &calls, &attachments.caches));
         CompiledMethod::install(&bytes, self.osr_bci, map, attachments, details).map_err(|error| {
@@ -169,6 +173,16 @@ impl Task {
             predecessor.retire();
         }
     }
+}
+
+/// The number of the compilation that has made it.
+pub fn id_of(code: CodeRef) -> u32 {
+    Details::of(code).id
+}
+
+/// What the code has made of the call at `bci`, unless it has inlined that.
+pub fn remaining_call(code: CodeRef, body: BodyRef, bci: u16) -> Option<RemainingCall> {
+    Details::of(code).remaining_calls.iter().copied().rfind(|call| call.is_at(body, bci))
 }
 
 /// Collects once each time that the code cache fills up. What then does not fit is refused.

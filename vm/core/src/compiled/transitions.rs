@@ -2,6 +2,9 @@
 //!
 //! The interpreter gives a long or double two slots; compiled code gives every argument one word.
 
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
+
 use peaberry_classfile::BasicType;
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_runtime::class::MethodKind;
@@ -56,13 +59,18 @@ unsafe fn enter(thread: &mut Mutator, method: MethodRef, code: usize, free: *mut
     // SAFETY: the marker fits on the stack, and the stub has this signature.
     let result = unsafe {
         marker.write(Frame::of_compiled_run(caller, exit_fp));
+        // A sample may come between any two of these stores.
+        compiler_fence(SeqCst);
         thread.top_frame.set(marker);
+        compiler_fence(SeqCst);
+        thread.exit_fp.set(0);
         std::mem::transmute::<usize, extern "C" fn(&mut Mutator, &Method, usize) -> u64>(helpers::stubs().entry)(
             thread, method, code,
         )
     };
-    thread.top_frame.set(caller);
     thread.exit_fp.set(exit_fp);
+    compiler_fence(SeqCst);
+    thread.top_frame.set(caller);
     if thread.take_fault() {
         thread.pending_exception.set(None);
         return Err(exception::bus_error(thread));
@@ -121,6 +129,7 @@ pub(super) extern "C" fn unwind(thread: &mut Mutator) -> ! {
     let stubs = helpers::stubs();
     let (frame_pointer, size, handler) =
         caught.unwrap_or((frames.frame_pointer(), stubs.entry_frame_size, stubs.entry_handler));
+    thread.exit_fp.set(0);
     // SAFETY: only compiled frames and stubs lie above that frame, and a handler expects nothing in other registers.
     unsafe { arch::land(std::ptr::from_ref(thread.as_static()) as usize, frame_pointer, frame_pointer - size, handler) }
 }

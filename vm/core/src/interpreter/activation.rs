@@ -36,6 +36,8 @@ impl Activation {
         let frame = Self(place.cast());
         // SAFETY: by the caller's promise.
         unsafe { frame.0.write(Frame::new(caller.0, method, body, registers)) };
+        // A sample must not find it half written.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
         frame.make_top(thread);
         frame
     }

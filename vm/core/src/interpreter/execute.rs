@@ -25,6 +25,16 @@ use crate::dispatch::{self};
 use crate::value::Value;
 use crate::{Exception, compiled, exception, objects, primitives, vm};
 
+/// The addresses of the loop's machine code.
+pub fn addresses() -> std::ops::Range<usize> {
+    // The linker defines these for a section whose name is an identifier.
+    unsafe extern "C" {
+        static __start_peaberry_interpreter: u8;
+        static __stop_peaberry_interpreter: u8;
+    }
+    (&raw const __start_peaberry_interpreter).addr()..(&raw const __stop_peaberry_interpreter).addr()
+}
+
 /// Runs from `pc` in the top frame until control reaches the marker below it.
 ///
 /// # Safety
@@ -43,6 +53,7 @@ pub(super) unsafe fn run(thread: &mut Mutator, frame: Activation, pc: *const Wor
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "every arm relies on the one promise: the code is verified and linked")]
 #[inline(never)]
+#[unsafe(link_section = "peaberry_interpreter")]
 unsafe fn run_as<const IS_DEBUGGED: bool>(
     thread: &mut Mutator,
     mut frame: Activation,

@@ -20,6 +20,7 @@ use peaberry_runtime::{MethodRef, Mutator, Throws};
 pub use self::activation::Activation;
 use self::activation::Registers;
 use self::enter::Entered;
+pub(crate) use self::execute::addresses;
 pub use self::overflow::{overflow, overflow_at};
 pub use self::resume::{FrameImage, Resume, resume};
 use crate::value::Value;

@@ -106,6 +106,7 @@ fn run(thread: &mut Mutator, class: ClassRef) -> Throws<()> {
             }
         }
     }
+    events::listeners().try_for_each(|listener| listener.class_initialising(thread, class))?;
     let Some(initialiser) = class.declared_method(Signature::of("<clinit>", "()V")) else { return Ok(()) };
     call::directly::<()>(thread, initialiser, &[])?;
     events::listeners().try_for_each(|listener| listener.initialiser_run(thread, class))

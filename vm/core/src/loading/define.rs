@@ -1,6 +1,7 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use peaberry_classfile::{ClassFile, FormatError, FormatErrorKind, FormatOptions, Mutf8, descriptor};
 use peaberry_options::{Verification, VmOptions};
@@ -149,18 +150,28 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     if !request.loader.is_boot() || request.hidden.is_some() {
         make_room(thread)?;
     }
-    let mut bytes = std::mem::take(&mut request.bytes);
+    let (since, mut bytes) = (Instant::now(), std::mem::take(&mut request.bytes));
     let Request { loader, name, protection_domain, .. } = request;
     let loading = Loading { loader, name, protection_domain, bytes: &bytes, purpose: Purpose::Definition };
-    let (transformed, untransformed) =
+    let (transformed, mut untransformed) =
         if request.hidden.is_none() { transform(thread, &loading) } else { (None, None) };
     if let Some(transformed) = transformed {
         // What an agent has made is not the JDK's own, and so is checked.
         (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
     }
     // SAFETY: the class keeps `bytes`, whose contents never move, for as long as it keeps what borrows from them.
-    let file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
+    let mut file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
     let (superclass, interfaces) = supertypes::load(thread, request.loader, &file, request.hidden.is_some())?;
+    let extend = |file: &ClassFile, bytes: &[u8]| {
+        superclass.and_then(|parent| events::listeners().find_map(|it| it.class_extending(file, bytes, parent)))
+    };
+    if let Some(extended) = extend(&file, &bytes) {
+        let again = untransformed.as_ref().and_then(|first| extend(&ClassFile::parse(first).ok()?, first));
+        let extended = ClassBytes::from(extended);
+        // SAFETY: as above.
+        file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&extended) })?;
+        (bytes, untransformed) = (extended, again.map(ClassBytes::from));
+    }
     for &parent in interfaces.iter().chain(&superclass) {
         package_access::check_domain(thread, loader, protection_domain, loader, parent)?;
     }
@@ -199,7 +210,7 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
             return Ok(Outcome::Refused(failure));
         }
         drop(creating);
-        events::announce(|listener| listener.class_defined(thread, class));
+        events::announce(|listener| listener.class_defined(thread, class, since));
         Ok(Outcome::Defined(class))
     })
 }

@@ -1,7 +1,9 @@
 //! `jdk.internal.vm.Continuation`, and what `VirtualThread` asks of the VM.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
+use std::time::Instant;
 
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::continuation::Continuation;
@@ -41,6 +43,7 @@ const TIMED_WAITING: i32 = 17;
 const TIMED_WAIT: i32 = 18;
 
 /// Why a continuation cannot be suspended.
+#[derive(Clone, Copy)]
 enum Pinned {
     CriticalSection = 2,
     /// The VM or native code has called Java, and may hold what belongs to the OS thread.
@@ -56,7 +59,10 @@ builtins! {
         "registerNatives" => |_: &Mutator| (),
         "enterSpecial" => enter,
         "doYield" => |thread: &mut Mutator| {
-            pinned(thread, thread, mounted(thread)).map_or_else(|| (thread.suspend(), 0).1, |reason| reason as i32)
+            pinned(thread, thread, mounted(thread)).map_or_else(|| (thread.suspend(), 0).1, |reason| {
+                LAST_PINNED.set(Some((Instant::now(), reason)));
+                reason as i32
+            })
         },
         "isPinned0" => pinned_within,
         "pin" => |thread: &mut Mutator| count_critical_section(thread, 1, "Pin overflow"),
@@ -81,8 +87,23 @@ builtins! {
         reads "notifyJvmtiUnmount" => || Some(()),
         reads "notifyJvmtiHideFrames" => unless_followed,
         reads "notifyJvmtiDisableSuspend" => unless_followed,
-        "postPinnedEvent" => |_: &Mutator, _: Option<Obj>| (),
+        "postPinnedEvent" => announce_pinned,
     }
+}
+
+thread_local! {
+    /// When a yield has last failed on this carrier, and why.
+    static LAST_PINNED: Cell<Option<(Instant, Pinned)>> = const { Cell::new(None) };
+}
+
+fn announce_pinned(thread: &Mutator, operation: Obj) {
+    let Some((since, pinned)) = LAST_PINNED.take() else { return };
+    let reason = match pinned {
+        Pinned::CriticalSection => "In critical section",
+        Pinned::Native | Pinned::Monitor => "Native or VM frame on stack",
+    };
+    let operation = &peaberry_vm::text::to_rust(operation);
+    events::announce(|listener| listener.stall_ended(thread, events::Stall::Pinned { operation, reason }, since));
 }
 
 fn unless_followed() -> Option<()> {

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use peaberry_runtime::events::Stall;
 use peaberry_runtime::{Handle, Mutator, Obj, Throws, events};
 use peaberry_vm::java_thread::Status;
 use peaberry_vm::threads::{self};
@@ -31,16 +32,18 @@ fn wait(thread: &mut Mutator, this: Handle, milliseconds: i64) -> Throws<()> {
         return Err(exception::not_owner(thread));
     }
     events::announce(|listener| listener.wait_beginning(thread, this, milliseconds as i64));
-    let was_interrupted = java_thread::is_interrupted(thread);
+    let (was_interrupted, since) = (java_thread::is_interrupted(thread), Instant::now());
     let (status, deadline) = match milliseconds {
         0 => (Status::Waiting, None),
-        _ => (Status::TimedWaiting, Instant::now().checked_add(Duration::from_millis(milliseconds))),
+        _ => (Status::TimedWaiting, since.checked_add(Duration::from_millis(milliseconds))),
     };
     let wait = |thread: &mut Mutator| vm().monitors.wait(thread, this, deadline, java_thread::is_interrupted);
     let unmounted =
         if was_interrupted { Some(Ok(false)) } else { super::continuation::wait(thread, this, milliseconds as i64) };
     let outcome = unmounted.unwrap_or_else(|| java_thread::with_status(thread, status, wait));
     let has_timed_out = matches!(outcome, Ok(false)) && !java_thread::is_interrupted(thread);
+    let stall = Stall::Wait { object: this.obj(thread), milliseconds: milliseconds as i64, has_timed_out };
+    events::announce(|listener| listener.stall_ended(thread, stall, since));
     events::announce(|listener| listener.wait_ended(thread, this, has_timed_out));
     match outcome {
         Ok(true) => Ok(()),

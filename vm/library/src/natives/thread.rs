@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
 use std::time::{Duration, Instant};
 
+use peaberry_runtime::events::{self, Stall};
 use peaberry_runtime::frame::Stack;
 use peaberry_runtime::{Handle, JavaFrame, Mutator, Obj, Thread, Throws};
 use peaberry_vm::java_thread::Status;
@@ -61,7 +62,8 @@ fn sleep(thread: &mut Mutator, amount: i64, unit: fn(u64) -> Duration) -> Throws
     let Ok(amount) = u64::try_from(amount) else {
         throw!(thread, IllegalArgumentException, "timeout value is negative")
     };
-    let deadline = Instant::now().checked_add(unit(amount));
+    let since = Instant::now();
+    let deadline = since.checked_add(unit(amount));
     java_thread::with_status(thread, Status::Sleeping, |thread| {
         let sleeper = &thread.platform().sleeper;
         if amount == 0 {
@@ -71,6 +73,7 @@ fn sleep(thread: &mut Mutator, amount: i64, unit: fn(u64) -> Duration) -> Throws
             thread.blocked(|| sleeper.park(deadline));
         }
     });
+    events::announce(|listener| listener.stall_ended(thread, Stall::Sleep(unit(amount)), since));
     threads::take_interrupt(thread, Some("sleep interrupted"))
 }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use peaberry_layout::ELEMENTS_OFFSET;
+use peaberry_runtime::events::{self, Stall};
 use peaberry_runtime::{ClassRef, Field, Handle, Mutator, Obj, Throws};
 use peaberry_vm::known::THREAD;
 use peaberry_vm::{exception, java_thread, linking, objects, text};
@@ -86,9 +87,11 @@ fn park(thread: &mut Mutator, _: This, is_absolute: bool, time: i64) {
         true => Duration::from_millis(time as u64).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
         false => Duration::from_nanos(time as u64),
     };
+    let since = Instant::now();
     let (status, deadline) = match time {
         0 => (java_thread::Status::Parked, None),
-        _ => (java_thread::Status::TimedParked, Instant::now().checked_add(timeout)),
+        _ => (java_thread::Status::TimedParked, since.checked_add(timeout)),
     };
     java_thread::with_status(thread, status, |thread| thread.blocked(|| parker.park(deadline)));
+    events::announce(|listener| listener.stall_ended(thread, Stall::Park { is_absolute, time }, since));
 }

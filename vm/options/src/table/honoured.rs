@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::effects::{INSTRUCTIONS, compile_command, compile_command_file, limit_vectors, stack_size, switch_pass};
 use super::{Row, Treatment};
@@ -300,6 +301,12 @@ options! {
             attach: bool = true,
         },
         shows { "DisableAttachMechanism" => |o| Switch(!o.attach) };
+    "StartFlightRecording=<options>", "Starts a [flight recording](profilers.md), with the options of `JFR.start`.",
+        |p, a| p.options.flight_recordings.push(a.text()?.into()),
+        keeps { flight_recordings: Vec<String> = Vec::new() };
+    "FlightRecorderOptions=<options>", "Sets up the flight recorder, with the options of `JFR.configure`.",
+        |p, a| p.options.flight_recorder_options.push(a.text()?.into()),
+        keeps { flight_recorder_options: Vec<String> = Vec::new() };
     "±ManagementServer", "Starts the JMX agent, as any `-Dcom.sun.management` property does.",
         |p, a| p.options.management_server = a.on,
         keeps {
@@ -412,6 +419,12 @@ options! {
         "Counts the calls and receivers of every call site, and writes them at exit. `%p` is the process id.",
         |p, a| p.options.dispatch_profile = Some(a.file()?),
         keeps { dispatch_profile: Option<PathBuf> = None };
+    "TimeProfile=<file>", "Samples where the time goes, and writes that at exit. `%p` is the process id.",
+        |p, a| p.options.time_profile = Some(a.file()?),
+        keeps { time_profile: Option<PathBuf> = None };
+    "SampleInterval=<microseconds>", "The time between the samples of those two profiles. The default is 1000.",
+        |p, a| p.options.sample_interval = Duration::from_micros(a.number(50..=1_000_000, "from 50 to 1000000")?),
+        keeps { sample_interval: Duration = Duration::from_millis(1) };
     "TraceFile=<file>", "Logs the methods of `TraceMethods`, or else every compilation, as lines of JSON.",
         |p, a| p.options.trace_file = Some(a.file()?),
         keeps { trace_file: Option<PathBuf> = None };
@@ -530,7 +543,7 @@ options! {
         keeps { log_file: String = "peaberry_pid%p.log".into() };
 
     "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `gc+start`, `gc+heap`, `gc+stats`, `class+load` and `class+unload` at level `info`, with HotSpot's \
+        "Logs `gc`, `gc+start`, `gc+heap`, `gc+stats`, `class+load`, `class+unload` and `jfr+startup` at level `info`, with HotSpot's \
          decorators and file rotation. Other tags log nothing.",
         |p, a| p.configure_log(a.text()?)?,
         keeps {
@@ -540,6 +553,7 @@ options! {
             gc_stats_log: Log = Log::new("gc,stats"),
             class_load_log: Log = Log::new("class,load"),
             class_unload_log: Log = Log::new("class,unload"),
+            recorder_log: Log = Log::by_default("jfr,startup"),
         };
     "-verbose:gc -verbosegc ±PrintGC ±PrintGCDetails", "`-Xlog:gc`.", |p, a| if a.on { p.configure_log("gc")? };
     "-Xloggc:<file>", "`-Xlog:gc:file`.", |p, a| p.configure_log(&format!("gc:\"{}\"", a.text()?))?;

@@ -85,7 +85,7 @@ pub(super) const ROWS: &[Row] = &[
         "Monitoring and diagnostic output that Peaberry does not produce.",
         "-verbose:jni -verbose:module -Xlog:async -Xlog:async:<mode> AsyncLogBufferSize= BCEATraceLevel= ±CITime
          ±DTraceAllocProbes ±DTraceMethodProbes ±DTraceMonitorProbes ±DebugNonSafepoints
-         ±ExtendedDTraceProbes ±FlightRecorder FlightRecorderOptions= ±JavaMonitorsInStackTrace
+         ±ExtendedDTraceProbes ±FlightRecorder ±JavaMonitorsInStackTrace
          LogClassLoadingCauseFor= NativeMemoryTracking= ±OmitStackTraceInFastThrow ±PerfAllowAtExitRegistration
          ±PerfBypassFileSystemCheck PerfDataMemorySize= PerfDataSamplingInterval= 
          PerfMaxStringConstLength= ±PrintAssembly ±PrintCodeCache ±PrintCodeCacheOnCompilation ±PrintConcurrentLocks

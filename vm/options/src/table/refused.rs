@@ -8,7 +8,6 @@ const fn refused(spellings: &'static str, note: &'static str) -> Row {
 }
 
 pub(super) const ROWS: &[Row] = &[
-    refused("StartFlightRecording=<options>", "There is no flight recorder."),
     refused(
         "-Xshare:dump ±DumpSharedSpaces ArchiveClassesAtExit=<file> ±AutoCreateSharedArchive ±DynamicDumpSharedSpaces
          AOTCacheOutput=<file> ±PrintSharedArchiveAndExit",

@@ -24,12 +24,18 @@ fn words(line: &str) -> Vec<String> {
 }
 
 impl Arguments {
+    /// The syntax of a command that takes the whole line as its operand.
+    pub const UNPARSED: &str = "[options]";
+
     /// `syntax` is the command's options, and a word in angle brackets for each operand. The error is HotSpot's message.
     pub fn parse(line: &str, syntax: &str) -> Result<Self, String> {
         let (mut arguments, most) = (Self::default(), syntax.matches('<').count());
+        if syntax == Self::UNPARSED {
+            return Ok(Self { operands: vec![line.trim().into()], ..arguments });
+        }
         for word in words(line) {
             let (name, value) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value.into())));
-            if syntax.split(' ').any(|known| known.split('=').next() == Some(name)) {
+            if syntax.split_ascii_whitespace().any(|known| known.split('=').next() == Some(name)) {
                 arguments.options.push((name.into(), value));
             } else if !word.starts_with('-') && arguments.operands.len() < most {
                 arguments.operands.push(word);

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use peaberry_classfile::Mutf8;
 use peaberry_options::{Agent, Flag, FlagValue, VM_NAME};
@@ -15,8 +16,9 @@ use peaberry_vm::{loading, strings, threads, vm};
 use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
-use super::{heap_dump, thread_dump};
+use super::{heap_dump, recordings, thread_dump};
 use crate::jmx_agent;
+use crate::observe::time::Profiler;
 
 static VM_SUPPORT: KnownClass = KnownClass::new("jdk/internal/vm/VMSupport");
 pub(super) static SYSTEM_PROPERTIES: KnownMethod = VM_SUPPORT.method("serializePropertiesToByteArray", "()[B");
@@ -33,7 +35,7 @@ pub struct Command {
 }
 
 macro_rules! commands {
-    ($($name:literal $syntax:literal, $description:literal, $is_remote:literal, $run:expr;)*) => {
+    ($($name:literal $syntax:expr, $description:literal, $is_remote:literal, $run:expr;)*) => {
         &[$(Command { name: $name, description: $description, is_remote: $is_remote, syntax: $syntax, run: $run }),*]
     };
 }
@@ -50,6 +52,15 @@ pub const COMMANDS: &[Command] = commands! {
         vm().heap.collect(thread, Cause::Requested);
         Ok(String::new())
     };
+    "JFR.check" Arguments::UNPARSED, "Lists the flight recordings.", true, |thread, it| recording(thread, "Check", it);
+    "JFR.configure" recordings::SETTINGS, "Sets up the flight recorder.", false, |thread, arguments| {
+        threads::adopt_service(thread, super::attach::NAME)?;
+        recordings::configure(thread, arguments, true)
+    };
+    "JFR.dump" Arguments::UNPARSED, "Writes a flight recording to a file.", false, |thread, it| recording(thread, "Dump", it);
+    "JFR.start" Arguments::UNPARSED, "Starts a flight recording.", false, |thread, it| recording(thread, "Start", it);
+    "JFR.stop" Arguments::UNPARSED, "Stops a flight recording.", false, |thread, it| recording(thread, "Stop", it);
+    "JFR.view" Arguments::UNPARSED, "Shows a table of what has been recorded.", true, |thread, it| recording(thread, "View", it);
     "JVMTI.agent_load" "<library> <options>", "Loads a native or Java agent.", false, |thread, arguments| {
         match (valid(thread, arguments.operand(0, "library path"))?, arguments.operand(1, "").unwrap_or_default()) {
             (jar, "") if jar.ends_with(".jar") => load_agent(thread, "instrument", false, jar),
@@ -72,6 +83,7 @@ pub const COMMANDS: &[Command] = commands! {
         let all = || vm().options.flags().iter().map(|flag| flag_as_option(flag) + "\n").collect();
         Ok(if valid(thread, arguments.get("-all"))? == Some(true) { all() } else { options() + "\n" })
     };
+    "VM.profile" "-interval=microseconds <seconds>", "Samples for so long, and shows the profile as JSON for the lab.", false, profile;
     "VM.start_java_debugging" "",  "Lets a jdwp agent with onjcmd=y take a debugger.", false, |thread, _| {
         threads::adopt_service(thread, super::attach::NAME)?;
         peaberry_jvmti::start_debugging(thread)
@@ -84,7 +96,15 @@ pub const COMMANDS: &[Command] = commands! {
     "help" "-all <command>", "Lists the commands, or shows the options of one.", true, |thread, arguments| {
         let line = |command: &Command| format!("{:28} {}\n", command.name, command.description);
         let Some(name) = arguments.operands.first() else { return Ok(COMMANDS.iter().map(line).collect()) };
-        find(thread, name).map(|command| format!("{}\nSyntax: {name} {}\n", line(command), command.syntax))
+        let command = find(thread, name)?;
+        let details = match name.strip_prefix("JFR.").filter(|_| command.syntax == Arguments::UNPARSED) {
+            Some(verb) => {
+                threads::adopt_service(thread, super::attach::NAME)?;
+                recordings::help(thread, &(verb[..1].to_uppercase() + &verb[1..]))?
+            }
+            None => format!("Syntax: {name} {}\n", command.syntax),
+        };
+        Ok(format!("{}\n{details}", line(command)))
     };
 };
 
@@ -134,6 +154,28 @@ fn dump_threads(thread: &mut Mutator, arguments: &Arguments) -> Throws<String> {
     let file = strings::new(thread, &with_process_id(file))?;
     let bytes = method.call(thread, &[file.into(), overwrites.into()])?;
     Ok(text_of(thread, bytes))
+}
+
+fn recording(thread: &mut Mutator, verb: &str, arguments: &Arguments) -> Throws<String> {
+    threads::adopt_service(thread, super::attach::NAME)?;
+    recordings::execute(thread, verb, "attach", &arguments.operands[0], b' ')
+}
+
+fn profile(thread: &mut Mutator, arguments: &Arguments) -> Throws<String> {
+    let start = || {
+        let seconds = arguments.operand(0, "seconds")?;
+        let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let time = time.ok_or_else(|| format!("Invalid value '{seconds}' of seconds in diagnostic command."))?;
+        let interval = arguments.get("-interval")?.map_or(vm().options.sample_interval, Duration::from_micros);
+        Ok((time, Profiler::start(interval.clamp(Duration::from_micros(50), Duration::from_secs(1)))?))
+    };
+    let (time, profiler) = valid(thread, start())?;
+    let mut json = Vec::new();
+    thread.blocked(|| {
+        std::thread::sleep(time);
+        let _ = peaberry_formats::write(&mut json, &profiler.finish());
+    });
+    Ok(String::from_utf8_lossy(&json).into())
 }
 
 fn text_of(thread: &Mutator, bytes: Option<Handle>) -> String {

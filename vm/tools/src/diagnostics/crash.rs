@@ -54,7 +54,7 @@ fn place(pc: usize) -> String {
 }
 
 /// `compiled_frame` is the frame pointer, if the fault was in compiled code.
-pub(super) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! {
+pub(crate) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! {
     static REPORTER: AtomicI32 = AtomicI32::new(0);
     // SAFETY: none of these calls has preconditions.
     unsafe {

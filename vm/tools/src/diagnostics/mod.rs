@@ -6,6 +6,7 @@ pub(crate) mod commands;
 pub mod crash;
 pub(crate) mod heap_dump;
 pub(crate) mod java_snapshot;
+pub(crate) mod recordings;
 
 pub(crate) mod snapshot;
 pub(crate) mod thread_dump;

@@ -185,7 +185,7 @@ impl Pool {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Manager {
+pub(crate) enum Manager {
     Minor,
     Full,
     /// Counts the pauses that end a concurrent marking.
@@ -205,7 +205,15 @@ impl Manager {
         Self::ALL.into_iter().find(|manager| is_named(MANAGER_NAME.get(bean), manager.name())).unwrap_or(Self::Code)
     }
 
-    pub fn manages(self, pool: Pool) -> bool {
+    pub fn of_kind(kind: Kind) -> Self {
+        match kind {
+            Kind::Young => Self::Minor,
+            Kind::Remark => Self::Concurrent,
+            Kind::Full => Self::Full,
+        }
+    }
+
+    pub(super) fn manages(self, pool: Pool) -> bool {
         match self {
             Self::Minor => pool == Pool::Young,
             Self::Full | Self::Concurrent => pool.is_heap(),

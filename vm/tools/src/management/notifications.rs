@@ -112,11 +112,7 @@ fn serve(thread: &mut Mutator) {
 }
 
 fn report(thread: &mut Mutator, collection: &Collection) -> Throws<()> {
-    let manager = match collection.kind {
-        Kind::Young => Manager::Minor,
-        Kind::Remark => Manager::Concurrent,
-        Kind::Full => Manager::Full,
-    };
+    let manager = Manager::of_kind(collection.kind);
     for pool in Pool::ALL {
         let (before, after) = (pool.figures(&collection.before), pool.figures(&collection.after));
         [before, after].into_iter().try_for_each(|figures| check(thread, pool, USAGE, figures))?;

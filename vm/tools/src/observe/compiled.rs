@@ -4,25 +4,25 @@ use peaberry_formats::profile::{Binding, Decision};
 use peaberry_ir::{
     CallCounter, {self as ir},
 };
-use peaberry_runtime::call_site::Tier;
 use peaberry_runtime::code::InlineCache;
-use peaberry_runtime::space::{Low, LowBox};
-use peaberry_runtime::{BodyRef, Class};
+use peaberry_runtime::counters::ReceiverCounters;
+use peaberry_runtime::space::LowBox;
+use peaberry_runtime::{BodyRef, ClassRef};
 use peaberry_vm::tables::CallReport;
 
-use super::tally::Tally;
 use super::{name_of, profile};
 
-pub(super) fn counter(body: BodyRef, bci: u16) -> Option<CallCounter> {
-    extern "C" fn count(tally: &Tally, class: u32) -> u64 {
-        // SAFETY: compiled code passes the class of a receiver, or zero.
-        tally.count((class != 0).then(|| unsafe { Class::from_address(class) }), Tier::Compiled);
-        0
-    }
+pub(super) fn counter(body: BodyRef, bci: u16, receiver: Option<ClassRef>) -> Option<CallCounter> {
     let tally = profile::tally(body, bci)?;
     tally.bind(body);
-    let (function, argument) = (count as *const () as u64, std::ptr::from_ref(tally) as u64);
-    Some(CallCounter { function, argument, wants_class: tally.records_receivers() })
+    let in_place_of_class = (!tally.records_receivers()).then_some(ReceiverCounters::NO_CLASS);
+    // The first call on a class is timed, so code that may make it has to ask.
+    Some(match tally.known_counter(receiver) {
+        Some(counter) => CallCounter::At(counter.compiled_offset()),
+        None => {
+            CallCounter::ByClass { counters: std::ptr::from_ref(tally).expose_provenance() as u64, in_place_of_class }
+        }
+    })
 }
 
 pub(super) fn report(compilation: u32, calls: &[CallReport], caches: &[LowBox<InlineCache>]) {

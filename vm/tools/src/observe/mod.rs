@@ -1,16 +1,18 @@
-//! Observers of the engine: the dispatch profile, the trace and explanations. `docs/lab.md` is their manual.
+//! Observers of the engine: the profiles of time and of dispatch, the trace and explanations. `docs/lab.md` is their manual.
 //!
 //! They watch a method by having it translated with `Op::Observe` before each call, or before each instruction, and
 //! compiled with a count beside each call. So a method that nobody watches runs the same code as if they did not
 //! exist. The events that they hear are on paths that run once for an entry, a cache state or a compilation.
 
 mod compiled;
+mod cost;
 mod explain;
 
 mod output;
 pub(crate) mod profile;
 mod steps;
 pub(crate) mod tally;
+pub(crate) mod time;
 pub(crate) mod trace;
 
 use std::sync::Once;
@@ -21,10 +23,11 @@ use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::call_site::{CacheState, CallSite, Origin};
 use peaberry_runtime::class::{MethodKind, PoolRef};
 use peaberry_runtime::code::InlineCache;
+use peaberry_runtime::counters::{Copies, Counter, ReceiverCounters};
 use peaberry_runtime::events::{CompilerStep, Listener};
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::space::LowBox;
-use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Mutator, Throws, events};
+use peaberry_runtime::{BodyRef, ClassRef, Method, MethodRef, Mutator, Thread, Throws, events};
 use peaberry_vm::tables::{CallReport, Probes};
 use peaberry_vm::vm;
 
@@ -38,9 +41,11 @@ pub fn probes(options: &peaberry_options::VmOptions) -> Option<&'static dyn Prob
 /// Runs before the first method is translated. The error names a file that cannot be written.
 pub fn initialise() -> Result<(), String> {
     profile::open()?;
+    profile::is_on().then(cost::start).transpose()?;
+    time::open()?;
     trace::open()?;
     explain::open()?;
-    if vm().probes.is_some() || vm().options.explain_file.is_some() {
+    if vm().probes.is_some() || vm().options.explain_file.is_some() || vm().options.time_profile.is_some() {
         events::listen(&Observers);
     }
     Ok(())
@@ -60,8 +65,14 @@ impl Probes for Observers {
         Ok(())
     }
 
-    fn counter(&self, body: BodyRef, bci: u16) -> Option<peaberry_ir::CallCounter> {
-        compiled::counter(body, bci)
+    fn counter(&self, body: BodyRef, bci: u16, receiver: Option<ClassRef>) -> Option<peaberry_ir::CallCounter> {
+        compiled::counter(body, bci, receiver)
+    }
+
+    unsafe fn counter_of(&self, counters: &ReceiverCounters, receiver: Option<ClassRef>) -> Counter {
+        // SAFETY: by the caller's promise they start a tally, and tallies are never freed.
+        unsafe { &*std::ptr::with_exposed_provenance::<tally::Tally>(std::ptr::from_ref(counters).addr()) }
+            .counter(receiver)
     }
 
     fn compiled(&self, compilation: u32, calls: &[CallReport], caches: &[LowBox<InlineCache>]) {
@@ -70,6 +81,19 @@ impl Probes for Observers {
 }
 
 impl Listener for Observers {
+    /// The memory of a thread is used again, and its counters with it.
+    fn thread_made(&self, made: &Thread) {
+        if profile::is_on() && made.counters.get().is_none() {
+            let refuse =
+                |error| peaberry_platform::fatal(format_args!("no memory for a thread's counts of calls: {error}"));
+            made.counters.set(Some(Copies::new().unwrap_or_else(refuse)));
+        }
+    }
+
+    fn classes_unloading(&self, _: &[ClassRef]) {
+        tally::forget_unloading();
+    }
+
     fn entry_resolved(&self, thread: &Mutator, pool: PoolRef, index: u16) {
         trace::on_resolved(thread, pool, index);
     }
@@ -85,8 +109,11 @@ impl Listener for Observers {
 
     fn compiler_stepped(
         &self,
-        &events::CompilerEvent { step, compilation, bodies, osr_bci, detail }: &events::CompilerEvent,
+        &events::CompilerEvent { step, compilation, bodies, osr_bci, detail, .. }: &events::CompilerEvent,
     ) {
+        if vm().probes.is_none() {
+            return;
+        }
         let kind = match step {
             CompilerStep::Compiled => CompilerEventKind::Compiled,
             CompilerStep::Refused => CompilerEventKind::Refused,
@@ -109,7 +136,8 @@ impl Listener for Observers {
         }
         FINISHED.call_once(|| {
             trace::close();
-            profile::write();
+            time::write();
+            profile::write(cost::stop());
         });
     }
 }
@@ -122,6 +150,10 @@ fn now() -> f64 {
 /// `pkg.Class.name`
 pub(crate) fn name_of(method: &Method) -> String {
     format!("{}.{}", method.holder(), method.name())
+}
+
+fn is_of_jdk(class: ClassRef) -> bool {
+    class.module().name.as_deref().is_some_and(|module| module.starts_with("java.") || module.starts_with("jdk."))
 }
 
 fn source_file(class: ClassRef) -> Option<String> {

@@ -15,8 +15,8 @@ use peaberry_vm::{linking, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::output::Output;
-use super::tally::{Row, Tally};
-use super::{command, invoke_of, name_of, now, source_file, state_of};
+use super::tally::{History, Row, Tally};
+use super::{command, invoke_of, is_of_jdk, name_of, now, source_file, state_of};
 
 static FILE: Output = Output::new();
 static RECORDS: LazyLock<Mutex<Records>> = LazyLock::new(Mutex::default);
@@ -109,14 +109,13 @@ pub(super) fn count_interpreted(
     // SAFETY: only `link` writes the word, and tallies are never freed.
     let known = unsafe { (probe[1].data().load(Acquire) as *const Tally).as_ref() };
     let tally = known.map_or_else(|| link(thread, body, probe), Ok)?;
-    if matches!(tally.kind, InvokeKind::Static | InvokeKind::Dynamic) {
-        tally.count(None, Tier::Interpreter);
-        return Ok(());
+    let mut class = None;
+    if !matches!(tally.kind, InvokeKind::Static | InvokeKind::Dynamic) {
+        // SAFETY: `b` is the register of the call's first argument, which is its receiver.
+        let Some(receiver) = (unsafe { Obj::from_bits(thread, *registers.add(probe[0].b())) }) else { return Ok(()) };
+        class = tally.records_receivers().then(|| receiver.class());
     }
-    // SAFETY: `b` is the register of the call's first argument, which is its receiver.
-    if let Some(receiver) = unsafe { Obj::from_bits(thread, *registers.add(probe[0].b())) } {
-        tally.count(tally.records_receivers().then(|| receiver.class()), Tier::Interpreter);
-    }
+    thread.counters.get().into_iter().for_each(|copies| copies.count(tally.counter(class), Tier::Interpreter));
     Ok(())
 }
 
@@ -176,8 +175,9 @@ pub(super) fn on_transition(site: &CallSite, state: State, receiver: ClassRef, o
     let found = RECORDS.lock().caches.get(&(std::ptr::from_ref(site) as usize)).copied();
     if let Some((tally, copy, cache)) = found {
         // The call that caused it has been counted.
-        let after_calls = tally.calls().saturating_sub(1);
-        let cache = &mut tally.history.lock().copies[copy].caches[cache];
+        let mut history = tally.history.lock();
+        let after_calls = history.calls().saturating_sub(1);
+        let cache = &mut history.copies[copy].caches[cache];
         cache.state = cache.state.max(state);
         cache.transitions.push(Transition { ms: now(), state, class: receiver.to_string(), after_calls });
     }
@@ -192,7 +192,7 @@ pub(super) fn on_compiler_event(event: CompilerEvent) {
     }
 }
 
-pub(super) fn write() {
+pub(super) fn write(sampled_ms: f64) {
     FILE.close(|out| {
         let (mut methods, compiler_events) = {
             let records = RECORDS.lock();
@@ -209,6 +209,7 @@ pub(super) fn write() {
             inline_caches: options.inline_caches.name().into(),
             itable_lookup: if options.scan_itables { "scan" } else { "hash" }.into(),
             duration_ms: now(),
+            sampled_ms: Some((sampled_ms * 1e3).round() / 1e3),
             sites: methods.iter().flat_map(|(_, versions)| versions).flat_map(|calls| calls.report()).collect(),
             compiler_events,
         };
@@ -234,12 +235,11 @@ impl Calls {
             let (line, descriptor) = (code.line_number(pool, bci), pool.descriptor(index)?.to_str_lossy().into());
             Some((Tally::new(bci, kind), Reference { line, callee: callee.into(), descriptor }))
         };
-        let module = class.module().name.as_deref().unwrap_or_default();
         Self {
             name: name_of(method),
             descriptor: method.member.descriptor.to_string(),
             file: source_file(class),
-            is_jdk: module.starts_with("java.") || module.starts_with("jdk."),
+            is_jdk: is_of_jdk(class),
             sites: instructions(code.bytecode).filter_map(site).collect(),
         }
     }
@@ -247,21 +247,19 @@ impl Calls {
     /// Leaves out the JDK's sites that never ran, which would double the file.
     fn report(&self) -> impl Iterator<Item = Site> {
         self.sites.iter().filter_map(|(tally, reference)| {
-            let mut rows = tally.rows();
-            rows.sort_by_key(|row| row.arrival.order);
-            (!self.is_jdk || !rows.is_empty()).then(|| self.report_site(tally, reference, &rows))
+            let history = tally.history.lock();
+            (!self.is_jdk || !history.rows.is_empty()).then(|| self.report_site(tally, reference, &history))
         })
     }
 
-    fn report_site(&self, tally: &Tally, reference: &Reference, rows: &[&Row]) -> Site {
+    fn report_site(&self, tally: &Tally, reference: &Reference, history: &History) -> Site {
         // Other threads may still be running, so each count is read once.
-        let counts: Vec<_> = rows.iter().map(|row| row.counts()).collect();
-        let counted = |(row, count): (&&Row, &[u64; 2])| {
-            Some(Receiver { count: count[0] + count[1], ..row.arrival.receiver.clone()? })
-        };
+        let (rows, measured) = (&history.rows, history.measured);
+        let counts: Vec<_> = rows.iter().map(|row| row.counter.read()).collect();
+        let counted =
+            |(row, count): (&Row, &[u64; 2])| Some(Receiver { count: count[0] + count[1], ..row.receiver.clone()? });
         let mut receivers: Vec<_> = rows.iter().zip(&counts).filter_map(counted).collect();
         receivers.sort_by_key(|receiver| Reverse(receiver.count));
-        let history = tally.history.lock();
         let has_cache = matches!(history.dispatch, Some(Dispatch::Vtable | Dispatch::Itable));
         let transitions = if has_cache { replay(rows, vm().options.inline_caches.classes()) } else { Vec::new() };
         let without_cache = if rows.is_empty() { State::Unlinked } else { State::Monomorphic };
@@ -284,13 +282,14 @@ impl Calls {
             degraded_by: degraded.map(|transition| transition.class.clone()),
             transitions,
             copies: history.copies.clone(),
+            measured: (measured.samples > 0).then_some(Measured { ms: (measured.ms * 1e3).round() / 1e3, ..measured }),
             cost_ns: None,
         }
     }
 }
 
 /// The states of a cache with room for so many classes, had it met them in this order.
-fn replay(rows: &[&Row], room: usize) -> Vec<Transition> {
+fn replay(rows: &[Row], room: usize) -> Vec<Transition> {
     let mut transitions: Vec<Transition> = Vec::new();
     for (earlier, row) in rows.iter().enumerate().take(room + 1) {
         let state = match earlier {
@@ -298,10 +297,10 @@ fn replay(rows: &[&Row], room: usize) -> Vec<Transition> {
             0 => State::Monomorphic,
             _ => State::Polymorphic,
         };
-        if let Some(receiver) = &row.arrival.receiver
+        if let Some(receiver) = &row.receiver
             && transitions.last().is_none_or(|last| last.state != state)
         {
-            let (ms, after_calls) = (row.arrival.ms, row.arrival.after_calls);
+            let (ms, after_calls) = (row.ms, row.after_calls);
             transitions.push(Transition { ms, state, class: receiver.class.clone(), after_calls });
         }
     }

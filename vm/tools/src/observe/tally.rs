@@ -1,30 +1,30 @@
-//! The exact counts of one call site, which both tiers and all threads share.
+//! The exact counts of one call site.
 //!
-//! A tally outlives its class, so it keeps names rather than references, and knows a receiver by [`Class::id`], which
-//! is never reused.
+//! A tally outlives its class, so it keeps names rather than references.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use peaberry_classfile::{Instruction, InvokeKind, decode, instructions};
-use peaberry_formats::profile::{CompiledCopy, Dispatch, Receiver};
-use peaberry_runtime::call_site::Tier;
+use peaberry_formats::profile::{CompiledCopy, Dispatch, Measured, Receiver};
+use peaberry_runtime::counters::{Counter, ReceiverCounters};
+use peaberry_runtime::space::Low;
 use peaberry_runtime::{BodyRef, Class, ClassRef, MethodRef, class};
-use peaberry_vm::linking::{
-    Binding, {self},
-};
+use peaberry_vm::linking::{self, Binding};
 
 use super::{error_of, name_of, now};
 
+/// Those that have counted a class that can be unloaded.
+static TRANSIENT: Mutex<Vec<&Tally>> = Mutex::new(Vec::new());
+
+#[repr(C)]
 pub struct Tally {
-    /// The root of a trie on the bits of a class's id. Rows never move, so finding one takes no lock.
-    first: OnceLock<Row>,
+    /// First, because compiled code passes its address for the tally's.
+    pub counters: ReceiverCounters,
     /// What the call resolves to, once it has. It is read only while a call is being made, which keeps that loaded.
     binding: OnceLock<Option<Binding>>,
     pub(super) kind: InvokeKind,
-
     pub(super) bci: u16,
     pub(super) history: Mutex<History>,
 }
@@ -33,31 +33,41 @@ pub struct Tally {
 #[derive(Default)]
 pub(super) struct History {
     pub dispatch: Option<Dispatch>,
-    classes: usize,
+    /// In the order of their first calls.
+    pub rows: Vec<Row>,
     pub copies: Vec<CompiledCopy>,
+    pub measured: Measured,
+    /// How many classes are in the table, and by their ids those that found it full.
+    held: usize,
+    overflow: BTreeMap<u32, Counter>,
+    is_transient: bool,
 }
 
+/// The calls on one class.
 pub(super) struct Row {
-    /// Zero where receivers are not recorded.
-    id: u32,
-    /// By [`Tier`].
-    counts: [AtomicU64; 2],
-    next: OnceLock<Box<[OnceLock<Row>; 4]>>,
-    pub arrival: Box<Arrival>,
-}
-
-/// The first call on a class.
-pub(super) struct Arrival {
-    /// How many other classes came earlier.
-    pub order: usize,
+    pub counter: Counter,
+    /// When the first came.
     pub ms: f64,
     pub after_calls: u64,
+    /// `None` where receivers are not recorded.
     pub receiver: Option<Receiver>,
+}
+
+pub(super) fn forget_unloading() {
+    // SAFETY: a table names only classes that have not been freed.
+    let stays = |class| !unsafe { Class::from_address(class) }.domain.is_unloading();
+    TRANSIENT.lock().iter().for_each(|tally| tally.history.lock().held = tally.counters.retain(stays));
+}
+
+impl History {
+    pub fn calls(&self) -> u64 {
+        self.rows.iter().flat_map(|row| row.counter.read()).sum()
+    }
 }
 
 impl Tally {
     pub(super) fn new(bci: u16, kind: InvokeKind) -> Self {
-        Self { first: OnceLock::new(), binding: OnceLock::new(), kind, bci, history: Mutex::default() }
+        Self { counters: Default::default(), binding: OnceLock::new(), kind, bci, history: Mutex::default() }
     }
 
     /// Constructors and `super` calls have a receiver too, but its class is of no consequence.
@@ -66,42 +76,30 @@ impl Tally {
         matches!(self.kind, InvokeKind::Virtual | InvokeKind::Interface)
     }
 
-    /// Counts a call that the site, whose reference is resolved, is making. Not a safepoint.
+    /// `None` until the site has made such a call.
     #[inline]
-    pub fn count(&self, receiver: Option<ClassRef>, tier: Tier) {
-        let id = receiver.map_or(0, |class| class.id);
-        let row = self.first.get().filter(|row| row.id == id).unwrap_or_else(|| self.row(id, receiver));
-        row.counts[tier as usize].fetch_add(1, Relaxed);
+    pub fn known_counter(&self, receiver: Option<ClassRef>) -> Option<Counter> {
+        self.counters.get(receiver.map_or(ReceiverCounters::NO_CLASS, Class::address))
     }
 
-    #[inline(never)]
-    fn row(&self, id: u32, receiver: Option<ClassRef>) -> &Row {
-        let (mut place, mut path) = (&self.first, id);
-        loop {
-            let row = place.get_or_init(|| Row {
-                id,
-                counts: Default::default(),
-                next: OnceLock::new(),
-                arrival: Box::new(self.arrival(receiver)),
-            });
-            if row.id == id {
-                return row;
-            }
-            place = &row.next.get_or_init(Box::default)[path as usize % 4];
-            path /= 4;
-        }
+    /// For a call that the site, whose reference is resolved, is making. Not a safepoint.
+    #[inline]
+    pub fn counter(&'static self, receiver: Option<ClassRef>) -> Counter {
+        self.known_counter(receiver).unwrap_or_else(|| self.add(receiver))
     }
 
     #[cold]
-    fn arrival(&self, class: Option<ClassRef>) -> Arrival {
+    fn add(&'static self, class: Option<ClassRef>) -> Counter {
+        let mut history = self.history.lock();
+        if let Some(counter) = self.known_counter(class).or_else(|| history.overflow.get(&class?.id).copied()) {
+            return counter;
+        }
         let binding = self.binding.get().and_then(Option::as_ref);
         let target = |class| match binding {
             Some(Binding::Dispatched(site)) => site.select(class),
             Some(Binding::Direct(method)) => Some(*method),
             None => None,
         };
-        let receiver = class.map(|class| describe(class, target(class)));
-        let mut history = self.history.lock();
         history.dispatch = Some(match binding {
             Some(Binding::Dispatched(site)) => match site.dispatch {
                 class::Dispatch::Direct => Dispatch::Direct,
@@ -111,11 +109,33 @@ impl Tally {
             Some(Binding::Direct(method)) if !linking::is_signature_polymorphic(method) => Dispatch::Direct,
             _ => Dispatch::Linked,
         });
-        let order = history.classes;
-        history.classes += 1;
         // Later classes change no cache, and adding up the rows for each of them would take quadratic time.
-        let after_calls = if order <= peaberry_runtime::call_site::POLYMORPHIC_CLASSES { self.calls() } else { 0 };
-        Arrival { order, ms: now(), after_calls, receiver }
+        let is_early = history.rows.len() <= peaberry_runtime::call_site::POLYMORPHIC_CLASSES;
+        let after_calls = if is_early { history.calls() } else { 0 };
+        let counter = Counter::allocate();
+        if let Some(counter) = counter {
+            let receiver = class.map(|class| describe(class, target(class)));
+            history.rows.reserve_exact(usize::from(is_early));
+            history.rows.push(Row { counter, ms: now(), after_calls, receiver });
+        } else {
+            static WARNED: std::sync::Once = std::sync::Once::new();
+            WARNED.call_once(|| {
+                complain!("peaberry: warning: the dispatch profile is full, and counts no more receivers")
+            });
+        }
+        let counter = counter.unwrap_or(Counter::DISCARDED);
+        match class {
+            Some(class) if history.held == ReceiverCounters::MOST => _ = history.overflow.insert(class.id, counter),
+            _ => {
+                self.counters.insert(class.map_or(ReceiverCounters::NO_CLASS, Class::address), counter, history.held);
+                history.held += 1;
+            }
+        }
+        if class.is_some_and(|class| !class.domain.is_permanent) && !std::mem::replace(&mut history.is_transient, true)
+        {
+            TRANSIENT.lock().push(self);
+        }
+        counter
     }
 
     /// Comes before a body's first count, when its reference has been resolved.
@@ -127,27 +147,6 @@ impl Tally {
             let named = body.pool.class(body.pool.constants().member(index)?.class_index)?;
             linking::bind(body.pool.holder(), self.kind, named, body.pool.method(index)?).ok()
         });
-    }
-
-    /// In no order.
-    pub(super) fn rows(&self) -> Vec<&Row> {
-        let (mut rows, mut visited) = (Vec::from_iter(self.first.get()), 0);
-        while let Some(&row) = rows.get(visited) {
-            rows.extend(row.next.get().into_iter().flat_map(|next| next.iter().filter_map(OnceLock::get)));
-            visited += 1;
-        }
-        rows
-    }
-
-    pub(super) fn calls(&self) -> u64 {
-        self.rows().iter().flat_map(|row| row.counts()).sum()
-    }
-}
-
-impl Row {
-    /// Interpreted and compiled.
-    pub fn counts(&self) -> [u64; 2] {
-        self.counts.each_ref().map(|count| count.load(Relaxed))
     }
 }
 

@@ -50,6 +50,44 @@ impl Context<'_> {
         self.0.uc_mcontext.regs[FRAME_POINTER] as usize
     }
 
+    pub fn stack_pointer(&self) -> usize {
+        self.0.uc_mcontext.sp as usize
+    }
+
+    pub fn integer_registers(&self) -> impl Iterator<Item = usize> {
+        self.0.uc_mcontext.regs.iter().map(|&register| register as usize)
+    }
+
+    /// The caller's frame pointer and the return address, at any instruction of a function that Cranelift has made.
+    ///
+    /// # Safety
+    /// The thread must be `offset` bytes into such a function.
+    pub unsafe fn link(&self, offset: usize) -> [usize; 2] {
+        /// `ldp x29, x30, [sp], #16`
+        const POP_FRAME: u32 = 0xA8C1_7BFD;
+        // SAFETY: the first two instructions make the frame, and the last but one gives it up.
+        unsafe {
+            match offset < 8 || *((self.pc() - 4) as *const u32) == POP_FRAME {
+                true => [self.frame_pointer(), self.0.uc_mcontext.regs[30] as usize],
+                false => *(self.frame_pointer() as *const [usize; 2]),
+            }
+        }
+    }
+
+    /// The same if a function has not stored them, as far as registers can tell.
+    pub fn link_in_registers(&self) -> Option<[usize; 2]> {
+        Some([self.frame_pointer(), self.0.uc_mcontext.regs[30] as usize])
+    }
+
+    /// The frame pointer of a caller with a frame of that size, if `slot` holds the address at which it goes on.
+    ///
+    /// # Safety
+    /// The slot and the word below it must be on the stack.
+    pub unsafe fn frame_of_caller(slot: usize, _frame_size: usize) -> usize {
+        // SAFETY: by the caller's promise.
+        unsafe { *(slot as *const usize).sub(1) }
+    }
+
     pub fn thread(&self) -> usize {
         self.0.uc_mcontext.regs[THREAD] as usize
     }

@@ -52,6 +52,43 @@ impl Context<'_> {
         self.get(REG_RBP)
     }
 
+    pub fn stack_pointer(&self) -> usize {
+        self.get(REG_RSP)
+    }
+
+    pub fn integer_registers(&self) -> impl Iterator<Item = usize> {
+        (0..REG_RSP).map(|register| self.get(register))
+    }
+
+    /// The caller's frame pointer and the return address, at any instruction of a function that Cranelift has made.
+    ///
+    /// # Safety
+    /// The thread must be `offset` bytes into such a function.
+    pub unsafe fn link(&self, offset: usize) -> [usize; 2] {
+        let (top, frame) = (self.stack_pointer(), self.frame_pointer());
+        // SAFETY: `push rbp` takes one byte, and the stack is aligned from there until `pop rbp`.
+        unsafe {
+            match offset {
+                _ if !top.is_multiple_of(16) => [frame, *(top as *const usize)],
+                1 => *(top as *const [usize; 2]),
+                _ => *(frame as *const [usize; 2]),
+            }
+        }
+    }
+
+    /// The same if a function has not stored them, as far as registers can tell.
+    pub fn link_in_registers(&self) -> Option<[usize; 2]> {
+        None
+    }
+
+    /// The frame pointer of a caller with a frame of that size, if `slot` holds the address at which it goes on.
+    ///
+    /// # Safety
+    /// The slot and the word below it must be on the stack.
+    pub unsafe fn frame_of_caller(slot: usize, frame_size: usize) -> usize {
+        slot + size_of::<usize>() + frame_size
+    }
+
     pub fn thread(&self) -> usize {
         self.get(REG_R15)
     }

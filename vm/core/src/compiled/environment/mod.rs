@@ -41,7 +41,7 @@ pub struct Compilation<'t> {
     mirrors: RefCell<FxHashMap<ObjectId, ClassRef>>,
     /// The body that each method had when the compiler first asked, and its profile once that is asked for too.
     bodies: RefCell<FxHashMap<MethodId, (BodyRef, Option<InstructionProfiles>)>>,
-    /// Empty unless there are probes.
+    /// Without probes, only those that were not inlined.
     pub calls: RefCell<Vec<CallReport>>,
 }
 
@@ -332,12 +332,14 @@ impl Environment for Compilation<'_> {
         self.running(|_| Some(code::find(method_of(method).compiled_entry()?)?.size as u32))
     }
 
-    fn call_counter(&self, site: Site) -> Option<CallCounter> {
-        vm().probes?.counter(self.body_at(site), site.bci as u16)
+    fn call_counter(&self, site: Site, receiver: Option<ClassId>) -> Option<CallCounter> {
+        let (probes, body) = (vm().probes?, self.body_at(site));
+        // The table changes when classes are unloaded.
+        self.running(|_| probes.counter(body, site.bci as u16, receiver.map(class_of)))
     }
 
     fn note_call(&self, site: Site, CallDecision { binding, target, refusal }: CallDecision) {
-        if vm().probes.is_some() {
+        if vm().probes.is_some() || refusal.is_some() {
             let (caller, bci, target) = (self.body_at(site), site.bci as u16, target.map(method_of));
             self.calls.borrow_mut().push(CallReport { caller, bci, binding, target, refusal });
         }
