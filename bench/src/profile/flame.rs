@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use peaberry_formats::time::{Activity, Tier, TimeProfile};
+use peaberry_formats::time::{Activity, Frame, Tier, TimeProfile};
 
 use crate::report::{Flame, FlameBox};
 
@@ -13,35 +13,35 @@ const MOST_BOXES: usize = 40_000;
 struct Builder<'a> {
     flame: Flame,
     names: HashMap<&'a str, u32>,
-    boxes: HashMap<(u32, u32, &'static str), u32>,
+    boxes: HashMap<(u32, u32), u32>,
 }
 
 impl<'a> Builder<'a> {
-    fn child(&mut self, parent: u32, name: &'a str, kind: &'static str) -> u32 {
+    /// Adds time to the box with that parent and name.
+    fn add(&mut self, parent: u32, name: &'a str, kind: &'static str, ms: f64) -> u32 {
         let Flame { names, boxes } = &mut self.flame;
         let name = *self.names.entry(name).or_insert_with(|| (names.push(name.into()), names.len() as u32 - 1).1);
-        let add = || (boxes.push(FlameBox(parent, name, kind, 0.0)), boxes.len() as u32 - 1).1;
-        *self.boxes.entry((parent, name, kind)).or_insert_with(add)
+        let new = || (boxes.push(FlameBox(parent, name, Default::default())), boxes.len() as u32 - 1).1;
+        let nth = *self.boxes.entry((parent, name)).or_insert_with(new);
+        *boxes[nth as usize].2.entry(kind).or_default() += ms;
+        nth
     }
 }
 
-pub fn of(profile: &TimeProfile) -> Flame {
-    let mut builder = Builder::default();
-    let (root, mut boxes) = (builder.child(0, "all", "all"), Vec::new());
-    for &(parent, frame) in &profile.nodes {
-        let frame = &profile.frames[frame as usize];
-        let kind = match (frame.tier, frame.inlined) {
-            (Tier::Optimised, false) => "optimised",
-            (Tier::Optimised, true) => "optimised, inlined",
-            (Tier::Quick, false) => "quick",
-            (Tier::Quick, true) => "quick, inlined",
-            (Tier::Interpreted, _) => "interpreted",
-            (Tier::Native, _) => "native",
-        };
-        let parent = parent.map_or(root, |parent| boxes[parent as usize]);
-        boxes.push(builder.child(parent, &profile.methods[frame.method as usize].name, kind));
+fn kind(frame: &Frame) -> &'static str {
+    match (frame.tier, frame.inlined) {
+        (Tier::Optimised, false) => "optimised",
+        (Tier::Optimised, true) => "optimised, inlined",
+        (Tier::Quick, false) => "quick",
+        (Tier::Quick, true) => "quick, inlined",
+        (Tier::Interpreted, _) => "interpreted",
+        (Tier::Native, _) => "native",
     }
-    let own = |activity| match activity {
+}
+
+/// The name and kind of the box that stands below the innermost frame.
+fn own_box(activity: Activity) -> Option<(&'static str, &'static str)> {
+    match activity {
         Activity::Bytecode | Activity::Linkage => None,
         Activity::Dispatch => Some(("[dispatch stub]", "VM")),
         Activity::Counting => Some(("[counting]", "VM")),
@@ -49,30 +49,36 @@ pub fn of(profile: &TimeProfile) -> Flame {
         Activity::Collector => Some(("[pause]", "collector")),
         Activity::Native => Some(("[C code]", "native")),
         Activity::Unknown => Some(("[unknown]", "all")),
-    };
-    let sampled = profile
-        .leaves
-        .iter()
-        .map(|leaf| (leaf.node.map_or(root, |it| boxes[it as usize]), own(leaf.activity), leaf.ms));
-    let threads =
-        [(("[compiler]", "compiler"), profile.compiler_ms), (("[collector]", "collector"), profile.collector_ms)];
-    for (parent, own, ms) in sampled.chain(threads.map(|(own, ms)| (root, Some(own), ms))) {
-        let nth = own.map_or(parent, |(name, kind)| builder.child(parent, name, kind));
-        builder.flame.boxes[nth as usize].3 += ms;
     }
-    let Flame { names, mut boxes } = builder.flame;
-    for nth in (1..boxes.len()).rev() {
-        let FlameBox(parent, .., ms) = boxes[nth];
-        boxes[parent as usize].3 += ms;
+}
+
+pub fn of(profile: &TimeProfile) -> Flame {
+    let (mut builder, mut times, mut boxes) = (Builder::default(), vec![0.0; profile.nodes.len()], Vec::new());
+    profile.leaves.iter().for_each(|leaf| leaf.node.into_iter().for_each(|node| times[node as usize] += leaf.ms));
+    for (node, &(parent, _)) in profile.nodes.iter().enumerate().rev() {
+        parent.into_iter().for_each(|parent| times[parent as usize] += times[node]);
     }
-    let mut widths = Vec::from_iter(boxes.iter().map(|it| it.3));
+    let whole = profile.leaves.iter().map(|leaf| leaf.ms).sum::<f64>() + profile.compiler_ms + profile.collector_ms;
+    let root = builder.add(0, "all", "all", whole);
+    for (&(parent, frame), ms) in profile.nodes.iter().zip(times) {
+        let (parent, frame) = (parent.map_or(root, |parent| boxes[parent as usize]), &profile.frames[frame as usize]);
+        boxes.push(builder.add(parent, &profile.methods[frame.method as usize].name, kind(frame), ms));
+    }
+    for (leaf, (name, kind)) in profile.leaves.iter().filter_map(|leaf| Some((leaf, own_box(leaf.activity)?))) {
+        builder.add(leaf.node.map_or(root, |node| boxes[node as usize]), name, kind, leaf.ms);
+    }
+    builder.add(root, "[compiler]", "compiler", profile.compiler_ms);
+    builder.add(root, "[collector]", "collector", profile.collector_ms);
+    let (Flame { names, boxes }, width) = (builder.flame, |it: &FlameBox| it.2.values().sum::<f64>());
+    let mut widths = Vec::from_iter(boxes.iter().map(width));
     widths.sort_by(|a, b| b.total_cmp(a));
     let (least, mut kept, mut numbers) = (widths.get(MOST_BOXES).copied().unwrap_or(0.0), Vec::new(), Vec::new());
-    for FlameBox(parent, name, kind, ms) in boxes {
-        numbers.push(kept.len() as u32);
-        if ms > least || kept.is_empty() {
-            kept.push(FlameBox(numbers[parent as usize], name, kind, (ms * 1e3).round() / 1e3));
-        }
+    for mut it in boxes {
+        let parent = numbers.get(it.0 as usize).copied().unwrap_or(Some(root));
+        let parent = parent.filter(|_| width(&it) > least || kept.is_empty());
+        numbers.push(parent.map(|_| kept.len() as u32));
+        it.2.values_mut().for_each(|ms| *ms = (*ms * 1e3).round() / 1e3);
+        kept.extend(parent.map(|parent| FlameBox(parent, it.1, it.2)));
     }
     Flame { names, boxes: kept }
 }

@@ -7,6 +7,7 @@ mod html;
 mod terminal;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -257,9 +258,9 @@ pub struct Flame {
     pub boxes: Vec<FlameBox>,
 }
 
-/// The index of its parent, that of its name, its kind, and its milliseconds with those of its children.
-#[derive(Clone, Copy, Serialize)]
-pub struct FlameBox(pub u32, pub u32, pub &'static str, pub f64);
+/// The index of its parent, that of its name, and for each kind of frame the milliseconds with those of its children.
+#[derive(Serialize)]
+pub struct FlameBox(pub u32, pub u32, pub BTreeMap<&'static str, f64>);
 
 #[derive(Serialize)]
 pub struct Lane {

@@ -158,7 +158,8 @@ const FLAME_COLOURS = {
 
 /** Callers are above their callees. Only the boxes that are wide enough to see are drawn. */
 function drawFlame({ names, boxes }) {
-  const nodes = boxes.map(([parent, name, kind, ms]) => ({ parent, name: names[name], kind, ms, children: [] }));
+  const nodes = boxes.map(([parent, name, kinds]) =>
+    ({ parent, name: names[name], kinds, ms: Object.values(kinds).reduce((a, b) => a + b), children: [] }));
   nodes.forEach((node, index) => (node.parent = index ? nodes[node.parent] : null)?.children.push(node));
   const [root, rowHeight] = [nodes[0], 18];
   let focus = root;
@@ -172,8 +173,12 @@ function drawFlame({ names, boxes }) {
     const matches = node => wanted && node.name.toLowerCase().includes(wanted);
     const drawn = [];
     const add = (node, depth, left, width) => {
-      const style = `top:${depth * rowHeight}px;left:${left}%;width:${width}%;background:${FLAME_COLOURS[node.kind]}`;
-      const title = `${node.name}\n${node.kind}: ${node.ms.toFixed(1)} ms, ${share(node.ms)}`;
+      // A method has a stripe for each way in which it ran.
+      const kinds = Object.entries(node.kinds).sort((a, b) => b[1] - a[1]);
+      let end = 0;
+      const stripes = kinds.map(([kind, ms]) => `${FLAME_COLOURS[kind]} ${end}% ${(end += (100 * ms) / (node.ms || 1))}%`);
+      const style = `top:${depth * rowHeight}px;left:${left}%;width:${width}%;background:linear-gradient(90deg,${stripes})`;
+      const title = [node.name, ...kinds.map(([kind, ms]) => `${kind}: ${ms.toFixed(1)} ms, ${share(ms)}`)].join("\n");
       const zoom = () => ((focus = node), draw());
       const short = width > 1.5 ? node.name.split(".").slice(-2).join(".") : "";
       drawn.push([depth, html("div", { style, title, class: matches(node) ? "match" : null, onclick: zoom }, short)]);
@@ -198,7 +203,7 @@ function drawFlame({ names, boxes }) {
     status.textContent = wanted ? `${share(matched)} matches` : "Click a box to zoom in, and one above it to zoom out.";
   }
   draw();
-  const kinds = Object.keys(FLAME_COLOURS).filter(kind => kind !== "all" && nodes.some(node => node.kind === kind));
+  const kinds = Object.keys(FLAME_COLOURS).filter(kind => kind !== "all" && nodes.some(node => kind in node.kinds));
   const key = kind => html("span", {}, html("i", { style: `color:${FLAME_COLOURS[kind]};border-top-width:9px` }), kind);
   return html("div", {}, html("div", { class: "controls" }, search, html("div", { class: "legend" }, kinds.map(key)), status),
     html("div", { class: "flames" }, area));

@@ -78,7 +78,7 @@ pub fn obtain(saved: Option<&Path>, program: &[OsString]) -> Result<(Profile, Op
     if let Some(path) = saved {
         return Ok((parse(&java::read_saved(path)?, path)?, None));
     }
-    let observation = java::observe("DispatchProfile", &[], program)?;
+    let observation = java::observe("DispatchProfile", &[java::option("SampleInterval", "500")], program)?;
     let profile = parse(&observation.bytes, "the program's profile".as_ref())?;
     if observation.verdict().is_err() && profile.sites.iter().all(|site| site.jdk) {
         return Err(observation.failure());

@@ -512,8 +512,9 @@ pub enum Op {
     CountIteration,
     /// `[]` Adds one to the thread's counter at this offset.
     Count(u32),
-    /// `[counters, class]` The same for the counter that a call site has for the class.
-    CountReceiver,
+    /// `[counters, class, expected?]` The same for the counter that a call site has for the class. That of the expected
+    /// class is at this offset.
+    CountReceiver(u32),
     /// `[]` Holds the frame state for checks that are moved out of the next loop. Never in a finished graph.
     LoopEntry,
     /// `[]` Holds the frame state for the poll of the loop that it starts. Never in a finished graph.

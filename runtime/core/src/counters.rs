@@ -54,6 +54,22 @@ impl Counter {
         USED.fetch_update(Relaxed, Relaxed, |used| (used < Self::DISCARDED.0).then_some(used + 2)).ok().map(Self)
     }
 
+    /// What a probe of the interpreter keeps: a counter, and the [id](crate::Class::id) of its class or else zero.
+    pub fn with_class(self, id: u32) -> u64 {
+        u64::from(self.0 + 1) << 32 | u64::from(id)
+    }
+
+    /// The inverse. `None` for zero.
+    #[inline]
+    pub fn of_probe(word: u64) -> Option<(Self, u32)> {
+        Some((Self(((word >> 32) as u32).checked_sub(1)?), word as u32))
+    }
+
+    /// Counters are numbered from 0.
+    pub fn number(self) -> usize {
+        self.0 as usize / 2
+    }
+
     /// Where compiled code counts, in bytes from the start of a thread's copies.
     pub fn compiled_offset(self) -> u32 {
         (self.0 + 1) * size_of::<AtomicU64>() as u32
@@ -65,7 +81,7 @@ impl Counter {
     }
 }
 
-/// A site's counter for each class: an open hash table, at most half full, that is read without a lock. An entry is a
+/// A site's counter for each class: an open hash table, at most a quarter full, that is read without a lock. An entry is a
 /// counter above a class's address, or zero.
 #[repr(transparent)]
 pub struct ReceiverCounters(AtomicU64);
@@ -81,7 +97,7 @@ impl ReceiverCounters {
     /// Stands for the class where a call has no receiver that matters.
     pub const NO_CLASS: u32 = 1;
     /// As many classes as the mask has room for.
-    pub const MOST: usize = 1 << (u64::BITS - MASK_SHIFT - 1);
+    pub const MOST: usize = 1 << (u64::BITS - MASK_SHIFT - 2);
 
     #[inline]
     fn table(&self) -> &'static [AtomicU64] {
@@ -112,9 +128,9 @@ impl ReceiverCounters {
 
     /// `held` is how many it has. That is less than [`Self::MOST`], and one thread at a time changes it.
     pub fn insert(&self, class: u32, counter: Counter, held: usize) {
-        if (held + 1) * 2 > self.table().len() {
+        if (held + 1) * 4 > self.table().len() {
             let larger =
-                Box::leak((0..(held + 1).next_power_of_two() * 2).map(|_| AtomicU64::new(0)).collect::<Box<_>>());
+                Box::leak((0..(held + 1).next_power_of_two() * 4).map(|_| AtomicU64::new(0)).collect::<Box<_>>());
             Self::fill(larger, self.words());
             self.0.store(larger.as_ptr().expose_provenance() as u64 | (larger.len() as u64 - 1) << MASK_SHIFT, Release);
         }

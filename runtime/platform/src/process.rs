@@ -17,6 +17,30 @@ pub fn is_runnable(os_id: u32) -> bool {
     status.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
 }
 
+/// Asks that the calling thread, which works in short bursts, be run as soon as its timers are due.
+pub fn wake_punctually() {
+    /// `struct sched_attr`
+    #[repr(C)]
+    #[derive(Default)]
+    struct Attributes {
+        size: u32,
+        policy: u32,
+        flags: u64,
+        priorities: [u32; 2],
+        slice_nanoseconds: u64,
+        deadline_and_period: [u64; 2],
+    }
+    let (mut attributes, size) = (Attributes::default(), size_of::<Attributes>());
+    // SAFETY: the calls touch only the structure. From Linux 6.12 on, a thread with a shorter slice preempts others.
+    unsafe {
+        libc::prctl(libc::PR_SET_TIMERSLACK, 1000);
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0) == 0 && attributes.policy == 0 {
+            attributes.slice_nanoseconds = 100_000;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+        }
+    }
+}
+
 /// The ids of the process's threads.
 pub fn threads() -> impl Iterator<Item = u32> {
     let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();

@@ -1,5 +1,10 @@
 //! `-XX:DispatchProfile`. Times are milliseconds since the VM started.
 
+use std::io::{self, Write};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Condvar, Mutex};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Format, words};
@@ -16,13 +21,55 @@ pub struct Profile {
     /// The processor time that samples have found in Java threads. Absent if there was no sampling.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampled_ms: Option<f64>,
-    pub sites: Vec<Site>,
     pub compiler_events: Vec<CompilerEvent>,
+    /// Last, for [`Self::write_with`].
+    pub sites: Vec<Site>,
 }
 
 impl Format for Profile {
     const NAME: &str = "peaberry-dispatch-profile";
     const VERSION: u32 = 1;
+}
+
+impl Profile {
+    /// Writes one that has no sites with those that `part` gives for each number below `parts`. A program is waiting
+    /// to end, and a large one has 30 MB of sites, so several threads take turns.
+    pub fn write_with(
+        &self,
+        out: &mut (dyn Write + Send),
+        (parts, threads): (usize, usize),
+        part: impl Fn(usize, &mut dyn FnMut(Site)) + Sync,
+    ) -> io::Result<()> {
+        const END: &[u8] = b"]}\n";
+        let mut rest = Vec::new();
+        crate::write(&mut rest, self)?;
+        out.write_all(&rest[..rest.len() - END.len()])?;
+        // Whose turn it is, how many commas to leave out, and how writing has gone.
+        let (state, turned, next) = (Mutex::new((0, 1, Ok(()), out)), Condvar::new(), AtomicUsize::new(0));
+        let work = || {
+            let mut json = Vec::new();
+            for nth in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&nth| nth < parts) {
+                json.clear();
+                part(nth, &mut |site| {
+                    json.push(b',');
+                    serde_json::to_writer(&mut json, &site).expect("a site has only strings and numbers");
+                });
+                let waited = state.lock().and_then(|state| turned.wait_while(state, |state| state.0 != nth));
+                let (turn, commas, outcome, out) = &mut *waited.expect("no writer panics");
+                if outcome.is_ok() && !json.is_empty() {
+                    *outcome = out.write_all(&json[std::mem::take(commas)..]);
+                }
+                *turn += 1;
+                turned.notify_all();
+            }
+        };
+        std::thread::scope(|scope| {
+            (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
+            work();
+        });
+        let (.., outcome, out) = state.into_inner().expect("no writer panics");
+        outcome.and_then(|()| out.write_all(END))
+    }
 }
 
 /// One invoke instruction of a class file.

@@ -204,8 +204,7 @@ impl Watch {
 }
 
 fn tick(nth: usize, channel: &Channel, plan: &Plan) {
-    // SAFETY: the call only makes this thread's timers exact.
-    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1000) };
+    process::wake_punctually();
     let (mut listed, mut watches, mut next) = (Vec::new(), FxHashMap::<u32, Watch>::default(), Instant::now());
     for now in (0..).take_while(|_| channel.depth.load(Acquire) != 0) {
         vm().threads.try_list(&mut listed);

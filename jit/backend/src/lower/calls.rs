@@ -1,6 +1,6 @@
 //! The prologue, calls of Java methods, and calls into the VM.
 
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
@@ -375,14 +375,4 @@ impl Lowering<'_> {
 
 fn argument_offset(nth: usize) -> i32 {
     abi::THREAD_ARGS + nth as i32 * 8
-}
-
-/// Adds one to the thread's counter at the sum of the offsets. A virtual thread's may be elsewhere after any safepoint.
-pub fn count(cursor: &mut FuncCursor, offset: Option<clif::Value>, fixed: i32) {
-    let thread = cursor.ins().get_pinned_reg(I64);
-    let counters = cursor.ins().load(I64, TRUSTED, thread, abi::THREAD_COUNTERS);
-    let address = offset.map_or(counters, |offset| cursor.ins().iadd(counters, offset));
-    let before = cursor.ins().load(I64, TRUSTED, address, fixed);
-    let after = cursor.ins().iadd_imm_u(before, 1);
-    cursor.ins().store(TRUSTED, after, address, fixed);
 }

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod calls;
 mod control;
+mod counts;
 mod frame;
 mod guards;
 mod lanes;
@@ -26,7 +27,7 @@ use peaberry_runtime::abi;
 pub use records::{Label, Records, TRAP_CODES, UNREACHABLE, position};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::calls::count;
+pub(crate) use self::counts::count;
 pub(crate) use self::objects::supertype_entry;
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
@@ -218,10 +219,7 @@ impl Lowering<'_> {
             Op::Guard(condition, _) => self.guard(id, condition, next),
             Op::CountIteration => self.count_iteration(id),
             Op::Count(offset) => count(&mut self.cursor, None, offset as i32),
-            Op::CountReceiver => {
-                let inputs: [_; 2] = self.inputs(node);
-                self.leaf(Helper::CountReceiver, &inputs);
-            }
+            Op::CountReceiver(offset) => self.count_receiver(offset, node),
             Op::CheckAssumptions => self.check_assumptions(id),
             op => unreachable!("{op:?} does not belong in the body of a block"),
         }

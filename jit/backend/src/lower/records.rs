@@ -96,7 +96,7 @@ impl Lowering<'_> {
     pub(super) fn label_node(&mut self, id: Value) {
         let role = match self.graph[id].op {
             Op::Parameter(_) | Op::Return => Role::Linkage,
-            Op::Count(_) | Op::CountReceiver => Role::Counting,
+            Op::Count(_) | Op::CountReceiver(_) => Role::Counting,
             _ => Role::Body,
         };
         let place = Place { position: position(self.graph[id].position), role };

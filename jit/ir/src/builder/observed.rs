@@ -9,21 +9,35 @@ use crate::*;
 impl Builder<'_> {
     /// Counts the call that the current instruction makes, if the VM wants that.
     pub(super) fn count_call(&mut self) {
-        let Some(mut counter) = self.env.call_counter(self.site(), None) else { return };
-        let mut class = None;
-        if let CallCounter::ByClass { in_place_of_class: None, .. } = counter {
-            let receiver = self.top.popped.last().copied().flatten().expect("a call that selects has a receiver");
-            let known = self.asm.class_of(receiver);
-            let own = self.asm.as_class(known).and_then(|known| self.env.call_counter(self.site(), Some(known)));
-            (counter, class) = (own.unwrap_or(counter), Some(known));
-        }
-        match counter {
-            CallCounter::At(offset) => self.effect(Op::Count(offset), Type::Void, &[]),
-            CallCounter::ByClass { counters, in_place_of_class } => {
-                let class = class.unwrap_or_else(|| self.asm.int(in_place_of_class.unwrap_or_default() as i32));
-                let counters = self.asm.integer(Type::Long, counters as i64);
-                self.effect(Op::CountReceiver, Type::Void, &[counters, class])
+        let (counters, in_place_of_class) = match self.env.call_counter(self.site(), None) {
+            None => return,
+            Some(CallCounter::At(offset)) => {
+                self.effect(Op::Count(offset), Type::Void, &[]);
+                return;
             }
+            Some(CallCounter::ByClass { counters, in_place_of_class }) => (counters, in_place_of_class),
+        };
+        let (class, expected) = match in_place_of_class {
+            Some(number) => (self.asm.int(number as i32), None),
+            None => {
+                let receiver = self.top.popped.last().copied().flatten().expect("a call that selects has a receiver");
+                let class = self.asm.class_of(receiver);
+                let likeliest =
+                    || self.env.type_profile(self.site()).classes.iter().max_by_key(|seen| seen.1).map(|seen| seen.0);
+                (class, self.asm.as_class(class).or_else(likeliest))
+            }
+        };
+        let counters = self.asm.integer(Type::Long, counters as i64);
+        match expected
+            .and_then(|expected| Some((self.asm.class(expected), self.env.call_counter(self.site(), Some(expected))?)))
+        {
+            Some((expected, CallCounter::At(offset))) if expected == class => {
+                self.effect(Op::Count(offset), Type::Void, &[])
+            }
+            Some((expected, CallCounter::At(offset))) => {
+                self.effect(Op::CountReceiver(offset), Type::Void, &[counters, class, expected])
+            }
+            _ => self.effect(Op::CountReceiver(0), Type::Void, &[counters, class]),
         };
     }
 

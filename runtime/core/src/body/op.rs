@@ -85,7 +85,7 @@ pub enum Op {
     /// All that `Object`'s constructor does: it registers the object in `b` if that has a finalizer.
     Construct,
     /// Lets the VM look at the frame before the bytecode whose index is `a`. If `c` is set, that is a call whose
-    /// arguments start at `b`. The second word is the observer's. See [`super::Observed`].
+    /// arguments start at `b`. The second word is zero or a [counter](crate::counters::Counter::with_class). See [`super::Observed`].
     Observe,
     UnresolvedInvoke,
     /// Any other instruction of one or two words that has not run yet, or that is too rare for an op of its own.
@@ -194,3 +194,8 @@ pub(super) const fn pair(low: i32, high: i32) -> u64 {
 }
 
 const _: () = assert!(cfg!(target_endian = "little") && size_of::<Word>() == 8);
+
+impl Op {
+    /// The `c` of an [`Op::Observe`] before a call that has a receiver.
+    pub const OBSERVES_RECEIVER: u16 = 2;
+}

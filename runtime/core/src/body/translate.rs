@@ -498,7 +498,12 @@ impl Translator<'_> {
         let (first, end) = (self.out.slot(slots), self.out.stack.len());
         self.out.settle_range(first..end);
         if self.observed.calls {
-            self.out.emit(Op::Observe, self.out.bci, self.out.own_register(first), 1);
+            self.out.emit(
+                Op::Observe,
+                self.out.bci,
+                self.out.own_register(first),
+                if kind.has_receiver() { Op::OBSERVES_RECEIVER } else { 1 },
+            );
             self.out.data(0);
         }
         if self.probe == Probe::Call(self.out.bci) {

@@ -9,6 +9,7 @@ use peaberry_classfile::BasicType;
 use peaberry_layout::ELEMENTS_OFFSET;
 use peaberry_runtime::body::{LinkedCall, Op, Word};
 use peaberry_runtime::call_site::{CallSite, Origin, Tier, TypeCheckSite};
+use peaberry_runtime::counters::Counter;
 use peaberry_runtime::handle::Slot;
 use peaberry_runtime::object::Narrow;
 use peaberry_runtime::{Class, Field, Method, MethodRef, Mutator, Obj, Root, Thrown, Throws};
@@ -505,6 +506,14 @@ unsafe fn run_as<const IS_DEBUGGED: bool>(
                     next!(2)
                 }
                 Op::Observe => {
+                    if let Some((counter, class)) = Counter::of_probe((*pc.add(1)).data().load(Relaxed))
+                        && (word.c() != Op::OBSERVES_RECEIVER.into()
+                            || r.object(thread, word.b()).is_some_and(|it| class == 0 || it.class().id == class))
+                        && let Some(copies) = thread.counters.get()
+                    {
+                        copies.count(counter, Tier::Interpreter);
+                        next!(2)
+                    }
                     attempt!(stopped!(vm().probes.map_or(Ok(()), |probes| probes.reached(
                         thread,
                         frame.frame(),

@@ -17,7 +17,7 @@ pub(crate) mod trace;
 
 use std::sync::Once;
 
-use peaberry_classfile::InvokeKind;
+use peaberry_classfile::{InvokeKind, Mutf8};
 use peaberry_formats::profile::{CompilerEvent, CompilerEventKind, Invoke, State};
 use peaberry_runtime::body::{Observed, Word};
 use peaberry_runtime::call_site::{CacheState, CallSite, Origin};
@@ -149,7 +149,19 @@ fn now() -> f64 {
 
 /// `pkg.Class.name`
 pub(crate) fn name_of(method: &Method) -> String {
-    format!("{}.{}", method.holder(), method.name())
+    match method.holder() {
+        class if class.is_hidden => format!("{class}.{}", method.name()),
+        class => qualified(class.name, method.name()),
+    }
+}
+
+/// The same for a class's name in internal form. A profile makes so many that `format!` would be slow.
+fn qualified(class: &Mutf8, name: &Mutf8) -> String {
+    let mut bytes = Vec::with_capacity(class.len() + 1 + name.len());
+    bytes.extend(class.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }));
+    bytes.push(b'.');
+    bytes.extend(name.as_bytes());
+    String::from_utf8(bytes).unwrap_or_else(|other| Mutf8::new(other.as_bytes()).to_string())
 }
 
 fn is_of_jdk(class: ClassRef) -> bool {

@@ -43,7 +43,7 @@ impl Output {
     }
 
     /// Writes the last of the file.
-    pub fn close(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    pub fn close(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) {
         self.with_file(|file| file.take().map_or(Ok(()), |mut file| write(&mut file).and_then(|()| file.flush())));
     }
 

@@ -5,18 +5,19 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
-use peaberry_classfile::{Constant, Instruction, InvokeKind, decode, descriptor, instructions};
+use peaberry_classfile::{Constant, Instruction, InvokeKind, decode, instructions};
 use peaberry_formats::profile::*;
 use peaberry_runtime::body::Word;
 use peaberry_runtime::call_site::{CallSite, Origin, Tier};
 use peaberry_runtime::class::{Declaration, PoolRef};
+use peaberry_runtime::counters::Counter;
 use peaberry_runtime::{BodyRef, ClassRef, Method, Mutator, Obj, Throws};
 use peaberry_vm::{linking, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::output::Output;
 use super::tally::{History, Row, Tally};
-use super::{command, invoke_of, is_of_jdk, name_of, now, source_file, state_of};
+use super::{command, invoke_of, is_of_jdk, name_of, now, qualified, source_file, state_of};
 
 static FILE: Output = Output::new();
 static RECORDS: LazyLock<Mutex<Records>> = LazyLock::new(Mutex::default);
@@ -98,7 +99,7 @@ pub fn tally(body: BodyRef, bci: u16) -> Option<&'static Tally> {
     Some(&calls.sites[position].0)
 }
 
-/// The probe keeps its tally in its second word, from the time that the call has linked.
+/// From the call's first count on, the probe keeps that counter, and the interpreter comes here only with other classes.
 #[inline]
 pub(super) fn count_interpreted(
     thread: &mut Mutator,
@@ -106,16 +107,18 @@ pub(super) fn count_interpreted(
     registers: *const u64,
     probe: &[Word; 2],
 ) -> Throws<()> {
-    // SAFETY: only `link` writes the word, and tallies are never freed.
-    let known = unsafe { (probe[1].data().load(Acquire) as *const Tally).as_ref() };
-    let tally = known.map_or_else(|| link(thread, body, probe), Ok)?;
-    let mut class = None;
+    let known = Counter::of_probe(probe[1].data().load(Acquire)).and_then(|(counter, _)| Tally::owning(counter));
+    let (tally, mut class) = (known.map_or_else(|| link(thread, body, probe), Ok)?, None);
     if !matches!(tally.kind, InvokeKind::Static | InvokeKind::Dynamic) {
         // SAFETY: `b` is the register of the call's first argument, which is its receiver.
         let Some(receiver) = (unsafe { Obj::from_bits(thread, *registers.add(probe[0].b())) }) else { return Ok(()) };
         class = tally.records_receivers().then(|| receiver.class());
     }
-    thread.counters.get().into_iter().for_each(|copies| copies.count(tally.counter(class), Tier::Interpreter));
+    let counter = tally.counter(class);
+    thread.counters.get().into_iter().for_each(|copies| copies.count(counter, Tier::Interpreter));
+    if known.is_none() {
+        probe[1].data().store(counter.with_class(class.map_or(0, |class| class.id)), Release);
+    }
     Ok(())
 }
 
@@ -135,7 +138,6 @@ fn link(thread: &mut Mutator, body: BodyRef, probe: &[Word; 2]) -> Throws<&'stat
         })?;
     }
     tally.bind(body);
-    probe[1].data().store(std::ptr::from_ref(tally) as u64, Release);
     Ok(tally)
 }
 
@@ -210,10 +212,14 @@ pub(super) fn write(sampled_ms: f64) {
             itable_lookup: if options.scan_itables { "scan" } else { "hash" }.into(),
             duration_ms: now(),
             sampled_ms: Some((sampled_ms * 1e3).round() / 1e3),
-            sites: methods.iter().flat_map(|(_, versions)| versions).flat_map(|calls| calls.report()).collect(),
+            sites: Vec::new(),
             compiler_events,
         };
-        peaberry_formats::write(out, &profile)
+        let calls: Vec<_> = methods.iter().flat_map(|(_, versions)| versions).collect();
+        let parts: Vec<_> = calls.chunks(128).collect();
+        profile.write_with(out, (parts.len(), vm().processors().min(8)), |nth, add| {
+            parts[nth].iter().flat_map(|calls| calls.report()).for_each(add)
+        })
     });
 }
 
@@ -228,7 +234,7 @@ impl Calls {
         let site = |(bci, instruction)| {
             let Instruction::Invoke(kind, index) = instruction else { return None };
             let callee = match pool.get(index)? {
-                Constant::Method(member) => format!("{}.{}", descriptor::external_name(member.class_name), member.name),
+                Constant::Method(member) => qualified(member.class_name, member.name),
                 Constant::InvokeDynamic { name, .. } => name.to_string(),
                 _ => return None,
             };

@@ -18,6 +18,10 @@ use super::{error_of, name_of, now};
 /// Those that have counted a class that can be unloaded.
 static TRANSIENT: Mutex<Vec<&Tally>> = Mutex::new(Vec::new());
 
+/// By the number of a counter, in blocks that are made when they are needed.
+static OWNERS: [OnceLock<Box<[OnceLock<&Tally>]>>; 1 << 11] = [const { OnceLock::new() }; 1 << 11];
+const BLOCK: usize = 1 << 10;
+
 #[repr(C)]
 pub struct Tally {
     /// First, because compiled code passes its address for the tally's.
@@ -70,6 +74,11 @@ impl Tally {
         Self { counters: Default::default(), binding: OnceLock::new(), kind, bci, history: Mutex::default() }
     }
 
+    #[inline]
+    pub fn owning(counter: Counter) -> Option<&'static Self> {
+        OWNERS[counter.number() / BLOCK].get()?[counter.number() % BLOCK].get().copied()
+    }
+
     /// Constructors and `super` calls have a receiver too, but its class is of no consequence.
     #[inline]
     pub fn records_receivers(&self) -> bool {
@@ -114,6 +123,8 @@ impl Tally {
         let after_calls = if is_early { history.calls() } else { 0 };
         let counter = Counter::allocate();
         if let Some(counter) = counter {
+            let block = OWNERS[counter.number() / BLOCK].get_or_init(|| (0..BLOCK).map(|_| OnceLock::new()).collect());
+            block[counter.number() % BLOCK].get_or_init(|| self);
             let receiver = class.map(|class| describe(class, target(class)));
             history.rows.reserve_exact(usize::from(is_early));
             history.rows.push(Row { counter, ms: now(), after_calls, receiver });

@@ -140,7 +140,11 @@ impl Tree {
         let leaf = *self.leaves.entry((node, activity)).or_insert_with(new_leaf);
         leaves[leaf].samples += 1;
         leaves[leaf].ms += ms;
-        let new_thread = || append(threads, ThreadTime { name: process::thread_name(sample.os_id), ms: 0.0 }) as usize;
+        // The main thread keeps the process's name.
+        let name = || {
+            Some(process::thread_name(sample.os_id)).filter(|name| *name != process::thread_name(std::process::id()))
+        };
+        let new_thread = || append(threads, ThreadTime { name: name().unwrap_or("main".into()), ms: 0.0 }) as usize;
         let thread = *self.threads.entry(sample.os_id).or_insert_with(new_thread);
         threads[thread].ms += ms;
     }

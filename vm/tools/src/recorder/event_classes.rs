@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use peaberry_classfile::{BasicType, ClassFile, NewMember, access, edit_members, opcode};
-use peaberry_runtime::class::{FieldOf, Reference};
+use peaberry_runtime::class::{FieldOf, Reference, State};
 use peaberry_runtime::events::{Listener, Loading, Purpose, Transformed};
 use peaberry_runtime::{ClassRef, Handle, Mutator, Obj, Throws};
 use peaberry_vm::known::{KnownClass, KnownMethod};
 use peaberry_vm::value::Value;
-use peaberry_vm::{call, exception, objects, redefinition, vm};
+use peaberry_vm::{call, exception, linking, objects, redefinition, vm};
 
 use super::constants::class_key;
 
@@ -142,8 +142,12 @@ fn configuration_field(class: ClassRef) -> Option<FieldOf<Reference>> {
     class.fields.iter().find(is_it)?.of_type()
 }
 
-pub fn configuration<'s>(thread: &'s Mutator, class: ClassRef) -> Option<Obj<'s>> {
-    configuration_field(class)?.get(class.mirror(thread))
+/// The class library counts on this to initialise the class, and so to register it.
+pub fn configuration<'s>(thread: &mut Mutator<'s>, class: ClassRef) -> Throws<Option<Handle<'s>>> {
+    if class.state() < State::BeingInitialised {
+        linking::initialise(thread, class)?;
+    }
+    Ok(configuration_field(class).and_then(|field| field.handle(thread, class.mirror(thread))))
 }
 
 pub fn set_configuration(thread: &Mutator, class: ClassRef, configuration: Option<Obj>) -> bool {
@@ -151,12 +155,17 @@ pub fn set_configuration(thread: &Mutator, class: ClassRef, configuration: Optio
     configuration_field(class).map(|field| field.set(class.mirror(thread), configuration)).is_some()
 }
 
-/// A `List` of those that are not abstract.
+/// A `List` of those that are in use, and not abstract.
 pub fn all<'s>(thread: &mut Mutator<'s>) -> Throws<Handle<'s>> {
     let (mut unvisited, mut mirrors) = (Vec::from_iter(BASE.loaded()), Vec::new());
     while let Some(class) = unvisited.pop() {
         unvisited.extend(class.subtypes.lock().iter());
-        mirrors.extend(class.mirror.handle(thread).filter(|_| !class.is(access::ABSTRACT)));
+        mirrors.extend(
+            class
+                .mirror
+                .handle(thread)
+                .filter(|_| !class.is(access::ABSTRACT) && class.state() >= State::BeingInitialised),
+        );
     }
     let list = ARRAY_LIST.construct(thread, "()V", &[])?;
     mirrors.into_iter().try_for_each(|mirror| ADD.call::<bool>(thread, &[list.into(), mirror.into()]).map(drop))?;

@@ -120,8 +120,8 @@ with_either_receiver! {
     "retransformClasses" => |thread: &mut Mutator, classes: Handle| event_classes::retransform(thread, classes),
     "isInstrumented" => |_: &Mutator, class: ClassRef| event_classes::is_instrumented(class),
     "isExcluded(Ljava/lang/Class;" => |_: &Mutator, _: Obj| false,
-    "getConfiguration" => |thread: &'s Mutator, class: ClassRef| event_classes::configuration(thread, class),
-    "getHandler" => |thread: &'s Mutator, class: ClassRef| event_classes::configuration(thread, class),
+    "getConfiguration" => |thread: &mut Mutator<'s>, class: ClassRef| event_classes::configuration(thread, class),
+    "getHandler" => |thread: &mut Mutator<'s>, class: ClassRef| event_classes::configuration(thread, class),
     "setConfiguration" => |thread: &Mutator, class: ClassRef, it: Option<Obj>| event_classes::set_configuration(thread, class, it),
     "setHandler" => |thread: &Mutator, class: ClassRef, it: Option<Obj>| event_classes::set_configuration(thread, class, it),
 
