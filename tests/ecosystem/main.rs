@@ -21,7 +21,9 @@ macro_rules! programs {
 }
 
 programs! {
+    async_profiler: "AsyncProfiles",
     block_hound: "BlockingCalls",
+    mission_control: "MissionControl",
     spring_boot: "SpringBoot",
     netty: "NettyEcho",
     kotlin_compiler: "KotlinCompiler",

@@ -8,3 +8,4 @@ mod java_home;
 mod launcher;
 mod options;
 mod platform;
+mod recorder;

@@ -199,7 +199,7 @@ fn the_jdks_tools_attach() {
         (tool("jstack", &["-l", &id]), "Found 1 deadlock"),
         (tool("jmap", &["-histo", &id]), "ReentrantLock$NonfairSync"),
         (tool("jcmd", &[&id, "VM.system_properties"]), "java.vm.name=Peaberry"),
-        (tool("jcmd", &[&id, "JFR.start"]), "no diagnostic command JFR.start"),
+        (tool("jcmd", &[&id, "VM.log"]), "no diagnostic command VM.log"),
         (tool("jcmd", &[&id, "Thread.print", "-x"]), "Unknown argument '-x'"),
         (tool("jcmd", &[&id, "GC.heap_dump", "my heap"]), "Unknown argument 'heap'"),
         (tool("jcmd", &[&id, "GC.heap_dump", "\"my heap\""]), "Heap dump file created"),

@@ -60,7 +60,8 @@ impl Settings {
         let scans = profile.itable_lookup == "scan";
         profile.sites.iter_mut().for_each(|site| site.cost_ns = Some(cost::estimate(site, scans).round()));
         let rank = |site: &Site| {
-            let measured = site.measured.map_or(0, |measured| (measured.ms * 1e3) as u64);
+            // By the low end of its error bar, so that a stray sample ranks nothing.
+            let measured = site.measured.map_or(0, |measured| ((measured.ms - view::error(measured)) * 1e3) as u64);
             (!site.jdk || self.jdk, measured, site.cost_ns.unwrap_or(0.0) as u64, site.calls)
         };
         profile.sites.sort_by_key(|site| std::cmp::Reverse(rank(site)));

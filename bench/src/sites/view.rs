@@ -119,7 +119,7 @@ fn census<'a>(sites: impl Iterator<Item = &'a Site>) -> Table {
 }
 
 /// Two standard deviations of a count of samples, in milliseconds.
-fn error(measured: Measured) -> f64 {
+pub(super) fn error(measured: Measured) -> f64 {
     2.0 * measured.ms / (measured.samples.max(1) as f64).sqrt()
 }
 

@@ -4,6 +4,7 @@ mod commands;
 mod pages;
 mod policies;
 mod profile;
+mod time;
 
 use std::fs;
 use std::path::PathBuf;

@@ -99,6 +99,34 @@ fn names_stay_text() {
 }
 
 #[test]
+fn the_flame_graph_zooms_and_highlights() {
+    let desk = Desk::with("examples/Shares");
+    desk.lab("profile --html page.html -- Shares").successful();
+    let seen = desk.browse(
+        r#"const box = name => all(".flame div").find(box => box.title.startsWith(`${name}\n`));
+        const seen = [parseFloat(box("Shares.half").style.width) < 60, box("Shares.half").title.includes("inlined")];
+        box("Shares.half").click();
+        seen.push(box("Shares.half").style.width, box("Shares.third") ?? "gone");
+        Object.assign(all("input[type=search]")[0], { value: "step" }).dispatchEvent(new Event("input"));
+        return [...seen, all(".flame .match").map(box => box.textContent)];"#,
+    );
+    assert_eq!(seen, json!([true, true, "100%", "gone", ["Shares.step"]]));
+}
+
+#[test]
+fn names_in_a_time_profile_stay_text() {
+    const NAME: &str = "</script><img src=x onerror=alert(2)>\"'&amp";
+    let desk = Desk::with("examples/Shapes");
+    let sample = fs::read_to_string(repository().join("vm/formats/samples/time-profile-1.json")).unwrap();
+    let escaped = json!(NAME).to_string();
+    fs::write(desk.path("time.json"), sample.replace("\"Shares.step\"", &escaped).replace("\"main\"", &escaped))
+        .unwrap();
+    says(&desk.lab("profile --html page.html time.json").successful(), &[NAME]);
+    let seen = desk.browse(r#"return [all("main :is(script, img)").length, last("main").innerText]"#);
+    assert!(seen[0] == 0 && seen[1].as_str().unwrap().contains(NAME), "{seen}");
+}
+
+#[test]
 fn dispatch_and_compare_draw_curves() {
     const CURVES: &str = r#"return all("figure").map(figure => [figure.firstChild.textContent,
         [...figure.querySelectorAll("path")].filter(path => path.getTotalLength() > 0).length])"#;

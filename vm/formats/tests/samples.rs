@@ -2,10 +2,12 @@
 
 use peaberry_formats::explanation::{Explanation, Origin};
 use peaberry_formats::profile::{Profile, State};
+use peaberry_formats::time::{Tier, TimeProfile};
 use peaberry_formats::trace::{self, Event};
 use peaberry_formats::{Fault, read};
 
 const PROFILE: &str = include_str!("../samples/dispatch-profile-1.json");
+const TIME: &str = include_str!("../samples/time-profile-1.json");
 const TRACE: &str = include_str!("../samples/trace-1.jsonl");
 const EXPLANATION: &str = include_str!("../samples/explanation-1.json");
 
@@ -21,6 +23,10 @@ fn version_1() {
 
     let class = &read::<Explanation>(EXPLANATION.as_bytes()).unwrap().classes[0];
     assert_eq!(class.itables[0].slots[0].origin, Origin::ErrorStub);
+
+    let time = read::<TimeProfile>(TIME.as_bytes()).unwrap();
+    let frame = &time.frames[time.nodes[time.leaves[0].node.unwrap() as usize].1 as usize];
+    assert_eq!((&*time.methods[frame.method as usize].name, frame.tier), ("Shares.step", Tier::Optimised));
 
     let (header, events) = trace::read(TRACE.as_bytes()).unwrap();
     assert_eq!(header.methods, ["Shapes.fits"]);

@@ -27,7 +27,8 @@ pub(super) static AGENT_PROPERTIES: KnownMethod = VM_SUPPORT.method("serializeAg
 pub struct Command {
     pub name: &'static str,
     pub description: &'static str,
-    /// Whether JMX offers it. One that writes a file or opens a port is only for the process's owner.
+    /// Whether JMX offers it. One that writes a file or opens a port is only for the process's owner, and the flight
+    /// recorder has a bean of its own.
     pub is_remote: bool,
     /// See [`Arguments::parse`]. Where HotSpot's options only ask for more detail, threads or dead objects, they do nothing.
     syntax: &'static str,
@@ -52,7 +53,7 @@ pub const COMMANDS: &[Command] = commands! {
         vm().heap.collect(thread, Cause::Requested);
         Ok(String::new())
     };
-    "JFR.check" Arguments::UNPARSED, "Lists the flight recordings.", true, |thread, it| recording(thread, "Check", it);
+    "JFR.check" Arguments::UNPARSED, "Lists the flight recordings.", false, |thread, it| recording(thread, "Check", it);
     "JFR.configure" recordings::SETTINGS, "Sets up the flight recorder.", false, |thread, arguments| {
         threads::adopt_service(thread, super::attach::NAME)?;
         recordings::configure(thread, arguments, true)
@@ -60,7 +61,7 @@ pub const COMMANDS: &[Command] = commands! {
     "JFR.dump" Arguments::UNPARSED, "Writes a flight recording to a file.", false, |thread, it| recording(thread, "Dump", it);
     "JFR.start" Arguments::UNPARSED, "Starts a flight recording.", false, |thread, it| recording(thread, "Start", it);
     "JFR.stop" Arguments::UNPARSED, "Stops a flight recording.", false, |thread, it| recording(thread, "Stop", it);
-    "JFR.view" Arguments::UNPARSED, "Shows a table of what has been recorded.", true, |thread, it| recording(thread, "View", it);
+    "JFR.view" Arguments::UNPARSED, "Shows a table of what has been recorded.", false, |thread, it| recording(thread, "View", it);
     "JVMTI.agent_load" "<library> <options>", "Loads a native or Java agent.", false, |thread, arguments| {
         match (valid(thread, arguments.operand(0, "library path"))?, arguments.operand(1, "").unwrap_or_default()) {
             (jar, "") if jar.ends_with(".jar") => load_agent(thread, "instrument", false, jar),

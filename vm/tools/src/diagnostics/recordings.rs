@@ -34,7 +34,8 @@ pub(crate) fn start(thread: &mut Mutator) -> Result<(), String> {
         ];
         let rename =
             |option: &str| names.iter().find_map(|(old, new)| Some(format!("{new}\"{}\"", option.strip_prefix(old)?)));
-        let is_inert = |option: &&str| option.starts_with("old-object-queue-size=") || *option == "retransform=true";
+        let is_inert =
+            |option: &&str| option.starts_with("old-object-queue-size=") || option.starts_with("retransform=");
         let words = options.split(',').filter(|it| !is_inert(it)).map(|option| rename(option).unwrap_or(option.into()));
         let arguments = Arguments::parse(&Vec::from_iter(words).join(" "), SETTINGS);
         let arguments = arguments.map_err(|why| format!("-XX:FlightRecorderOptions: {why}"))?;

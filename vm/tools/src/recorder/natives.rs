@@ -83,6 +83,7 @@ with_either_receiver! {
     "setGlobalBufferSize" => |_: &Mutator, _: i64| (),
     "setThreadBufferSize" => |_: &Mutator, _: i64| (),
     "setSampleThreads" => |_: &Mutator, _: bool| (),
+    "setForceInstrumentation" => |_: &Mutator, _: bool| (),
     "setRepositoryLocation" => |_: &Mutator, _: Option<Obj>| (),
     // These are for `jdk.OldObjectSample` and `jdk.DeprecatedInvocation`, which every configuration of the JDK's enables.
     "setCutoff" => |_: &Mutator, _: i64, _: i64| true,
@@ -167,7 +168,10 @@ fn create(thread: &mut Mutator, simulates_failure: bool) -> Throws<bool> {
 }
 
 fn begin(thread: &mut Mutator) -> Throws<()> {
-    degraded::declare(thread)?;
+    // A security manager may let the program record but not declare events.
+    if let Err(thrown) = degraded::declare(thread) {
+        warn(&format!("peaberry.CallSiteDegraded is not recorded: {}", exception::caught(thread, thrown)));
+    }
     output::begin(thread, writers::notify);
     writers::forget_strings(thread)
 }
