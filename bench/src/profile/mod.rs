@@ -32,9 +32,9 @@ pub struct Settings {
     /// For how long
     #[arg(long, default_value_t = 10, requires = "pid", value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
-    /// The time between samples
-    #[arg(long, value_name = "MICROSECONDS", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(50..=1_000_000))]
-    interval: u32,
+    /// The time between samples. By default it grows from 1000 to 10000 as the run goes on
+    #[arg(long, value_name = "MICROSECONDS", value_parser = clap::value_parser!(u32).range(50..=1_000_000))]
+    interval: Option<u32>,
     /// How many rows of each table to print
     #[arg(long, value_name = "N", default_value_t = 15)]
     top: usize,
@@ -62,11 +62,12 @@ impl Settings {
         }
         if let Some(process) = self.pid {
             let _spinner = progress::spinner("sampling");
-            let answer = attach::execute(process, &format!("VM.profile -interval={} {}", self.interval, self.seconds))?;
+            let interval = self.interval.map(|interval| format!("-interval={interval} ")).unwrap_or_default();
+            let answer = attach::execute(process, &format!("VM.profile {interval}{}", self.seconds))?;
             profiles.push(parse(answer.as_bytes(), "the answer")?);
         } else if profiles.is_empty() {
-            let interval = java::option("SampleInterval", self.interval.to_string());
-            let observed = observation.insert(java::observe("TimeProfile", &[interval], &self.program)?);
+            let interval = self.interval.map(|interval| java::option("SampleInterval", interval.to_string()));
+            let observed = observation.insert(java::observe("TimeProfile", interval.as_slice(), &self.program)?);
             let profile = parse(&observed.bytes, "the program's profile")?;
             if observed.verdict().is_err() && profile.methods.iter().all(|method| method.jdk) {
                 return Err(observed.failure());

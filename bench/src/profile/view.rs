@@ -32,7 +32,7 @@ pub fn report(profile: &TimeProfile, sources: &Sources, top: usize, medium: Medi
     };
     let unwalked = samples(|leaf| leaf.activity == Activity::Unknown).saturating_add(profile.lost);
     report.text(format!(
-        "JDK {}. {} of processor time in {}. {}, one every {}{}.",
+        "JDK {}. {} of processor time in {}. {}, at least {} apart{}.",
         profile.jdk,
         duration(view.totals.whole() * 1e6),
         duration(profile.duration_ms * 1e6),

@@ -29,11 +29,22 @@ const CHANNELS: usize = 8;
 /// A thread that has been idle is looked at less and less often, down to once in so many ticks.
 const LONGEST_REST: u32 = 32;
 
+/// Unless a plan has an interval, this is its first. It grows by as much after each [`TICKS_PER_STEP`], up to ten times
+/// that: a short run needs every sample, and a long one should not pay for more than it needs.
+pub const FIRST_INTERVAL: Duration = Duration::from_millis(1);
+const TICKS_PER_STEP: u32 = 400;
+
 pub struct Plan {
-    pub interval: Duration,
+    pub interval: Option<Duration>,
     pub depth: usize,
     /// Whether threads are interrupted in C code too, whose system calls may then fail with `EINTR`.
     pub follows_native: bool,
+}
+
+impl Plan {
+    fn interval(&self, tick: u32) -> Duration {
+        self.interval.unwrap_or(FIRST_INTERVAL * (1 + tick / TICKS_PER_STEP).min(10))
+    }
 }
 
 pub struct Sample {
@@ -197,7 +208,7 @@ impl Watch {
         self.next_look = now + self.rest;
         // A thread that is waiting for a processor has not taken its last sample yet.
         let weight = used.saturating_sub(self.sampled);
-        (has_worked && weight >= plan.interval / 4 && (is_running || process::is_runnable(os_id))).then_some(())?;
+        (has_worked && weight >= plan.interval(now) / 4 && (is_running || process::is_runnable(os_id))).then_some(())?;
         self.sampled = used;
         Some(weight)
     }
@@ -223,7 +234,8 @@ fn tick(nth: usize, channel: &Channel, plan: &Plan) {
         }
         // An even beat could fall in step with the program's.
         let jitter = f64::from(now.wrapping_mul(0x9E37_79B9)) / f64::from(u32::MAX);
-        next = (next + plan.interval.mul_f64(0.75 + jitter / 2.0)).max(Instant::now() + plan.interval / 2);
+        let interval = plan.interval(now);
+        next = (next + interval.mul_f64(0.75 + jitter / 2.0)).max(Instant::now() + interval / 2);
         std::thread::park_timeout(next.saturating_duration_since(Instant::now()));
         channel.drain();
     }

@@ -422,9 +422,9 @@ options! {
     "TimeProfile=<file>", "Samples where the time goes, and writes that at exit. `%p` is the process id.",
         |p, a| p.options.time_profile = Some(a.file()?),
         keeps { time_profile: Option<PathBuf> = None };
-    "SampleInterval=<microseconds>", "The time between the samples of those two profiles. The default is 1000.",
-        |p, a| p.options.sample_interval = Duration::from_micros(a.number(50..=1_000_000, "from 50 to 1000000")?),
-        keeps { sample_interval: Duration = Duration::from_millis(1) };
+    "SampleInterval=<microseconds>", "The time between the samples of those two profiles. By default it grows from 1000 to 10000 as a run goes on.",
+        |p, a| p.options.sample_interval = Some(Duration::from_micros(a.number(50..=1_000_000, "from 50 to 1000000")?)),
+        keeps { sample_interval: Option<Duration> = None };
     "TraceFile=<file>", "Logs the methods of `TraceMethods`, or else every compilation, as lines of JSON.",
         |p, a| p.options.trace_file = Some(a.file()?),
         keeps { trace_file: Option<PathBuf> = None };

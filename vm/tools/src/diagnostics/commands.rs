@@ -167,8 +167,9 @@ fn profile(thread: &mut Mutator, arguments: &Arguments) -> Throws<String> {
         let seconds = arguments.operand(0, "seconds")?;
         let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let time = time.ok_or_else(|| format!("Invalid value '{seconds}' of seconds in diagnostic command."))?;
-        let interval = arguments.get("-interval")?.map_or(vm().options.sample_interval, Duration::from_micros);
-        Ok((time, Profiler::start(interval.clamp(Duration::from_micros(50), Duration::from_secs(1)))?))
+        let interval =
+            arguments.get("-interval")?.map(|micros: u64| Duration::from_micros(micros.clamp(50, 1_000_000)));
+        Ok((time, Profiler::start(interval.or(vm().options.sample_interval))?))
     };
     let (time, profiler) = valid(thread, start())?;
     let mut json = Vec::new();

@@ -68,7 +68,7 @@ fn milliseconds(time: Duration) -> f64 {
 }
 
 impl Profiler {
-    pub fn start(interval: Duration) -> Result<Self, String> {
+    pub fn start(interval: Option<Duration>) -> Result<Self, String> {
         static LISTENING: Once = Once::new();
         LISTENING.call_once(|| events::listen(&Deoptimisations));
         let tree = Arc::new(Mutex::new(Tree::default()));
@@ -76,7 +76,7 @@ impl Profiler {
         let (started, before) = (Instant::now(), processor_times());
         let sampler = Sampler::start(plan, move |sample| filled.lock().add(sample))?;
         RUNNING.lock().push(Arc::downgrade(&tree));
-        Ok(Self { sampler, tree, interval, started, before })
+        Ok(Self { sampler, tree, interval: interval.unwrap_or(crate::sampler::FIRST_INTERVAL), started, before })
     }
 
     pub fn finish(self) -> TimeProfile {

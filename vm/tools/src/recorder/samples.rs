@@ -48,7 +48,7 @@ fn restart(nth: usize, of: &'static Type, period: Duration) {
     }
     *sampler = None;
     let (interval, is_of_processor) = (period.clamp(Duration::from_micros(100), Duration::from_secs(3600)), nth == 1);
-    let plan = Plan { interval, depth: STACK_DEPTH.load(Relaxed), follows_native: is_of_processor };
+    let plan = Plan { interval: Some(interval), depth: STACK_DEPTH.load(Relaxed), follows_native: is_of_processor };
     if !period.is_zero() {
         let started = Sampler::start(plan, move |sample| record(of, sample, is_of_processor));
         *sampler = started
