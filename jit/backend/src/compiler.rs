@@ -1,33 +1,50 @@
 //! Drives Cranelift over one method, and joins the lowering's records to the addresses that come out.
 
-use cranelift_codegen::binemit::Reloc;
+use serde::{Deserialize, Serialize};
+
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget, RegClass};
-use peaberry_ir::{Graph, Op, Refusal};
+use peaberry_ir::{ClassId, Graph, MethodId, ObjectId, Op, Refusal};
 use peaberry_runtime::code::{CodeMap, Place, Places, ReturnSite, Role, SavedRegister, Scope};
 
 use crate::lower::{Label, Lowered, TRAP_CODES, lower, position};
-use crate::{Action, Helper, Linker, Names, Target, Trap, Traps};
+use crate::{Action, Helper, Linker, Names, Relocation, Symbol, Target, Trap, Traps, arch};
 
 /// With the values' slots, leaves the VM half of the room below the stack limit.
 const MAX_FRAME_SIZE: u32 = 32 << 10;
 
-/// Eight bytes of the code that are to hold the address of a helper, or of its stub.
-#[derive(Clone, Copy, Debug)]
-pub struct Relocation {
-    pub offset: u32,
-    pub helper: Helper,
-}
-
-/// A compiled method. It runs at any address that is a multiple of 64, once relocated.
+/// A compiled method. It runs at any address that is a multiple of 64, once it is linked.
+#[derive(Serialize, Deserialize)]
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub map: CodeMap,
     pub traps: Traps,
     pub names: Names,
+}
+
+impl MachineCode {
+    /// Puts the value of each symbol in its place, in the code and in all that describes it.
+    pub fn link(&mut self, mut value_of: impl FnMut(Symbol) -> u64) {
+        for relocation in &self.relocations {
+            relocation.apply(&mut self.bytes, value_of(relocation.symbol));
+        }
+        for (nth, symbol) in std::mem::take(&mut self.traps.symbols) {
+            self.traps.constants[usize::from(nth)] = value_of(symbol);
+        }
+        for scope in &mut self.map.scopes {
+            scope.method = value_of(Symbol::Method(MethodId(scope.method))) as u32;
+        }
+        for object in &mut self.traps.objects {
+            object.class.0 = value_of(Symbol::Class(object.class)) as u32;
+        }
+        let Names { classes, methods, objects } = &mut self.names;
+        *classes = classes.iter().map(|&class| ClassId(value_of(Symbol::Class(class)) as u32)).collect();
+        *methods = methods.iter().map(|&method| MethodId(value_of(Symbol::Method(method)) as u32)).collect();
+        *objects = objects.iter().map(|&object| ObjectId(value_of(Symbol::Object(object)))).collect();
+    }
 }
 
 /// Compiles one method after another, reusing its memory.
@@ -47,23 +64,26 @@ impl Compiler {
         let lowered = lower(graph, linker, self.target.memory, &mut context.func)?;
         context.compile(isa, control).map_err(|error| Refusal(format!("Cranelift failed: {:?}", error.inner)))?;
         let code = context.compiled_code().expect("it has just been compiled");
+        let mut bytes = code.code_buffer().to_vec();
         let relocations = code.buffer.relocs().iter().map(|relocation| {
-            let helper = match &relocation.target {
+            let symbol = match &relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-                    Helper::ALL.get(context.func.params.user_named_funcs()[*name].index as usize).copied()
+                    lowered.symbols.get(context.func.params.user_named_funcs()[*name].index as usize).copied()
                 }
-                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => Helper::for_library_call(*call),
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
+                    Helper::for_library_call(*call).map(Symbol::Helper)
+                }
                 _ => None,
             };
-            let helper = helper.filter(|_| relocation.kind == Reloc::Abs8 && relocation.addend == 0);
+            let form = arch::make_absolute(&mut bytes, relocation.offset as usize, relocation.kind, relocation.addend);
             let unknown = || Refusal(format!("Cranelift asked for the relocation {relocation:?}"));
-            Ok(Relocation { offset: relocation.offset, helper: helper.ok_or_else(unknown)? })
+            let (symbol, form) = symbol.zip(form).ok_or_else(unknown)?;
+            Ok(Relocation { offset: relocation.offset, symbol, form })
         });
-        let relocations = relocations.collect::<Result<_, _>>()?;
+        let relocations: Vec<_> = relocations.collect::<Result<_, _>>()?;
         let (map, traps) = describe(graph, code, lowered)?;
-        let mut bytes = code.code_buffer().to_vec();
         traps.traps.iter().for_each(|trap| self.target.tune_trap(&mut bytes[trap.offset as usize..]));
-        Ok(MachineCode { bytes, relocations, map, names: Names::of(graph, &traps), traps })
+        Ok(MachineCode { bytes, names: Names::of(graph, &traps, &relocations), relocations, map, traps })
     }
 
     /// Cranelift's IR for the method that was compiled last.

@@ -25,7 +25,7 @@ pub enum Convention {
 
 macro_rules! helpers {
     ($($(#[$doc:meta])* $name:ident: $convention:ident($($parameter:ident),*) $(-> $result:ident)?;)*) => {
-        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, serde::Serialize, serde::Deserialize)]
         pub enum Helper {
             $($(#[$doc])* $name,)*
         }

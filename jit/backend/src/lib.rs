@@ -13,12 +13,14 @@ mod loops;
 mod lower;
 mod names;
 mod stubs;
+mod symbols;
 mod traps;
 
 pub use arch::Target;
-pub use compiler::{Compiler, MachineCode, Relocation};
+pub use compiler::{Compiler, MachineCode};
 pub use helper::{Convention, Helper};
 pub use linker::{CALL_COST, Dispatch, LONG_LOOP, Linker, Supertype, Table};
 pub use names::Names;
 pub use stubs::Stubs;
+pub use symbols::{Form, Relocation, Symbol};
 pub use traps::{Action, FrameRecord, ObjectRecord, Source, Trap, Traps};

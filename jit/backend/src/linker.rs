@@ -34,6 +34,7 @@ pub struct Dispatch {
     pub megamorphic: Option<Table>,
 }
 
+/// Keys and addresses, but for that of the last method, are [`Symbol::Narrow`](crate::Symbol::Narrow) in the code.
 pub trait Linker {
     /// How many arguments a method takes, counting the receiver.
     fn arity(&self, method: MethodId) -> usize;

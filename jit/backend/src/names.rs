@@ -2,10 +2,11 @@
 
 use peaberry_ir::{Assumption, Callee, ClassId, Constant, Graph, MethodId, ObjectId, Op};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
-use crate::{Source, Traps};
+use crate::{Relocation, Symbol, Traps};
 
-#[derive(Default, Debug)]
+#[derive(Default, Debug, Serialize, Deserialize)]
 pub struct Names {
     pub classes: FxHashSet<ClassId>,
     pub methods: FxHashSet<MethodId>,
@@ -14,7 +15,7 @@ pub struct Names {
 
 impl Names {
     /// Only what is left in the finished graph counts, not all that the optimiser looked at.
-    pub(crate) fn of(graph: &Graph, traps: &Traps) -> Names {
+    pub(crate) fn of(graph: &Graph, traps: &Traps, relocations: &[Relocation]) -> Names {
         let mut names = Names::default();
         names.methods.extend(graph.scopes.iter().map(|scope| scope.method));
         for block in graph.order.iter().map(|&block| &graph[block]) {
@@ -33,10 +34,14 @@ impl Names {
             }
         }
         names.classes.extend(traps.objects.iter().map(|object| object.class));
-        names.objects.extend(traps.all_sources().filter_map(|source| match source {
-            Source::Root(nth) => Some(ObjectId(traps.constants[usize::from(nth)])),
-            _ => None,
-        }));
+        for symbol in relocations.iter().map(|it| it.symbol).chain(traps.symbols.iter().map(|it| it.1)) {
+            match symbol {
+                Symbol::Class(class) => _ = names.classes.insert(class),
+                Symbol::Method(method) => _ = names.methods.insert(method),
+                Symbol::Object(object) => _ = names.objects.insert(object),
+                _ => {}
+            }
+        }
         names
     }
 

@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use peaberry_ir::{BasicType, ClassId, Fault, Reason};
 use peaberry_runtime::code::Position;
+use serde::{Deserialize, Serialize};
 
 /// Where to find a value.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Source {
     /// Dead, zero or null.
     Zero,
@@ -27,7 +28,7 @@ pub enum Source {
     Virtual(u16),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Action {
     /// Raise an exception from these operands and unwind out of the frame.
     Throw(Fault, [Source; 2]),
@@ -35,7 +36,7 @@ pub enum Action {
     Deoptimise { reason: Reason, frame: u32, exception: Source },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trap {
     /// Of the trapping instruction, from the start of the code.
     pub offset: u32,
@@ -45,7 +46,7 @@ pub struct Trap {
 }
 
 /// An interpreter frame to be made.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FrameRecord {
     pub position: Position,
     /// A range of [`Traps::sources`]: the locals, then the operand stack.
@@ -57,7 +58,7 @@ pub struct FrameRecord {
 }
 
 /// An object whose allocation was removed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ObjectRecord {
     pub identity: u16,
     /// Unless this is null it is the object, and nothing is to be made.
@@ -69,13 +70,15 @@ pub struct ObjectRecord {
     pub locks: u32,
 }
 
-#[derive(Default, Debug)]
+#[derive(Default, Debug, Serialize, Deserialize)]
 pub struct Traps {
     /// In order of offset.
     pub traps: Vec<Trap>,
     pub frames: Vec<FrameRecord>,
     pub sources: Vec<Source>,
     pub constants: Vec<u64>,
+    /// The constants that linking has yet to fill in.
+    pub symbols: Vec<(u16, crate::Symbol)>,
     pub objects: Vec<ObjectRecord>,
     /// The operand of each instruction that enters or exits a monitor, for thread dumps.
     pub monitors: Vec<(Position, Source)>,
@@ -98,20 +101,6 @@ impl Traps {
 
     pub fn objects(&self, frame: &FrameRecord) -> &[ObjectRecord] {
         &self.objects[frame.objects.start as usize..frame.objects.end as usize]
-    }
-
-    pub(crate) fn all_sources(&self) -> impl Iterator<Item = Source> {
-        let fields = self.objects.iter().flat_map(|object| &object.fields).map(|field| field.2);
-        let operands = self.traps.iter().flat_map(|trap| match trap.action {
-            Action::Throw(_, operands) => operands,
-            Action::Deoptimise { exception, .. } => [exception, Source::Zero],
-        });
-        self.sources
-            .iter()
-            .copied()
-            .chain(fields)
-            .chain(self.objects.iter().map(|object| object.original))
-            .chain(operands)
     }
 
     pub(crate) fn shrink_to_fit(&mut self) {

@@ -3,24 +3,24 @@
 //! No question loads a class or runs Java code. Other threads go on meanwhile, so two answers about a profile or a
 //! resolution may differ; ids stay valid until the compilation ends.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{BasicType, Constant, Fault, Reason, Routine, VectorApi};
+use crate::{BasicType, Constant, Fault, Reason, Routine, Type, VectorApi};
 
-/// The address of a class.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+/// A class. The compiler only compares ids, so the VM may number them as it likes, here and below.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClassId(pub u32);
 
-/// The address of a method.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct MethodId(pub u32);
 
-/// The address of a root that holds an object. One object may have several.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+/// A root that holds an object. One object may have several.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectId(pub u64);
 
 /// An instruction of a method.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Site {
     pub method: MethodId,
     pub bci: u32,
@@ -35,7 +35,6 @@ pub struct ClassInfo<'a> {
     pub is_abstract: bool,
     /// Declared final. Not read for arrays.
     pub is_final: bool,
-    pub is_initialised: bool,
     /// Defined by the bootstrap loader.
     pub is_boot: bool,
     /// Overrides `finalize`, so that `Object`'s constructor has to register an instance.
@@ -133,7 +132,7 @@ pub struct TypeProfile {
 }
 
 /// A fact that may stop being true. The code that rests on it is then invalidated.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Assumption {
     /// Every instance of `class` selects `target` for `resolved`.
     UniqueTarget { class: ClassId, resolved: MethodId, target: MethodId },
@@ -169,7 +168,7 @@ pub struct Probed {
     pub has_deoptimised: bool,
 }
 
-/// Code that calls `function(argument, the receiver's class or 0)` while the `int` at `armed` is not zero. The function is
+/// Three addresses. Code calls `function(argument, the receiver's class or 0)` while the `int` at `armed` is not zero. The function is
 /// no safepoint, and gives 1 when the method is to be compiled again.
 #[derive(Clone, Copy, Debug)]
 pub struct Probe {
@@ -216,7 +215,7 @@ pub enum Binding {
 }
 
 /// Classes that the compiler knows by name.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum KnownClass {
     Object,
     Cloneable,
@@ -225,7 +224,7 @@ pub enum KnownClass {
 }
 
 /// Fields that intrinsics read.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum KnownField {
     /// `MethodHandle.form`
     HandleForm,
@@ -247,6 +246,7 @@ pub enum KnownField {
 
 pub trait Environment {
     fn class(&self, class: ClassId) -> ClassInfo<'_>;
+    fn is_initialised(&self, class: ClassId) -> bool;
     fn known_class(&self, class: KnownClass) -> ClassId;
     /// Whether `class` is, extends or implements `of`.
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;
@@ -299,6 +299,10 @@ pub trait Environment {
     fn sole_implementer(&self, _interface: ClassId) -> Option<ClassId> {
         None
     }
+    /// The context of an instruction within a call.
+    fn within(&self, call: Context, site: Site) -> Context {
+        call.then(site)
+    }
     fn probed(&self, _call: Context) -> Option<Probed> {
         None
     }
@@ -341,6 +345,14 @@ pub trait Environment {
     fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool;
     /// The present value at a byte offset inside an object or array, widened as a load would.
     fn read(&self, object: ObjectId, offset: u32, kind: BasicType) -> Constant;
+    /// The same for a final or a stable field, if code is to have the value in place of the load.
+    fn fold(&self, object: ObjectId, offset: u32, kind: BasicType, is_final: bool) -> Option<Constant> {
+        Some(self.read(object, offset, kind)).filter(|&value| is_final || value != Constant::zero(Type::of(kind)))
+    }
+    /// The method of a `ResolvedMethodName`.
+    fn resolved_target(&self, _name: ObjectId) -> Option<MethodId> {
+        None
+    }
 }
 
 /// The layout of an array, in the width that the graph has for offsets.

@@ -4,6 +4,7 @@
 //! earlier in control flow. So whatever reads memory or divides must stay where it is.
 
 use peaberry_classfile::BasicType;
+use serde::{Deserialize, Serialize};
 
 use crate::{ClassId, Lanes, MethodId, ObjectId, Payload};
 
@@ -47,13 +48,15 @@ pub enum Constant {
     Object(ObjectId),
     Class(ClassId),
     Method(MethodId),
+    /// One that the VM has given out.
+    Address(u64),
 }
 
 impl Constant {
     pub fn ty(self) -> Type {
         match self {
             Constant::Int(_) | Constant::Class(_) | Constant::Method(_) => Type::Int,
-            Constant::Long(_) => Type::Long,
+            Constant::Long(_) | Constant::Address(_) => Type::Long,
             Constant::Float(_) => Type::Float,
             Constant::Double(_) => Type::Double,
             Constant::Null | Constant::Object(_) => Type::Reference,
@@ -289,7 +292,7 @@ pub enum Fence {
 }
 
 /// Arguments follow the target's descriptor, one input each, after the receiver, which is not null.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Callee {
     Direct(MethodId),
     /// Through an inline cache, for this resolved method.
@@ -329,7 +332,7 @@ pub enum Writes {
 pub const ROUTINE_DECLINED: i64 = i64::MAX;
 
 /// An exception that the VM raises. Its message is made from the node's position and its two inputs.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Fault {
     /// Inputs unused.
     NullPointer,
@@ -358,7 +361,7 @@ impl Fault {
 
 /// Why compiled code gave up. The VM records it against the node's position (see
 /// [`Environment::has_deoptimised`](crate::Environment::has_deoptimised)) and discards the code.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Reason {
     /// A branch or switch case that had never been taken.

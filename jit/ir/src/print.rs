@@ -38,6 +38,7 @@ impl<'a> Listing<'a> {
             Op::Constant(Constant::Long(n)) => format!("{n}L"),
             Op::Constant(Constant::Float(bits)) => format!("{:?}f", f32::from_bits(bits)),
             Op::Constant(Constant::Double(bits)) => format!("{:?}", f64::from_bits(bits)),
+            Op::Constant(Constant::Address(n)) => format!("{n}L"),
             Op::Constant(Constant::Null) => "null".into(),
             Op::Constant(Constant::Object(object)) => format!("<{}>", self.class(self.env.class_of(object))),
             Op::Constant(Constant::Class(class)) => self.class(class),

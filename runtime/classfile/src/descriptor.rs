@@ -4,10 +4,12 @@
 
 use std::fmt::{self, Display, Write};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Mutf8;
 
 /// The type of a field, array element or result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum BasicType {
     Boolean,

@@ -32,6 +32,10 @@ pub fn set_cache_capacity(classes: usize) {
     CAPACITY.store(classes, Relaxed);
 }
 
+pub fn cache_capacity() -> usize {
+    CAPACITY.load(Relaxed)
+}
+
 fn join(low: u32, high: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }

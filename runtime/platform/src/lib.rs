@@ -11,9 +11,11 @@ pub mod copy;
 pub mod counter_file;
 pub mod executable;
 pub mod float;
+pub mod folders;
 pub mod memory;
 pub mod parker;
 pub mod process;
+pub mod record_file;
 
 pub mod signals;
 pub mod thunk;

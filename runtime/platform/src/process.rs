@@ -124,3 +124,36 @@ pub fn keeping_errno<R>(body: impl FnOnce() -> R) -> R {
         result
     }
 }
+
+/// The hash that the linker has made of the executable or library that has this code.
+pub fn build_id() -> Option<Vec<u8>> {
+    const BUILD_ID: u32 = 3;
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: glibc describes a loaded object, and passes on the pointer from below.
+        let (object, found) = unsafe { (&*object, &mut *found.cast::<Option<Vec<u8>>>()) };
+        // SAFETY: so many headers are there.
+        let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        let segments = |kind| {
+            let start = |header: &libc::Elf64_Phdr| (object.dlpi_addr + header.p_vaddr) as usize;
+            headers.iter().filter(move |it| it.p_type == kind).map(move |it| start(it)..start(it) + it.p_memsz as usize)
+        };
+        let is_own = segments(libc::PT_LOAD).any(|segment| segment.contains(&(visit as *const () as usize)));
+        for segment in segments(libc::PT_NOTE).filter(|_| is_own) {
+            // SAFETY: notes are mapped.
+            let mut notes = unsafe { std::slice::from_raw_parts(segment.start as *const u8, segment.len()) };
+            while let ([name, content, kind, ..], _) = notes.as_chunks() {
+                let [name, content, kind] = [name, content, kind].map(|&word| u32::from_ne_bytes(word));
+                let rest = notes.get(12 + name.next_multiple_of(4) as usize..).unwrap_or_default();
+                if kind == BUILD_ID && notes[12..].starts_with(b"GNU\0") {
+                    *found = rest.get(..content as usize).map(Vec::from);
+                }
+                notes = rest.get(content.next_multiple_of(4) as usize..).unwrap_or_default();
+            }
+        }
+        is_own.into()
+    }
+    let mut found = None::<Vec<u8>>;
+    // SAFETY: `visit` expects that type.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    found
+}

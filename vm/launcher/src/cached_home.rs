@@ -4,11 +4,12 @@
 
 use std::fs::DirBuilder;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use peaberry_jdk::Jdk;
+use peaberry_platform::folders::{self, trusted};
 
 use crate::java_home;
 
@@ -19,10 +20,8 @@ pub fn find(jdk: &Jdk) -> Result<PathBuf, String> {
         return Ok(jdk.home.clone());
     }
     let advice = format!("set XDG_CACHE_HOME, or see {}", java_home::OPTION);
-    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache =
-        variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir().filter(|it| it.is_absolute())?.join(".cache")));
-    let homes = cache.ok_or_else(|| format!("there is no cache directory; {advice}"))?.join("peaberry/homes");
+
+    let homes = folders::cache().ok_or_else(|| format!("there is no cache directory; {advice}"))?.join("homes");
     let home = homes.join(name(jdk, &executable));
     provide(&home, jdk).map_err(|error| format!("no Java home can be kept in {}: {error}; {advice}", homes.display()))
 }
@@ -62,18 +61,4 @@ fn remove_broken(homes: &Path) {
             let _ = fs::remove_dir_all(home.path());
         }
     }
-}
-
-/// A home decides which code runs, so no other user may be able to replace it. Gives its real path.
-fn trusted(directory: &Path) -> io::Result<PathBuf> {
-    // SAFETY: `geteuid` has no preconditions.
-    let (real, user) = (directory.canonicalize()?, unsafe { libc::geteuid() });
-    for ancestor in real.ancestors() {
-        let file = ancestor.metadata()?;
-        let is_open = file.mode() & libc::S_IWOTH != 0 && file.mode() & libc::S_ISVTX == 0;
-        if is_open || ![0, user].contains(&file.uid()) {
-            return Err(io::Error::other(format!("another user can change {}", ancestor.display())));
-        }
-    }
-    Ok(real)
 }

@@ -4,6 +4,7 @@
 #![no_main]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod cache;
 mod cached_home;
 
 mod helper;
@@ -37,6 +38,8 @@ fn run() -> Result<c_int> {
     let line = match (TOOLS.iter().find(|tool| tool.name == name), &arguments[..]) {
         (Some(tool), _) => tool.parse(&jdk, arguments)?,
         (None, [option, rest @ ..]) if option == java_home::OPTION => return java_home::make(&jdk, rest).map(|()| 0),
+        (None, [option, rest @ ..]) if option == "--list-cache" => return cache::list(rest).map(|()| 0),
+        (None, [option, rest @ ..]) if option == "--clear-cache" => return cache::clear(rest).map(|()| 0),
         (None, _) => CommandLine::parse(&jdk, arguments)?,
     };
     match line.query {

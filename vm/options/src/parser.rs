@@ -263,7 +263,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn logs(&mut self) -> [&mut Log; 7] {
+    fn logs(&mut self) -> [&mut Log; 8] {
         let VmOptions {
             gc_log,
             gc_start_log,
@@ -271,10 +271,11 @@ impl<'a> Parser<'a> {
             gc_stats_log,
             class_load_log,
             class_unload_log,
+            cache_log,
             recorder_log,
             ..
         } = &mut self.options;
-        [gc_log, gc_start_log, gc_heap_log, gc_stats_log, class_load_log, class_unload_log, recorder_log]
+        [gc_log, gc_start_log, gc_heap_log, gc_stats_log, class_load_log, class_unload_log, cache_log, recorder_log]
     }
 
     pub(crate) fn warn(&mut self, message: String) {

@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use peaberry_ir::Fence;
 
 use super::MemoryModel;
+use crate::Form;
 
 pub struct WeakOrder;
 
@@ -38,4 +39,12 @@ impl MemoryModel for WeakOrder {
     fn publish_header(&self, cursor: &mut FuncCursor) {
         cursor.ins().fence();
     }
+}
+
+/// Turns the `adrp` or the `add` of an address into a `movz` of its upper half or a `movk` of its lower one.
+pub fn make_absolute(instruction: &mut [u8], is_first: bool) -> Option<Form> {
+    let bytes = instruction.first_chunk_mut()?;
+    let register = u32::from_le_bytes(*bytes) & 31;
+    *bytes = (if is_first { 0xD2A0_0000 } else { 0xF280_0000 } | register).to_le_bytes();
+    Some(Form::Half(if is_first { 16 } else { 0 }))
 }

@@ -3,6 +3,7 @@
 mod aarch64;
 mod x86_64;
 
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use cranelift_codegen::isa::{
@@ -13,6 +14,8 @@ use cranelift_codegen::settings::{
 };
 use peaberry_ir::Fence;
 use target_lexicon::{Architecture, Triple};
+
+use crate::Form;
 
 /// What each architecture does in its own way: mostly its part of the Java memory model.
 pub(crate) trait MemoryModel: Sync {
@@ -27,6 +30,17 @@ pub(crate) trait MemoryModel: Sync {
     fn publish_header(&self, cursor: &mut FuncCursor);
 
     fn can_reverse_bits(&self) -> bool;
+}
+
+/// Cranelift's only short form of a symbol is relative to the code. This makes an immediate of it.
+pub(crate) fn make_absolute(code: &mut [u8], offset: usize, kind: Reloc, addend: i64) -> Option<Form> {
+    match (kind, addend) {
+        (Reloc::Abs8, 0) => Some(Form::EightBytes),
+        (Reloc::X86CallPCRel4 | Reloc::X86PCRel4, -4) => x86_64::make_absolute(code, offset),
+        (Reloc::Aarch64AdrPrelPgHi21, 0) => aarch64::make_absolute(&mut code[offset..], true),
+        (Reloc::Aarch64AddAbsLo12Nc, 0) => aarch64::make_absolute(&mut code[offset..], false),
+        _ => None,
+    }
 }
 
 #[derive(Clone)]
@@ -50,6 +64,12 @@ impl Target {
     pub fn named(triple: &str, verify: bool) -> Result<Target, String> {
         let triple: Triple = triple.parse().map_err(|error| format!("{error}"))?;
         Target::configure(isa::lookup(triple).map_err(|error| error.to_string())?, verify)
+    }
+
+    /// Code runs on every processor that has the same description.
+    pub fn description(&self) -> String {
+        let features = self.isa.isa_flags().into_iter().filter(|flag| flag.as_bool() == Some(true));
+        features.fold(self.isa.name().into(), |text: String, flag| text + " " + flag.name.trim_start_matches("has_"))
     }
 
     /// Gives the code that starts at a trap the cheapest way to fault.

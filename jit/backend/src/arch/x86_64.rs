@@ -7,6 +7,7 @@ use peaberry_ir::Fence;
 use peaberry_runtime::abi;
 
 use super::MemoryModel;
+use crate::Form;
 
 pub struct TotalStoreOrder;
 
@@ -45,4 +46,13 @@ pub fn tune_trap(code: &mut [u8]) {
     if code.starts_with(&UD2) {
         code[..UD2.len()].fill(HLT);
     }
+}
+
+/// Turns the `lea` whose displacement is at `offset` into a `mov` of 32 bits, which has the same length.
+pub fn make_absolute(code: &mut [u8], offset: usize) -> Option<Form> {
+    let [prefix @ (0x48 | 0x4C), opcode @ 0x8D, operands] = code.get_mut(offset.checked_sub(3)?..offset)? else {
+        return None;
+    };
+    (*prefix, *opcode, *operands) = (0x40 | *prefix >> 2 & 1, 0xC7, 0xC0 | *operands >> 3 & 7);
+    Some(Form::FourBytes)
 }

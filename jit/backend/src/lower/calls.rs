@@ -4,8 +4,7 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    BlockArg, ExceptionTableData, ExceptionTableItem, ExtFuncData, ExternalName, InstBuilder, MemFlagsData,
-    UserExternalName, {self as clif},
+    BlockArg, ExceptionTableData, ExceptionTableItem, ExtFuncData, InstBuilder, MemFlagsData, {self as clif},
 };
 use cranelift_codegen::isa::CallConv;
 use peaberry_ir::{Callee, Node, Op, Site, Type, Value};
@@ -16,7 +15,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Lowering, TRUSTED, machine_type};
 use crate::helper::{Convention, signature};
-use crate::{CALL_COST, Dispatch, Helper, Table};
+use crate::{CALL_COST, Dispatch, Helper, Symbol, Table};
 
 /// An itable lookup in line takes three blocks, so calls that run less often than this go through the stub.
 const INLINE_ITABLE_FREQUENCY: f32 = 0.4;
@@ -67,6 +66,7 @@ impl Lowering<'_> {
             let limit = self.load_thread(I64, abi::THREAD_STACK_LIMIT);
             let limit = match self.linker.countdown() {
                 Some(countdown) => {
+                    let countdown = self.low_address(countdown);
                     let left = self.count_down(countdown, CALL_COST);
                     let left = self.cursor.ins().sextend(I64, left);
                     // A negative count is as high a limit as a request to stop, so one branch serves for all.
@@ -122,7 +122,7 @@ impl Lowering<'_> {
         self.pass_in_thread(inputs, REGISTER_ARGUMENTS);
         let (first, entry) = match callee {
             Callee::Direct(method) => {
-                let method = self.word(method.0.into());
+                let method = self.symbol(Symbol::Method(method));
                 self.with_entry(method)
             }
             Callee::Foreign { .. } => unreachable!("a foreign function is no method"),
@@ -186,7 +186,7 @@ impl Lowering<'_> {
     /// and the stub for its state.
     fn select(&mut self, dispatch: Dispatch, receiver: clif::Value) -> (clif::Value, clif::Value) {
         let through_cache = |this: &mut Self| {
-            let cache = this.word(dispatch.cache);
+            let cache = this.low_address(dispatch.cache);
             (cache, this.cursor.ins().load(I64, TRUSTED, cache, abi::CACHE_ENTRY))
         };
         let flags = self.access_flags();
@@ -200,10 +200,11 @@ impl Lowering<'_> {
                 if self.graph[self.block].frequency >= INLINE_ITABLE_FREQUENCY =>
             {
                 let (missed, done) = (self.new_block(true), self.new_block(false));
-                let key = self.int(key);
+                let key = self.narrow_symbol(Symbol::Narrow(key));
                 let entry = super::supertype_entry(&mut self.cursor, class, key);
                 let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
-                let differs = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(interface.0));
+                let interface = self.class(interface);
+                let differs = self.cursor.ins().icmp(IntCC::NotEqual, found, interface);
                 self.branch_away(differs, missed);
                 let methods = self.cursor.ins().uload32(TRUSTED, entry, abi::SUPERTYPE_METHODS);
                 let method = self.cursor.ins().uload32(TRUSTED, methods, index as i32 * 4);
@@ -219,7 +220,7 @@ impl Lowering<'_> {
             None if !self.graph[self.block].is_cold() => {
                 // A method and a cache keep their entries in the same place, so a hit needs no stub and no branch.
                 const _: () = assert!(abi::METHOD_ENTRY == abi::CACHE_ENTRY);
-                let cache = self.word(dispatch.cache);
+                let cache = self.low_address(dispatch.cache);
                 let pair = self.cursor.ins().load(I64, TRUSTED, cache, abi::CACHE_STATE);
                 let [expected, class] = [pair, class].map(|wide| self.cursor.ins().ireduce(I32, wide));
                 let method = self.cursor.ins().ushr_imm_u(pair, 32);
@@ -246,8 +247,8 @@ impl Lowering<'_> {
     }
 
     fn import(&mut self, helper: Helper, signature: clif::Signature) -> clif::FuncRef {
+        let name = self.name_of(Symbol::Helper(helper));
         let function = &mut *self.cursor.func;
-        let name = ExternalName::user(function.declare_imported_user_function(UserExternalName::new(0, helper as u32)));
         let signature = function.import_signature(signature);
         function.import_function(ExtFuncData { name, signature, colocated: false, patchable: false })
     }
@@ -267,7 +268,7 @@ impl Lowering<'_> {
         let arguments: Registers = node.inputs.iter().map(|&input| self.bits(input)).collect();
         let types: SmallVec<[_; 8]> = node.inputs.iter().map(|&input| passed_type(self.graph[input].ty)).collect();
         let signature = self.cursor.func.import_signature(signature(CallConv::SystemV, &types, &[I64]));
-        let address = self.word(address);
+        let address = self.symbol(Symbol::Wide(address));
         let call = self.cursor.ins().call_indirect(signature, address, &arguments);
         self.cursor.func.dfg.first_result(call)
     }

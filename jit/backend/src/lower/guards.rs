@@ -43,15 +43,14 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn trap_if_invalid(&mut self, id: Value, is_saved: bool) {
-        let flag = self.word(self.linker.invalidation_flag());
+        let flag = self.low_address(self.linker.invalidation_flag());
         let flag = self.cursor.ins().load(I8, TRUSTED, flag, 0);
         let is_set = self.cursor.ins().icmp_imm_u(IntCC::NotEqual, flag, 0);
         self.trap_if(id, is_set, is_saved);
     }
 
     /// Gives what is left. Threads that race lose counts.
-    pub(super) fn count_down(&mut self, countdown: u64, amount: u32) -> clif::Value {
-        let address = self.word(countdown);
+    pub(super) fn count_down(&mut self, address: clif::Value, amount: u32) -> clif::Value {
         let before = self.cursor.ins().load(I32, TRUSTED, address, 0);
         let after = self.cursor.ins().iadd_imm_s(before, -i64::from(amount));
         self.cursor.ins().store(TRUSTED, after, address, 0);
@@ -60,13 +59,15 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn count_iteration(&mut self, id: Value) {
         if let Some(countdown) = self.linker.countdown() {
-            let (is_saved, left) = (self.save_ahead(id), self.count_down(countdown, 1));
+            let (is_saved, countdown) = (self.save_ahead(id), self.low_address(countdown));
+            let left = self.count_down(countdown, 1);
             let is_long = self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, left, -i64::from(LONG_LOOP));
             self.trap_if(id, is_long, is_saved);
         }
     }
 
     fn deoptimise_sometimes(&mut self, id: Value, countdown: u64) {
+        let countdown = self.word(countdown);
         let after = self.count_down(countdown, 1);
         let is_due = self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, after, 0);
         self.trap_if(id, is_due, false);

@@ -90,7 +90,7 @@ impl Lowering<'_> {
     pub(super) fn new_box(&mut self, id: Value, payload: Payload) -> clif::Value {
         let parts: SmallVec<[_; 4]> = self.graph[id].inputs.iter().map(|&part| self.value(part)).collect();
         let header =
-            |this: &mut Self| [payload.class.0, payload.array.0, payload.length.into()].map(|word| this.int(word));
+            |this: &mut Self| [this.class(payload.class), this.class(payload.array), this.int(payload.length.into())];
         let own = self.linker.instance_size(payload.class);
         let array_bytes = (ARRAY_BASE_OFFSET as usize + payload.bytes()).next_multiple_of(abi::object_alignment());
         let size = self.word(u64::from(own) + array_bytes as u64);

@@ -22,7 +22,7 @@ use cranelift_codegen::ir::{
     InstBuilder, MemFlagsData, {self as clif},
 };
 use frame::{Location, Slots};
-use peaberry_ir::{BasicType, BlockId, Callee, Constant, Graph, Op, Refusal, Type, Value};
+use peaberry_ir::{BasicType, BlockId, Callee, ClassId, Constant, Graph, Op, Refusal, Type, Value};
 use peaberry_runtime::abi;
 pub use records::{Label, Records, TRAP_CODES, UNREACHABLE, position};
 use rustc_hash::FxHashMap;
@@ -32,7 +32,7 @@ pub(crate) use self::objects::supertype_entry;
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
 use crate::loops::Loops;
-use crate::{Helper, Linker};
+use crate::{Helper, Linker, Symbol};
 
 /// For memory that is known to be there.
 pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
@@ -41,6 +41,8 @@ pub struct Lowered {
     pub records: Records,
     /// The one stack slot that holds all of the frame's slots.
     pub area: clif::StackSlot,
+    /// By the index of Cranelift's external name.
+    pub symbols: Vec<Symbol>,
 }
 
 struct Lowering<'a> {
@@ -66,6 +68,8 @@ struct Lowering<'a> {
     arguments: Vec<clif::Value>,
     helpers: [Option<clif::FuncRef>; Helper::ALL.len()],
     signatures: Vec<clif::SigRef>,
+    symbols: Vec<Symbol>,
+    globals: FxHashMap<Symbol, clif::GlobalValue>,
     /// The last array index of this block of the graph, whether it was widened with its sign, and the result.
     widened: Option<(clif::Value, bool, clif::Value)>,
 }
@@ -99,6 +103,8 @@ pub fn lower(
         arguments: Vec::new(),
         helpers: [None; Helper::ALL.len()],
         signatures: Vec::new(),
+        symbols: Vec::new(),
+        globals: FxHashMap::default(),
         widened: None,
     };
     lowering.label(Label::ENTRY);
@@ -114,7 +120,7 @@ pub fn lower(
     }
     let area = lowering.slots.finish(lowering.cursor.func)?;
     lowering.records.check_limits(graph)?;
-    Ok(Lowered { records: lowering.records, area })
+    Ok(Lowered { records: lowering.records, area, symbols: lowering.symbols })
 }
 
 fn machine_type(ty: Type) -> clif::Type {
@@ -210,7 +216,7 @@ impl Lowering<'_> {
             Op::ArrayCopy(kind) => self.array_copy(kind, node),
             Op::MonitorEnter | Op::MonitorExit => self.monitor(id),
             Op::Initialise(class) => {
-                let class = self.int(class.0);
+                let class = self.class(class);
                 self.exit(id, Helper::Initialise, &[class]);
             }
             Op::Poll => self.poll(id),
@@ -237,13 +243,45 @@ impl Lowering<'_> {
             Constant::Float(bits) => self.cursor.ins().f32const(f32::from_bits(bits)),
             Constant::Double(bits) => self.cursor.ins().f64const(f64::from_bits(bits)),
             Constant::Null => self.word(0),
-            Constant::Class(class) => self.int(class.0),
-            Constant::Method(method) => self.int(method.0),
+            Constant::Class(class) => self.class(class),
+            Constant::Method(method) => self.narrow_symbol(Symbol::Method(method)),
+            Constant::Address(address) => self.symbol(Symbol::Wide(address)),
             Constant::Object(root) => {
-                let root = self.word(root.0);
+                let root = self.symbol(Symbol::Object(root));
                 self.cursor.ins().load(I64, TRUSTED, root, 0)
             }
         }
+    }
+
+    fn name_of(&mut self, symbol: Symbol) -> clif::ExternalName {
+        let name = clif::UserExternalName::new(0, self.symbols.len() as u32);
+        self.symbols.push(symbol);
+        clif::ExternalName::user(self.cursor.func.declare_imported_user_function(name))
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> clif::Value {
+        let global = self.globals.get(&symbol).copied().unwrap_or_else(|| {
+            let (name, colocated) = (self.name_of(symbol), symbol.is_narrow());
+            let data = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+            let global = self.cursor.func.create_global_value(data);
+            self.globals.insert(symbol, global);
+            global
+        });
+        self.cursor.ins().symbol_value(I64, global)
+    }
+
+    fn narrow_symbol(&mut self, symbol: Symbol) -> clif::Value {
+        let wide = self.symbol(symbol);
+        self.cursor.ins().ireduce(I32, wide)
+    }
+
+    fn class(&mut self, class: ClassId) -> clif::Value {
+        self.narrow_symbol(Symbol::Class(class))
+    }
+
+    /// One that the linker has given.
+    fn low_address(&mut self, address: u64) -> clif::Value {
+        self.symbol(Symbol::Narrow(address as u32))
     }
 
     fn int(&mut self, bits: u32) -> clif::Value {

@@ -13,7 +13,7 @@ use smallvec::smallvec;
 
 use super::calls::SlowPath;
 use super::{Lowering, TRUSTED};
-use crate::{Helper, Supertype};
+use crate::{Helper, Supertype, Symbol};
 
 impl Lowering<'_> {
     pub(super) fn query(&mut self, query: Query, node: &Node) -> clif::Value {
@@ -49,6 +49,9 @@ impl Lowering<'_> {
 
     /// The address of a class or method.
     pub(super) fn pointer(&mut self, narrow: Value) -> clif::Value {
+        if let Some(Constant::Class(class)) = self.graph.as_constant(narrow) {
+            return self.symbol(Symbol::Class(class));
+        }
         let narrow = self.value(narrow);
         self.cursor.ins().uextend(I64, narrow)
     }
@@ -57,12 +60,12 @@ impl Lowering<'_> {
         let object = if !self.graph[self.block].is_cold() {
             let (slow, size) = (self.slow_path(id), self.word(self.linker.instance_size(class).into()));
             let object = self.bump(size, &slow);
-            let header = self.int(class.0);
+            let header = self.class(class);
             self.cursor.ins().store(TRUSTED, header, object, abi::OBJECT_CLASS);
             self.memory.publish_header(&mut self.cursor);
-            self.rejoin(slow, Some(object), Helper::NewInstance, |this| smallvec![this.int(class.0)])
+            self.rejoin(slow, Some(object), Helper::NewInstance, |this| smallvec![this.class(class)])
         } else {
-            let class = self.int(class.0);
+            let class = self.class(class);
             self.exit(id, Helper::NewInstance, &[class])
         };
         self.fresh = Some(id);
@@ -100,7 +103,7 @@ impl Lowering<'_> {
     pub(super) fn new_multi_array(&mut self, id: Value, class: ClassId) -> Option<clif::Value> {
         let lengths = &self.graph[id].inputs;
         self.pass_in_thread(lengths, 0);
-        let arguments = [self.int(class.0), self.int(lengths.len() as u32)];
+        let arguments = [self.class(class), self.int(lengths.len() as u32)];
         self.exit(id, Helper::NewMultiArray, &arguments)
     }
 
@@ -229,7 +232,7 @@ impl Lowering<'_> {
     /// Searches a class's table of supertypes, and gives `wanted` or 0.
     fn probe(&mut self, class: clif::Value, key: u32, wanted: clif::Value) -> clif::Value {
         let (again, collided) = (self.new_block(false), self.new_block(true));
-        let key = self.int(key);
+        let key = self.narrow_symbol(Symbol::Narrow(key));
         self.jump(again, &[key]);
         self.cursor.goto_bottom(again);
         let key = self.cursor.func.dfg.append_block_param(again, I32);

@@ -10,6 +10,7 @@ use peaberry_runtime::code::{Place, Position, Role};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use crate::Symbol;
 use crate::traps::{Action, FrameRecord, ObjectRecord, Source, Traps};
 
 /// How many trap codes Cranelift leaves to its users.
@@ -45,7 +46,7 @@ pub struct Records {
     /// Complete but for the traps themselves.
     pub traps: Traps,
     frames: FxHashMap<StateId, u32>,
-    constants: FxHashMap<u64, u16>,
+    constants: FxHashMap<(Option<Symbol>, u64), u16>,
     identities: FxHashMap<Value, u16>,
 }
 
@@ -66,11 +67,16 @@ impl Records {
         self.labels[self.present]
     }
 
-    fn constant(&mut self, bits: u64) -> u16 {
-        *self.constants.entry(bits).or_insert_with(|| {
+    fn constant(&mut self, symbol: Option<Symbol>, bits: u64) -> u16 {
+        *self.constants.entry((symbol, bits)).or_insert_with(|| {
+            self.traps.symbols.extend(symbol.map(|symbol| (self.traps.constants.len() as u16, symbol)));
             self.traps.constants.push(bits);
             (self.traps.constants.len() - 1) as u16
         })
+    }
+
+    fn late(&mut self, symbol: Symbol) -> Source {
+        Source::Constant(self.constant(Some(symbol), 0))
     }
 
     fn identity(&mut self, object: Value) -> u16 {
@@ -161,20 +167,21 @@ impl Lowering<'_> {
         let bits = match (node.op, node.ty) {
             (Op::Virtual, _) => return Source::Virtual(self.records.identity(value)),
             (Op::Constant(constant), _) => match constant {
-                Constant::Object(root) => return Source::Root(self.records.constant(root.0)),
+                Constant::Object(root) => return Source::Root(self.records.constant(Some(Symbol::Object(root)), 0)),
                 Constant::Null => 0,
                 Constant::Int(n) => u64::from(n as u32),
                 Constant::Long(n) => n as u64,
                 Constant::Float(bits) => bits.into(),
                 Constant::Double(bits) => bits,
-                Constant::Class(class) => class.0.into(),
-                Constant::Method(method) => method.0.into(),
+                Constant::Class(class) => return self.records.late(Symbol::Class(class)),
+                Constant::Method(method) => return self.records.late(Symbol::Method(method)),
+                Constant::Address(address) => return self.records.late(Symbol::Wide(address)),
             },
             (_, Type::Reference) => return Source::Reference(self.slot(value)),
             (_, Type::Long | Type::Double) => return Source::Wide(self.slot(value)),
             _ => return Source::Narrow(self.slot(value)),
         };
-        if bits == 0 { Source::Zero } else { Source::Constant(self.records.constant(bits)) }
+        if bits == 0 { Source::Zero } else { Source::Constant(self.records.constant(None, bits)) }
     }
 
     /// Values never change slots, so one record serves every use of a state.

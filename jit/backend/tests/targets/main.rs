@@ -118,7 +118,7 @@ impl Sketch {
 }
 
 fn calls(code: &MachineCode, helper: Helper) -> bool {
-    code.relocations.iter().any(|relocation| relocation.helper == helper)
+    code.relocations.iter().any(|relocation| relocation.symbol == peaberry_backend::Symbol::Helper(helper))
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub(super) fn field_access(field: &FieldInfo) -> Access {
 impl Builder<'_> {
     pub(super) fn initialise(&mut self, class: ClassId) {
         let op = Op::Initialise(class);
-        if !self.env.class(class).is_initialised && self.asm.find(op, Type::Void, &[]).is_none() {
+        if !self.env.is_initialised(class) && self.asm.find(op, Type::Void, &[]).is_none() {
             // It does nothing the second time, so the checkpoint could stay, but what was loaded before it would not.
             let node = self.effect(op, Type::Void, &[]);
             self.catch();
@@ -57,11 +57,8 @@ impl Builder<'_> {
         if !is_final && stable_depth == 0 {
             return None;
         }
-        let constant =
-            self.folded.get(&(object, offset)).copied().unwrap_or_else(|| self.env.read(object, offset, kind));
-        if !is_final && constant == Constant::zero(Type::of(kind)) {
-            return None;
-        }
+        let known = self.folded.get(&(object, offset)).copied();
+        let constant = known.or_else(|| self.env.fold(object, offset, kind, is_final))?;
         self.folded.insert((object, offset), constant);
         if let (Constant::Object(array), 2..) = (constant, stable_depth) {
             self.stable_arrays.insert(array, stable_depth - 1);
@@ -89,7 +86,7 @@ impl Builder<'_> {
     /// Pops the object that holds the field, unless it is static.
     fn holder(&mut self, field: &mut FieldInfo, is_static: bool) -> Reachable<Value> {
         if is_static {
-            field.is_trusted &= self.env.class(field.holder).is_initialised;
+            field.is_trusted &= self.env.is_initialised(field.holder);
             self.initialise(field.holder);
             return Ok(self.asm.constant(Constant::Object(self.env.mirror(field.holder))));
         }

@@ -66,7 +66,7 @@ impl<'e> Builder<'e> {
             for &(bci, instruction) in &flow.code[block.code.clone()] {
                 let Instruction::Invoke(_, index) = instruction else { continue };
                 let site = Site { method: caller.body.method, bci: bci.into() };
-                let call = caller.call.then(site);
+                let call = self.env.within(caller.call, site);
                 for (target, share) in self.likely_targets(site, index, call) {
                     let info = self.env.method(target);
                     // What is forced mostly melts away, and recursion is left to the parser.

@@ -27,7 +27,8 @@ struct Receiver {
 
 impl Builder<'_> {
     pub(super) fn context(&self) -> Context {
-        Context::of(self.asm.graph.trace(self.asm.position).map(|(method, bci)| Site { method, bci }))
+        let trace: SmallVec<[_; 8]> = self.asm.graph.trace(self.asm.position).collect();
+        trace.into_iter().rfold(Context::default(), |call, (method, bci)| self.env.within(call, Site { method, bci }))
     }
 
     /// A probe reports only calls that are frequent, whatever the branches before them were counted to do.
@@ -42,14 +43,14 @@ impl Builder<'_> {
             self.options.is_enabled("probes") && self.options.is_enabled("inline") && !self.options.cautious;
         let probe = is_wanted.then(|| self.env.probe(self.context(), dispatch.map(|call| call.0), considered));
         let Some(Probe { armed, function, argument }) = probe.flatten() else { return Ok(()) };
-        let address = [self.asm.null(), self.asm.integer(Type::Long, armed as i64)];
+        let address = [self.asm.null(), self.asm.constant(Constant::Address(armed))];
         let armed = self.asm.append(Op::Load(Access::plain(Place::Raw, BasicType::Int)), Type::Int, &address);
         let (zero, mut edges) = (self.asm.int(0), Vec::new());
         let state = self.asm.graph.osr_bci.map(|_| self.state());
         let rarely = RARE / self.asm.frequency().max(1.0);
         if self.asm.branch_off(Test(Condition::Ne, armed, zero), rarely, &mut edges).is_ok() {
             let inputs = [
-                self.asm.integer(Type::Long, argument as i64),
+                self.asm.constant(Constant::Address(argument)),
                 dispatch.map_or(zero, |call| self.asm.class_of(call.1)),
             ];
             let routine = Routine { method: self.top.body.method, address: function, writes: Writes::Nothing };

@@ -43,6 +43,8 @@ struct History {
     loops: Vec<(u16, Entrance)>,
     /// By the compiler's number for the call. None is dropped before the body is.
     probes: FxHashMap<u64, Box<CallProbe>>,
+    /// The keys and places of the records in the cache on disk that have been used or written.
+    records: Vec<(u64, u32)>,
 }
 
 /// How a running loop gets into compiled code.
@@ -98,6 +100,19 @@ impl Profile {
 
     pub fn has_trapped(&self, bci: u16, reason: u8) -> bool {
         self.read(|history| history.traps.binary_search(&(bci, reason)).is_ok()) == Some(true)
+    }
+
+    pub fn traps(&self) -> Vec<(u16, u8)> {
+        self.read(|history| history.traps.clone()).unwrap_or_default()
+    }
+
+    pub fn newest_record(&self, key: u64) -> u32 {
+        let newest = |history: &History| history.records.iter().filter(|it| it.0 == key).map(|it| it.1).max();
+        self.read(newest).flatten().unwrap_or(0)
+    }
+
+    pub fn note_record(&self, key: u64, place: u32) {
+        self.change(|history| history.records.push((key, place)));
     }
 
     pub fn probe(&self, call: u64) -> Option<&CallProbe> {

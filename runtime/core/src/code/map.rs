@@ -3,6 +3,8 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::places::{Places, Position};
 
 /// The bytes of one slot of a compiled frame.
@@ -10,7 +12,7 @@ pub const SLOT_SIZE: u32 = 8;
 /// An access through null faults if its offset is less than this.
 pub const NULL_PAGE_SIZE: u32 = 4096;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scope {
     /// Its address.
     pub method: u32,
@@ -18,7 +20,7 @@ pub struct Scope {
 }
 
 /// A place at which a frame can be found while its thread is in the VM.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReturnSite {
     /// Of the return address, from the start of the code.
     pub offset: u32,
@@ -40,7 +42,7 @@ impl ReturnSite {
 }
 
 /// A callee-saved register that the prologue has stored.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SavedRegister {
     /// As instructions encode it.
     pub number: u8,
@@ -48,7 +50,7 @@ pub struct SavedRegister {
     pub below_frame_pointer: u16,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CodeMap {
     /// The compiled method comes first.
     pub scopes: Box<[Scope]>,

@@ -3,8 +3,10 @@
 //! Profilers come unannounced, so all code has this table, and it is packed: three numbers of seven-bit bytes for each
 //! run of instructions.
 
+use serde::{Deserialize, Serialize};
+
 /// An instruction of the compiled method, or of one that was inlined into it.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Position {
     /// An index into [`CodeMap::scopes`](super::CodeMap::scopes).
     pub scope: u32,
@@ -31,7 +33,7 @@ impl Place {
     pub const ENTRY: Self = Self { position: Position { scope: 0, bci: 0 }, role: Role::Linkage };
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Places(Box<[u8]>);
 
 impl Places {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use super::environment::{class_of, method_of, object_of};
 use super::tuning::MOST_SUBCLASSES;
-use super::{call_sites, policy};
+use super::{cache, call_sites, policy};
 use crate::objects::is_instantiable;
 
 /// The code relies on every instance of some class selecting `target`.
@@ -82,6 +82,7 @@ fn contradicted_by(class: ClassRef) -> Vec<CodeRef> {
 
 /// A class has joined the hierarchy, and has no instance yet. May be a safepoint.
 pub fn on_class_loaded(thread: &mut Mutator, class: ClassRef) {
+    cache::note_class(class);
     if is_instantiable(class) && !contradicted_by(class).is_empty() {
         thread.stop_the_world(|_| {
             for code in contradicted_by(class) {

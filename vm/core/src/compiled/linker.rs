@@ -19,6 +19,39 @@ use crate::vm;
 /// For `-XX:+DeoptimizeALot`: the checks left until one deoptimises.
 pub static DEOPTIMISATION_COUNTDOWN: AtomicI32 = AtomicI32::new(DEOPTIMISATION_PERIOD);
 
+impl Compilation<'_> {
+    /// `is_in_line` says whether the code uses the call's table, if that is settled already.
+    pub(super) fn dispatch_as(&self, callee: Callee, at: Site, is_in_line: Option<bool>) -> backend::Dispatch {
+        let (resolved, interface) = match callee {
+            Callee::Virtual(resolved) => (method_of(resolved), None),
+            Callee::Interface { resolved, interface } => (method_of(resolved), Some(class_of(interface))),
+            Callee::Direct(_) | Callee::Computed | Callee::Foreign { .. } => {
+                unreachable!("{callee:?} has no inline cache")
+            }
+        };
+        // A method handle's call stands at an instruction that says nothing about it.
+        let call = self.dispatched(at).filter(|call| call.resolved == resolved && call.interface == interface);
+        let call = call.unwrap_or(Dispatched { resolved, dispatch: resolved.dispatch(), interface, origin: None });
+        let table = match (call.dispatch, interface) {
+            (Dispatch::Vtable(index), None) => Some(Table::Vtable { index }),
+            (Dispatch::Itable(index), Some(named)) if named == resolved.holder() && !vm().options.scan_itables => {
+                Some(Table::Itable { interface: class_id(named), key: named.key, index })
+            }
+            _ => None,
+        };
+        let is_megamorphic = || call.origin.is_some_and(CallSite::is_megamorphic) || self.was_megamorphic(at);
+        let megamorphic = table.filter(|_| is_in_line.unwrap_or_else(is_megamorphic));
+        if let Some(Table::Vtable { .. }) = megamorphic {
+            return backend::Dispatch { cache: 0, megamorphic };
+        }
+        let site = CallSite::new(resolved, call.dispatch, interface);
+        let cache = LowBox::new(InlineCache::new(site, call.origin, self.body_at(at), at.bci as u16));
+        let address = cache.address() as u64;
+        self.attachments.borrow_mut().caches.push(cache);
+        backend::Dispatch { cache: address, megamorphic }
+    }
+}
+
 impl Linker for Compilation<'_> {
     fn arity(&self, method: MethodId) -> usize {
         method_of(method).argument_types().count()
@@ -37,32 +70,7 @@ impl Linker for Compilation<'_> {
     }
 
     fn dispatch(&self, callee: Callee, at: Site) -> backend::Dispatch {
-        let (resolved, interface) = match callee {
-            Callee::Virtual(resolved) => (method_of(resolved), None),
-            Callee::Interface { resolved, interface } => (method_of(resolved), Some(class_of(interface))),
-            Callee::Direct(_) | Callee::Computed | Callee::Foreign { .. } => {
-                unreachable!("{callee:?} has no inline cache")
-            }
-        };
-        // A method handle's call stands at an instruction that says nothing about it.
-        let call = self.dispatched(at).filter(|call| call.resolved == resolved && call.interface == interface);
-        let call = call.unwrap_or(Dispatched { resolved, dispatch: resolved.dispatch(), interface, origin: None });
-        let table = match (call.dispatch, interface) {
-            (Dispatch::Vtable(index), None) => Some(Table::Vtable { index }),
-            (Dispatch::Itable(index), Some(named)) if named == resolved.holder() && !vm().options.scan_itables => {
-                Some(Table::Itable { interface: class_id(named), key: named.key, index })
-            }
-            _ => None,
-        };
-        let megamorphic = table.filter(|_| call.origin.is_some_and(CallSite::is_megamorphic));
-        if let Some(Table::Vtable { .. }) = megamorphic {
-            return backend::Dispatch { cache: 0, megamorphic };
-        }
-        let site = CallSite::new(resolved, call.dispatch, interface);
-        let cache = LowBox::new(InlineCache::new(site, call.origin, self.body_at(at), at.bci as u16));
-        let address = cache.address() as u64;
-        self.attachments.borrow_mut().caches.push(cache);
-        backend::Dispatch { cache: address, megamorphic }
+        self.dispatch_as(callee, at, None)
     }
 
     fn invalidation_flag(&self) -> u64 {

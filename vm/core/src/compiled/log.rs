@@ -13,6 +13,8 @@ use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::events::{CompilerEvent, CompilerStep};
 use peaberry_runtime::{BodyRef, JavaFrame, events};
 
+use super::cache::{self, Tier};
+use super::symbolic::Miss;
 use super::task::{Details, Task};
 use crate::vm;
 
@@ -60,15 +62,26 @@ fn event_with(
     }
 }
 
-pub fn compiled(code: CodeRef, time: Duration) {
+pub fn missed(task: Task, tier: Tier, miss: &Miss) {
+    let (log, tier) = (&vm().options.cache_log, if tier == Tier::Quick { "quick" } else { "optimised" });
+    if log.is_enabled() {
+        log.line(format_args!("missed {} ({tier}): {miss}", Subject(task.body, task.osr_bci)));
+    }
+}
+
+pub fn compiled(code: CodeRef, time: Duration, was_stored: bool) {
     let (bytes, inlined, ms) = (bytecode_size(code.body(0)), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
     let effort = if code.attachments.countdown.is_some() { "quick" } else { "optimised" };
+    let (verb, origin) = if was_stored { ("loaded", ", from the cache") } else { ("compiled", "") };
+    if cache::is_wanted() && vm().options.cache_log.is_enabled() {
+        vm().options.cache_log.line(format_args!("{verb} {} ({effort})", Subject(code.body(0), code.osr_bci)));
+    }
     event_with(
         code,
         CompilerStep::Compiled,
         time,
         None,
-        format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {ms:.2} ms", code.size),
+        format_args!(" ({bytes} bytes): {effort}, {inlined} inlined, {} bytes of code, {ms:.2} ms{origin}", code.size),
     );
     symbol(code.start, code.size, format_args!("{}", Subject(code.body(0), code.osr_bci)));
 }

@@ -3,6 +3,7 @@
 //! Nothing of the compiler runs, and none of its memory is touched, until the first method is hot.
 
 mod assumptions;
+pub mod cache;
 pub mod call_sites;
 mod commands;
 mod deoptimise;
@@ -18,6 +19,7 @@ mod policy;
 mod probes;
 mod queue;
 mod reasons;
+mod symbolic;
 mod task;
 mod transitions;
 mod traps;
@@ -44,6 +46,7 @@ use crate::vm;
 pub(crate) fn initialise() {
     Method::set_interpreter_entry(arch::interpreter_entry as *const () as usize);
 
+    cache::initialise();
     code::limit_to(vm().options.code_cache_size);
     if vm().options.avoided_features.contains(&"avx2") {
         peaberry_platform::copy::avoid_wide_vectors();

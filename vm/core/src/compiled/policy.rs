@@ -15,7 +15,7 @@ use peaberry_runtime::{BodyRef, MethodRef, Mutator, Throws};
 
 use super::task::{Details, Task};
 use super::tuning::*;
-use super::{log, probes, queue, transitions};
+use super::{cache, log, probes, queue, transitions};
 use crate::interpreter::Activation;
 use crate::vm;
 
@@ -24,12 +24,21 @@ pub(super) const QUEUED: u8 = 1;
 pub(super) const LOOP_QUEUED: u8 = 2;
 pub(super) const REFUSED: u8 = 4;
 pub(super) const HAS_LOOP_CODE: u8 = 8;
+/// Its stored code is being looked for, or no more is to be found.
+pub(super) const WANTED: u8 = 16;
+pub(super) const NOTHING_STORED: u8 = 32;
+/// Stored code took over before the interpreter had seen enough.
+pub(super) const CUT_SHORT: u8 = 64;
+pub(super) const PROFILE_KEPT: u8 = 128;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 
 /// Runs when the class library has booted.
 pub fn enable() {
     IS_ENABLED.store(vm().options.mode != ExecutionMode::Interpreted, Relaxed);
+    if vm().options.batch_compilation {
+        cache::start();
+    }
 }
 
 pub(super) fn disable() {
@@ -74,12 +83,40 @@ pub(super) fn postpone(code: &Body) {
     code.profile.periods_in_call.store(0, Relaxed);
 }
 
+/// A method that has lost its code is left to the interpreter first, which has to see what has changed.
+fn may_be_stored(body: &Body) -> bool {
+    cache::is_loading() && !body.profile.has(NOTHING_STORED) && heat(body) >= body.profile.least_heat.load(Relaxed)
+}
+
+/// A safepoint under `-Xbatch`.
+fn recall(thread: &mut Mutator, task: Task) {
+    cache::request(task);
+    if vm().options.batch_compilation {
+        cache::wait(thread);
+    }
+}
+
+pub(super) fn entrance(body: &Body, bci: u16) -> Entrance {
+    match body.profile.has(HAS_LOOP_CODE).then(|| body.profile.entrance(bci)) {
+        Some(Entrance::Code(start)) if code::find(start).is_none_or(CompiledMethod::is_retired) => Entrance::Absent,
+        found => found.unwrap_or(Entrance::Absent),
+    }
+}
+
 /// A method's call countdown has run out, as it has before the first call. Its frame is on top. If the method has
 /// compiled code afterwards, that takes the call. May be a safepoint.
 pub fn on_call(thread: &mut Mutator, code: BodyRef) {
-    let period = if vm().options.mode == ExecutionMode::Compiled { 1 } else { CALL_PERIOD };
+    let (calls, may_be_stored) = (code.profile.invocations.get(), may_be_stored(code));
+    let period = match vm().options.mode {
+        ExecutionMode::Compiled => 1,
+        _ if may_be_stored => calls.saturating_mul(2).clamp(RECALL_CALLS, CALL_PERIOD),
+        _ => CALL_PERIOD,
+    };
     code.profile.invocations.add(period);
     code.profile.call_countdown.store(period as i32 - 1, Relaxed);
+    if may_be_stored && calls > 0 {
+        recall(thread, Task { body: code, osr_bci: None });
+    }
     if IS_ENABLED.load(Relaxed) && is_hot(code) && lacks_code(code) {
         request(thread, Task { body: code, osr_bci: None });
     }
@@ -101,10 +138,17 @@ pub fn on_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Option<Thro
     if calls > 1 && is_hot(code) && lacks_code(code) {
         request(thread, Task { body: code, osr_bci: None });
     }
-    let entrance = || match profile.has(HAS_LOOP_CODE).then(|| profile.entrance(bci)) {
-        Some(Entrance::Code(start)) if code::find(start).is_none_or(CompiledMethod::is_retired) => Entrance::Absent,
-        found => found.unwrap_or(Entrance::Absent),
-    };
+    let entrance = || entrance(code, bci);
+    if calls > 1 && may_be_stored(code) && lacks_code(code) {
+        recall(thread, Task { body: code, osr_bci: None });
+    }
+    if cache::is_loading()
+        && periods.is_power_of_two()
+        && vm().options.on_stack_replacement
+        && entrance() == Entrance::Absent
+    {
+        recall(thread, Task { body: code, osr_bci: Some(bci) });
+    }
     let is_long = periods >= OSR_PERIODS && code.profile.back_edges.get() >= OSR_ITERATIONS;
     if is_long && vm().options.on_stack_replacement && matches!(entrance(), Entrance::Absent) {
         request(thread, Task { body: code, osr_bci: Some(bci) });
@@ -128,6 +172,9 @@ pub(super) fn take_countdown(method: MethodRef) -> Option<Task> {
     countdown.store(COUNTDOWN, Relaxed);
     let code = compiled.body(0);
     code.profile.invocations.add(left.abs_diff(COUNTDOWN) / CALL_COST);
+    if may_be_stored(code) {
+        cache::request(Task { body: code, osr_bci: None });
+    }
     let is_due = is_hot(code) && deserves_optimising(code) && !code.profile.has(REFUSED) && IS_ENABLED.load(Relaxed);
     is_due.then_some(Task { body: code, osr_bci: None })
 }
@@ -139,7 +186,9 @@ pub(super) fn request(thread: &mut Mutator, task: Task) {
         queue::submit(task);
         queue::wait_for(thread, task);
     } else if TURNED_AWAY.load(Relaxed) < FIRST_REQUESTS {
-        TURNED_AWAY.fetch_add(1, Relaxed);
+        if TURNED_AWAY.fetch_add(1, Relaxed) == FIRST_RECALLS {
+            cache::start();
+        }
     } else {
         queue::submit(task);
     }

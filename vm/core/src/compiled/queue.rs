@@ -11,7 +11,7 @@ use super::policy::{
 };
 use super::task::Task;
 use super::tuning::*;
-use super::{helpers, log};
+use super::{cache, helpers, log};
 use crate::vm;
 
 /// Inlining and Cranelift both recurse.
@@ -21,7 +21,9 @@ struct Waiting {
     /// Does not keep its class loaded.
     task: Task,
 
-    /// When it was queued, and its heat then.
+    /// The method's code when it was queued.
+    entry: Option<usize>,
+    /// When that was, and its heat then.
     since: f64,
     heat: u32,
     /// Heat that it is taken to have gained since, and what compiling it saves for each unit of heat.
@@ -54,10 +56,17 @@ pub fn submit(task: Task) {
             Some(_) => (COMPILED_PERIOD as f32, OPTIMISING_WORTH),
         };
     let mut queue = QUEUE.lock();
-    queue.waiting.push(Waiting { task, since: milliseconds(), heat: heat(code), credit, worth });
+    queue.waiting.push(Waiting {
+        task,
+        entry: code.method.compiled_entry(),
+        since: milliseconds(),
+        heat: heat(code),
+        credit,
+        worth,
+    });
     let most = (vm().options.processor_count.unwrap_or(vm().options.machine.processors) / 2).clamp(1, MOST_THREADS);
     if queue.threads < most.min(queue.waiting.len().div_ceil(TASKS_PER_THREAD)) {
-        match spawn() {
+        match spawn(serve) {
             Ok(()) => queue.threads += 1,
             Err(error) if queue.threads == 0 => give_up(&mut queue, &error.to_string()),
             Err(_) => {}
@@ -74,11 +83,15 @@ pub fn wait_for(thread: &mut Mutator, task: Task) {
 }
 
 pub fn forget_unloading() {
-    QUEUE.lock().waiting.retain(|waiting| !waiting.task.body.method.holder().domain.is_unloading());
+    let is_gone = |task: Task| task.body.method.holder().domain.is_unloading();
+    QUEUE.lock().waiting.retain(|waiting| !is_gone(waiting.task));
+    cache::forget(is_gone);
+    cache::forget_classes();
 }
 
 /// A task does not keep its version either.
 pub fn forget_superseded() {
+    cache::forget(|task| !task.body.is_current());
     QUEUE
         .lock()
         .waiting
@@ -86,7 +99,7 @@ pub fn forget_superseded() {
         .for_each(|waiting| finish(waiting.task));
 }
 
-fn spawn() -> std::io::Result<()> {
+pub(super) fn spawn(serve: fn(&mut Mutator)) -> std::io::Result<()> {
     let thread = Thread::new(vm().threads, 1 << 12)?;
     let builder = std::thread::Builder::new().name("Compiler".into()).stack_size(STACK_BYTES);
     // SAFETY: if the OS thread does not start, it never runs.
@@ -153,6 +166,12 @@ impl Queue {
         self.waiting.retain(|waiting| {
             let (gained, waited) = (heat(waiting.task.body).saturating_sub(waiting.heat), (now - waiting.since) as f32);
             let rate = (gained as f32 + waiting.credit) * waiting.worth / (waited + 1.0);
+            // Stored code has come meanwhile.
+            let entry = waiting.task.body.method.compiled_entry();
+            if waiting.task.osr_bci.is_none() && entry.is_some() && entry != waiting.entry {
+                finish(waiting.task);
+                return false;
+            }
             if rate < LEAST_RATE && waited > QUEUE_PATIENCE && !vm().options.batch_compilation {
                 policy::postpone(waiting.task.body);
                 finish(waiting.task);

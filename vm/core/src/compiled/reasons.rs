@@ -24,6 +24,12 @@ pub struct RemainingCall {
     pub is_dispatched: bool,
 }
 
+/// A reason that a stored compilation gives.
+pub(super) fn intern(why: &str) -> &'static str {
+    let mut reasons = REASONS.lock();
+    reasons.iter().copied().find(|&known| known == why).unwrap_or_else(|| *reasons.push_mut(String::leak(why.into())))
+}
+
 impl RemainingCall {
     pub(super) fn all_of(calls: &[CallReport]) -> Box<[Self]> {
         let mut reasons = REASONS.lock();

@@ -1,5 +1,6 @@
 //! One compilation, from the profile to installed code.
 
+use std::convert::Infallible;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 use std::time::Duration;
@@ -15,13 +16,15 @@ use peaberry_runtime::collection::Cause;
 use peaberry_runtime::space::{Low, LowBox};
 use peaberry_runtime::{BodyRef, Mutator, Obj, Root};
 
+use super::cache::{self, Draft, Occasion, Tier};
 use super::environment::Compilation;
 use super::policy::{
     LOOP_QUEUED, QUEUED, REFUSED, {self},
 };
 use super::reasons::{self, RemainingCall};
+use super::symbolic::{Product, Recorder, Symbols};
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
-use super::{assumptions, commands, faults, helpers, inline_caches, log};
+use super::{assumptions, commands, faults, inline_caches, log};
 use crate::{debug, vm};
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -62,36 +65,27 @@ impl Task {
 
     /// The thread is running and keeps the method loaded. A safepoint. Gives the processor time taken.
     pub fn run(self, thread: &mut Mutator, compiler: &mut Compiler) -> Duration {
-        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
-        let (id, start) = (NEXT_ID.fetch_add(1, Relaxed), processor_time());
         make_room(thread);
         faults::make_spares(thread);
-        let reports_exceptions = debug::are_exceptions_reported();
-        // SAFETY: the compilation is used only while the thread is safe, and makes it run to touch the heap.
-        let (compilation, compiled) = unsafe {
-            let compilation = Compilation::new(thread.as_static(), self.body);
-            let compiled = thread.blocked_unchecked(|| self.compile(&compilation, compiler, reports_exceptions));
-            (compilation, compiled)
-        };
-        let installed =
-            compiled.and_then(|(code, assumptions)| Ok((self.install(id, code, compilation)?, assumptions)));
-        let time = processor_time() - start;
-        NANOSECONDS.fetch_add(time.as_nanos() as u64, Relaxed);
-        match installed {
-            Ok((code, assumptions)) => {
-                log::compiled(code, time);
-                self.publish(thread, code, &assumptions, reports_exceptions);
-            }
-            Err(why) => {
-                log::refused(id, self, &why.0);
-                reasons::note_refusal(self.body.method, &why.0);
-                match self.osr_bci {
-                    Some(bci) => self.set_entrance(bci, Entrance::Refused),
-                    None => _ = self.body.profile.set(REFUSED),
-                }
+        let (start, recall) = (processor_time(), cache::recall(thread, self, Occasion::Hot));
+        if !recall.is_installed {
+            let tier = match self.osr_bci {
+                Some(bci) => Tier::Loop(bci),
+                None if policy::deserves_optimising(self.body) => Tier::Optimised,
+                None => Tier::Quick,
+            };
+            let (reports_exceptions, is_volatile) = (debug::are_exceptions_reported(), recall.volatile.contains(&tier));
+            let compile = |env: &Compilation| {
+                Ok::<_, Infallible>(self.compile(env, compiler, tier, reports_exceptions, is_volatile))
+            };
+            let Ok((attempt, compiled)) = Attempt::make(thread, self, tier == Tier::Quick, reports_exceptions, compile);
+            let (product, draft) =
+                compiled.map_or_else(|why| (Err(why), None), |(product, draft)| (Ok(product), draft));
+            if let (Some(_), Some(draft)) = (attempt.install(thread, product, false), draft) {
+                draft.write(thread, self.body);
             }
         }
-        time
+        processor_time() - start
     }
 
     fn set_entrance(self, bci: u16, entrance: Entrance) {
@@ -103,8 +97,10 @@ impl Task {
         self,
         env: &Compilation,
         compiler: &mut Compiler,
+        tier: Tier,
         reports_exceptions: bool,
-    ) -> Result<(MachineCode, Vec<Assumption>), Refusal> {
+        is_volatile: bool,
+    ) -> Result<(Product, Option<Draft>), Refusal> {
         let (method, settings) = (self.body.method, &vm().options);
         let compilations = self.body.profile.count_compilation();
         if compilations > MOST_COMPILATIONS {
@@ -116,8 +112,7 @@ impl Task {
         if self.osr_bci.is_some_and(|bci| !self.body.resume_before(bci).stack.is_empty()) {
             return Err(Refusal("the loop keeps values on the operand stack".into()));
         }
-        let quick = self.osr_bci.is_none() && !policy::deserves_optimising(self.body);
-        env.attachments.borrow_mut().countdown = quick.then(|| LowBox::new(AtomicI32::new(policy::COUNTDOWN)));
+        let (quick, is_kept) = (tier == Tier::Quick, cache::is_writable());
         let no_inlining = (!settings.inline).then(|| "inline".into());
         let options = Options {
             disabled: settings.disabled_passes.iter().cloned().chain(no_inlining).collect(),
@@ -128,20 +123,21 @@ impl Task {
             dump: settings.print_ir.is_some() && settings.prints_ir_of(&method.qualified_name()),
             verify: settings.verify_ir,
         };
-        let graph = peaberry_ir::compile(env, MethodId(method.address()), self.osr_bci.map(u32::from), &options)?;
-        let code = compiler.compile(&graph, env);
+        let recorder = Recorder::new(env, MethodId(method.address()), quick, is_kept && !is_volatile);
+        let graph = peaberry_ir::compile(&recorder, Symbols::ROOT, self.osr_bci.map(u32::from), &options)?;
+        let code = compiler.compile(&graph, &recorder);
         if options.dump {
             complain!("after lowering:\n{}", compiler.listing());
         }
-        Ok((code?, graph.assumptions))
+        let (mut product, symbols, log) = recorder.finish(code?, graph.assumptions);
+        let mut draft = is_kept.then(|| Draft::new(self.body, tier, reports_exceptions, log, &product));
+        assert!(product.link(&symbols), "the compiler has made up a symbol");
+        draft.iter_mut().for_each(|draft| draft.add_profiles(env, &product));
+        Ok((product, draft))
     }
 
     fn install(self, id: u32, code: MachineCode, compilation: Compilation) -> Result<CodeRef, Refusal> {
-        let MachineCode { mut bytes, relocations, map, traps, names } = code;
-        for relocation in relocations {
-            let address = helpers::stubs().helper(relocation.helper);
-            bytes[relocation.offset as usize..][..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
-        }
+        let MachineCode { bytes, map, traps, names, .. } = code;
         let (calls, attachments) = (compilation.calls.take(), compilation.into_attachments(&names, &map));
         let (remaining_calls, (trap_count, halfway)) = (RemainingCall::all_of(&calls), Default::default());
         let details = Box::new(Details { id, traps, remaining_calls, trap_count, halfway });
@@ -171,6 +167,60 @@ impl Task {
             self.body.profile.periods_in_call.store(0, Relaxed);
         } else if let Some(predecessor) = code::find(self.body.method.entry.swap(code.start, AcqRel)) {
             predecessor.retire();
+        }
+    }
+}
+
+/// A compilation, or the loading of a stored one.
+pub struct Attempt {
+    task: Task,
+    compilation: Compilation<'static>,
+    reports_exceptions: bool,
+    start: Duration,
+}
+
+impl Attempt {
+    /// Runs `work` with the thread safe. The attempt must not leave the present handle scope. A safepoint.
+    pub fn make<T, E>(
+        thread: &mut Mutator,
+        task: Task,
+        is_quick: bool,
+        reports_exceptions: bool,
+        work: impl FnOnce(&Compilation) -> Result<T, E>,
+    ) -> Result<(Self, T), E> {
+        let start = processor_time();
+        // SAFETY: the compilation is used only while the thread is safe, and makes it run to touch the heap.
+        unsafe {
+            let compilation = Compilation::new(thread.as_static(), task.body);
+            compilation.attachments.borrow_mut().countdown =
+                is_quick.then(|| LowBox::new(AtomicI32::new(policy::COUNTDOWN)));
+            let made = thread.blocked_unchecked(|| work(&compilation))?;
+            Ok((Self { task, compilation, reports_exceptions, start }, made))
+        }
+    }
+
+    /// Gives the code, unless it has been refused or discarded at once. Not a safepoint.
+    pub fn install(self, thread: &Mutator, product: Result<Product, Refusal>, was_stored: bool) -> Option<CodeRef> {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        let (Self { task, compilation, reports_exceptions, start }, id) = (self, NEXT_ID.fetch_add(1, Relaxed));
+        let installed = product.and_then(|it| Ok((task.install(id, it.code, compilation)?, it.assumptions)));
+        let time = processor_time() - start;
+        NANOSECONDS.fetch_add(time.as_nanos() as u64, Relaxed);
+        match installed {
+            Ok((code, assumptions)) => {
+                log::compiled(code, time, was_stored);
+                task.publish(thread, code, &assumptions, reports_exceptions);
+                Some(code).filter(|code| !code.is_retired())
+            }
+            Err(why) => {
+                log::refused(id, task, &why.0);
+                reasons::note_refusal(task.body.method, &why.0);
+                match task.osr_bci {
+                    Some(bci) => task.set_entrance(bci, Entrance::Refused),
+                    None => _ = task.body.profile.set(REFUSED),
+                }
+                None
+            }
         }
     }
 }

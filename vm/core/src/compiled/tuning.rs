@@ -27,6 +27,13 @@ pub const REHEAT: u32 = 250;
 /// when methods that are hot already have run for this many periods.
 pub const FIRST_REQUESTS: u32 = 400;
 
+/// Stored code is looked for from this many on, which the smallest programs do not reach.
+pub const FIRST_RECALLS: u32 = 16;
+/// A method's is looked for after this many calls, and again each time that they have tripled.
+pub const RECALL_CALLS: u32 = 2;
+/// So many of its latest records are tried, for each tier.
+pub const STORED_VERSIONS: usize = 4;
+
 /// A loop is compiled for on-stack replacement when its method has taken this many backward branches,
 pub const OSR_ITERATIONS: u32 = 40_000;
 /// the last so many periods of them without being called again.

@@ -97,12 +97,26 @@ fn impose(name: &Mutf8, loaders: [&'static Loader; 2]) -> bool {
 
 /// Constrains every class that a field or method descriptor mentions. Returns the first on which the loaders differ.
 pub fn check_signature<'a>(types: &'a Mutf8, first: &'static Loader, second: &'static Loader) -> Option<&'a Mutf8> {
+    first_failing(types, [first, second], impose)
+}
+
+/// Whether the loaders agree on the descriptor already, so that checking it would constrain nothing.
+pub(super) fn is_settled(types: &Mutf8, first: &'static Loader, second: &'static Loader) -> bool {
+    let agree = |name: &Mutf8, _| first.find(name).is_some_and(|class| second.find(name) == Some(class));
+    first_failing(types, [first, second], agree).is_none()
+}
+
+fn first_failing<'a>(
+    types: &'a Mutf8,
+    [first, second]: [&'static Loader; 2],
+    test: impl Fn(&Mutf8, [&'static Loader; 2]) -> bool,
+) -> Option<&'a Mutf8> {
     if first == second {
         return None;
     }
     let differs = |field_type: &'a Mutf8| {
         let name = descriptor::class_name(descriptor::split_array(field_type).1)?;
-        (!is_reserved(name) && !impose(name, [first, second])).then_some(name)
+        (!is_reserved(name) && !test(name, [first, second])).then_some(name)
     };
     if types.first() != Some(&b'(') {
         return differs(types);

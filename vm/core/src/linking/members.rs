@@ -61,7 +61,7 @@ pub fn as_named(class: ClassRef, signature: Signature) -> String {
     descriptor::java_method(&class.external_name(), signature.name, signature.descriptor).to_string()
 }
 
-fn look_up(class: ClassRef, signature: Signature) -> Option<MethodRef> {
+pub(super) fn look_up(class: ClassRef, signature: Signature) -> Option<MethodRef> {
     let in_classes = if class.is_interface() {
         let of_object =
             || class.superclass?.declared_method(signature).filter(|m| m.is(flags::PUBLIC) && !m.is_static());

@@ -7,6 +7,7 @@ mod initialise;
 mod members;
 mod nest;
 mod pool;
+mod quiet;
 mod selection;
 mod verify;
 
@@ -18,6 +19,7 @@ pub use self::initialise::initialise;
 pub use self::members::{as_named, is_signature_polymorphic, resolve_field, resolve_method};
 pub use self::nest::nest_host;
 pub use self::pool::{pool_class, pool_field, pool_method, pool_object, resolve_once};
+pub use self::quiet::resolve_quietly;
 pub use self::selection::{receiver_error, selection_error};
 pub(crate) use self::verify::verify_version;
 use crate::exception;

@@ -515,8 +515,27 @@ options! {
             /// These two may have a `%p`.
             class_list: Option<String> = None,
         };
-    "AOTMode=<mode>", "`off`, `auto` and `on` run without a cache. `record` and `create` are refused.",
-        |_, a| a.one_of(&["off", "auto", "on"])?;
+    "-Xshare:off", "Neither reads nor writes [the cache](cache.md).", |p, _| p.options.uses_cache = Some(false),
+        keeps {
+            /// `None` leaves it to whether the compiler is being watched.
+            uses_cache: Option<bool> = None,
+        };
+    "-Xshare:auto -Xshare:on", "Uses the cache even with `-Xbatch`, `-Xcomp` or `PrintCompilation`.",
+        |p, _| p.options.uses_cache = Some(true);
+    "±UseSharedSpaces", "`-Xshare:auto` or `-Xshare:off`.", |p, a| p.options.uses_cache = Some(a.on);
+    "AOTMode=<mode>", "`off`, `auto` and `on` are as for `-Xshare`. `record` and `create` are refused.",
+        |p, a| p.options.uses_cache = Some(a.one_of(&["off", "auto", "on"])? != "off");
+    "CacheDirectory=<folder>", "Keeps the cache there. A folder that cannot be written is only read.",
+        |p, a| p.options.cache_folder = Some(a.value.into()),
+        keeps { cache_folder: Option<PathBuf> = None };
+    "SharedArchiveFile=<file> AOTCache=<file>", "Reads that file as the cache, or the usual one if it does not fit.",
+        |p, a| p.options.cache_input = Some(a.value.into()),
+        keeps { cache_input: Option<PathBuf> = None };
+    "ArchiveClassesAtExit=<file> AOTCacheOutput=<file>", "Keeps the cache in that file, which is replaced if it does not fit.",
+        |p, a| p.options.cache_output = Some(a.value.into()),
+        keeps { cache_output: Option<PathBuf> = None };
+    "±AutoCreateSharedArchive", "Does that with the `SharedArchiveFile`.", |p, a| p.options.writes_cache_input = a.on,
+        keeps { writes_cache_input: bool = false };
 
     "±PrintFlagsFinal ±PrintFlagsRanges", "Lists the settings that have one of HotSpot's names, in HotSpot's form.",
         |p, a| p.print_flags = a.on;
@@ -553,6 +572,7 @@ options! {
             gc_stats_log: Log = Log::new("gc,stats"),
             class_load_log: Log = Log::new("class,load"),
             class_unload_log: Log = Log::new("class,unload"),
+            cache_log: Log = Log::new("cds"),
             recorder_log: Log = Log::by_default("jfr,startup"),
         };
     "-verbose:gc -verbosegc ±PrintGC ±PrintGCDetails", "`-Xlog:gc`.", |p, a| if a.on { p.configure_log("gc")? };

@@ -70,11 +70,11 @@ pub(super) const ROWS: &[Row] = &[
          SweeperThreshold= ±UseCodeAging ±UseCodeCacheFlushing",
     ),
     inert(
-        "Class-data sharing and ahead-of-time caches. An archive is not read, which changes only the time to start.",
-        "-Xshare:auto -Xshare:off -Xshare:on AOTCache= ±AOTClassLinking AOTConfiguration=
+        "They tune HotSpot's archives of classes. [The cache](cache.md) needs no tuning.",
+        "±AOTClassLinking AOTConfiguration=
          ±AllowArchivingWithJavaAgent ExtraSharedClassListFile= ±RecordDynamicDumpInfo ±RequireSharedSpaces
-         SharedArchiveConfigFile= SharedArchiveFile= SharedBaseAddress= SharedClassListFile=
-         SharedSymbolTableBucketSize= ±UseSharedSpaces ±VerifySharedSpaces",
+         SharedArchiveConfigFile= SharedBaseAddress= SharedClassListFile=
+         SharedSymbolTableBucketSize= ±VerifySharedSpaces",
     ),
     inert(
         "Details of HotSpot's crash reports.",

@@ -9,9 +9,8 @@ const fn refused(spellings: &'static str, note: &'static str) -> Row {
 
 pub(super) const ROWS: &[Row] = &[
     refused(
-        "-Xshare:dump ±DumpSharedSpaces ArchiveClassesAtExit=<file> ±AutoCreateSharedArchive ±DynamicDumpSharedSpaces
-         AOTCacheOutput=<file> ±PrintSharedArchiveAndExit",
-        "There is no class-data archive to write.",
+        "-Xshare:dump ±DumpSharedSpaces ±DynamicDumpSharedSpaces ±PrintSharedArchiveAndExit",
+        "The cache fills as programs run. Use -XX:ArchiveClassesAtExit, or --list-cache.",
     ),
     refused("±HeapDumpBeforeFullGC ±HeapDumpAfterFullGC", "Use jcmd GC.heap_dump or -XX:+HeapDumpOnOutOfMemoryError."),
     refused("±LogCompilation", "Use -XX:+PrintCompilation or -XX:TraceFile."),

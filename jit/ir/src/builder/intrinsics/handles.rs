@@ -37,12 +37,12 @@ impl Builder<'_> {
             return Some(Vec::new());
         }
         let resolved = self.linkage_field(member, KnownField::MemberMethod, BasicType::Reference)?;
-        let target = self.linkage_field(resolved, KnownField::ResolvedTarget, BasicType::Int)?;
-        let Some(address) = self.asm.graph.as_integer(target) else {
+        let Some(name) = self.asm.as_object(resolved) else {
+            let target = self.linkage_field(resolved, KnownField::ResolvedTarget, BasicType::Int)?;
             let inputs: Inputs = [target].iter().chain(arguments).copied().collect();
             return Some(vec![self.call(Callee::Computed, method, &inputs)]);
         };
-        let target = MethodId(address as u32);
+        let target = self.env.resolved_target(name)?;
         let info = self.env.method(target);
         // A handle that does not fit the call is on a path that a check has made unreachable.
         let receiver = (!info.is_static).then_some(Type::Reference);

@@ -96,7 +96,7 @@ impl Classes {
         let info = ClassInfo {
             name: name.to_owned().leak().as_bytes(),
             superclass: self.load("java/lang/Object"),
-            is_initialised: true,
+
             element: Some(kind),
             element_class: if kind == BasicType::Reference { Some(self.load_type(component)?) } else { None },
             ..ClassInfo::default()
@@ -124,7 +124,7 @@ impl Classes {
             is_interface: file.is_interface(),
             is_abstract: file.access & access::ABSTRACT != 0,
             is_final: file.access & access::FINAL != 0,
-            is_initialised: true,
+
             is_boot: name.contains('/'),
             ..ClassInfo::default()
         };

@@ -36,7 +36,11 @@ impl Mock {
 
 impl Environment for Mock {
     fn class(&self, class: ClassId) -> ClassInfo<'_> {
-        ClassInfo { is_initialised: !self.happens(class, 20), ..self.classes.get(class).info }
+        self.classes.get(class).info
+    }
+
+    fn is_initialised(&self, class: ClassId) -> bool {
+        !self.happens(class, 20)
     }
 
     fn known_class(&self, class: KnownClass) -> ClassId {

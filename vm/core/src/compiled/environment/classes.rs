@@ -15,7 +15,7 @@ pub fn describe(class: ClassRef) -> ClassInfo<'static> {
         is_interface: class.is_interface(),
         is_abstract: class.is(access::ABSTRACT),
         is_final: class.is(access::FINAL),
-        is_initialised: class.is_initialised(),
+
         is_boot: class.loader().is_boot(),
         has_finalizer: class.has_finalizer,
         element: class.component.map(|component| component.basic_type),

@@ -6,9 +6,11 @@
 mod classes;
 mod instructions;
 mod objects;
+mod stored;
 
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use peaberry_backend::Names;
 use peaberry_classfile::{BasicType, Mutf8, access};
@@ -25,6 +27,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::instructions::Dispatched;
 pub(super) use self::objects::object_of;
+use super::cache::StoredProfile;
+use super::tuning::HOT;
 use super::{assumptions, commands, policy, probes};
 use crate::conventions::{PREFERRED_VECTOR_BYTES, is_intermediary};
 use crate::tables::CallReport;
@@ -41,6 +45,7 @@ pub struct Compilation<'t> {
     mirrors: RefCell<FxHashMap<ObjectId, ClassRef>>,
     /// The body that each method had when the compiler first asked, and its profile once that is asked for too.
     bodies: RefCell<FxHashMap<MethodId, (BodyRef, Option<InstructionProfiles>)>>,
+    stored: RefCell<FxHashMap<MethodId, Option<Rc<StoredProfile>>>>,
     /// Without probes, only those that were not inlined.
     pub calls: RefCell<Vec<CallReport>>,
 }
@@ -72,9 +77,9 @@ impl<'t> Compilation<'t> {
     /// # Safety
     /// It must be the caller's own thread, and be safe and in the present handle scope whenever the compiler asks anything.
     pub unsafe fn new(thread: &'t Thread, root: BodyRef) -> Self {
-        let (attachments, pinned, mirrors, calls) = Default::default();
+        let (attachments, pinned, mirrors, stored, calls) = Default::default();
         let bodies = RefCell::new([(method_id(root.method), (root, None))].into_iter().collect());
-        Self { thread, root, attachments, pinned, mirrors, bodies, calls }
+        Self { thread, root, attachments, pinned, mirrors, bodies, stored, calls }
     }
 
     /// `None` if the method has never been translated.
@@ -155,6 +160,10 @@ impl Environment for Compilation<'_> {
         classes::describe(class_of(class))
     }
 
+    fn is_initialised(&self, class: ClassId) -> bool {
+        class_of(class).is_initialised()
+    }
+
     fn known_class(&self, class: KnownClass) -> ClassId {
         class_id(match class {
             KnownClass::Object => known::OBJECT.get(),
@@ -213,7 +222,8 @@ impl Environment for Compilation<'_> {
             self.running(|_| (method.kind() == MethodKind::Bytecode).then(|| vm().translate(method).ok())?)?;
         }
         let code = self.body_of(method_id(method)).filter(|code| !code.records_monitors)?;
-        let handlers = code.catch_clauses.iter().map(|clause| Handler {
+        let stored = (!code.catch_clauses.is_empty()).then(|| self.stored(method_id(method))).flatten();
+        let handlers = code.catch_clauses.iter().enumerate().map(|(nth, clause)| Handler {
             start: clause.handler.start.into(),
             end: clause.handler.end.into(),
             target: clause.handler.handler.into(),
@@ -221,7 +231,8 @@ impl Environment for Compilation<'_> {
                 0 => Catches::Any,
                 index => code.pool.class(index).map_or(Catches::Unresolved, |class| Catches::Class(class_id(class))),
             },
-            was_entered: clause.was_entered.load(std::sync::atomic::Ordering::Relaxed),
+            was_entered: clause.was_entered.load(std::sync::atomic::Ordering::Relaxed)
+                || stored.as_ref().is_some_and(|stored| stored.entered_handlers.contains(&nth)),
         });
         let body = code.bytecode();
         Some(Bytecode { bytes: body.bytecode, max_locals: body.max_locals, handlers: handlers.collect() })
@@ -309,23 +320,29 @@ impl Environment for Compilation<'_> {
     }
 
     fn invocations(&self, method: MethodId) -> u32 {
-        self.body_of(method).map_or(0, policy::invocations)
+        let least = |body: BodyRef| if body.profile.has(policy::CUT_SHORT) { HOT } else { 0 };
+        self.body_of(method).map_or(0, |body| policy::invocations(body).max(least(body)))
     }
 
     fn branch_profile(&self, site: Site) -> (u32, u32) {
-        self.profiled(site, InstructionProfiles::branch)
+        let mut counts: [u32; 2] = self.profiled(site, InstructionProfiles::branch).into();
+        self.add_stored_counts(site, &mut counts);
+        counts.into()
     }
 
     fn switch_profile(&self, site: Site) -> Vec<u32> {
-        self.profiled(site, InstructionProfiles::switch)
+        let mut counts = self.profiled(site, InstructionProfiles::switch);
+        self.add_stored_counts(site, &mut counts);
+        counts
     }
 
     fn type_profile(&self, site: Site) -> TypeProfile {
-        self.types_at(site)
+        self.add_stored_types(site, self.types_at(site))
     }
 
     fn has_deoptimised(&self, site: Site, reason: Reason) -> bool {
         self.body_of(site.method).is_some_and(|body| body.profile.has_trapped(site.bci as u16, reason as u8))
+            || self.stored(site.method).is_some_and(|stored| stored.traps.contains(&(site.bci as u16, reason as u8)))
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<u32> {
@@ -357,6 +374,13 @@ impl Environment for Compilation<'_> {
 
     fn class_of(&self, object: ObjectId) -> ClassId {
         self.running(|thread| class_id(object_of(thread, object).class()))
+    }
+
+    fn resolved_target(&self, name: ObjectId) -> Option<MethodId> {
+        match self.fold(name, self.known_field(KnownField::ResolvedTarget)?, BasicType::Int, false)? {
+            Constant::Int(address) => Some(MethodId(address as u32)),
+            _ => None,
+        }
     }
 
     fn rely_on_target(&self, call_site: ObjectId) -> Option<u32> {

@@ -34,7 +34,7 @@ impl Shape {
         use BasicType::*;
         const KINDS: [(&str, BasicType); 6] =
             [("Byte", Byte), ("Short", Short), ("Int", Int), ("Long", Long), ("Float", Float), ("Double", Double)];
-        let info = Some(env.class(class)).filter(|info| info.is_boot && info.is_initialised)?;
+        let info = Some(env.class(class)).filter(|info| info.is_boot && env.is_initialised(class))?;
         let (name, api) = (str::from_utf8(info.name.strip_prefix(PACKAGE)?).ok()?, env.vector_api()?);
         let (lane, rest) = KINDS.iter().find_map(|&(word, kind)| Some((kind, name.strip_prefix(word)?)))?;
         let (size, nested) = rest.split_once("Vector")?;
