@@ -10,6 +10,9 @@ const DIRECTORIES: [(&str, &str); 3] =
 const MODES: [(&str, &[&str]); 4] =
     [("default", &[]), ("int", &["-Xint"]), ("batch", &["-Xbatch", "-XX:-TieredCompilation"]), ("comp", &["-Xcomp"])];
 
+/// These also run twice with a cache of their own. The mode `default` has one that all programs fill.
+const WARM_FOLDERS: [&str; 3] = ["agents/", "compiled/", "linking/"];
+
 /// Each mode that the program runs in, with its options.
 fn modes(program: &Program) -> Vec<(String, Vec<String>)> {
     let chosen = program.directive("modes");
@@ -37,6 +40,16 @@ fn main() {
                 let program = program.clone();
                 trials.push(Trial::test(format!("{prefix}{path}::{mode}"), move || {
                     Ok(program.check(&options.iter().map(String::as_str).collect::<Vec<_>>())?)
+                }));
+            }
+            if WARM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+                && modes(&program).iter().any(|mode| mode.0 == "batch")
+            {
+                let program = program.clone();
+                trials.push(Trial::test(format!("{prefix}{path}::warm"), move || {
+                    let folder = tempfile::tempdir()?;
+                    let option = format!("-XX:CacheDirectory={}", folder.path().display());
+                    Ok((0..2).try_for_each(|_| program.check(&["-Xbatch", &option]))?)
                 }));
             }
             if !arguments.list && trials[first..].iter().any(|trial| !arguments.is_filtered_out(trial)) {

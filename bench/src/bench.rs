@@ -62,7 +62,7 @@ pub struct Settings {
     /// Seconds for which a kernel is timed
     #[arg(long, default_value_t = 3.0)]
     measure: f64,
-    /// An option for Peaberry only
+    /// An option for Peaberry only. It starts cold, unless this is -Xshare:auto
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     peaberry: Vec<String>,
     /// An option for HotSpot only
@@ -202,7 +202,8 @@ impl Settings {
 
     fn sample(&self, suite: Suite, benchmark: &Benchmark, vm: Vm) -> Result<Sample, String> {
         let options = if vm == Vm::Peaberry { &self.peaberry } else { &self.hotspot };
-        let options: Vec<_> = options.iter().map(String::as_str).collect();
+        let cold = (vm == Vm::Peaberry).then_some("-Xshare:off");
+        let options: Vec<_> = cold.into_iter().chain(options.iter().map(String::as_str)).collect();
         let program = &benchmark.program;
         if !suite.is_steady_state() {
             let outcome = program.run(vm, &options);

@@ -2,6 +2,7 @@
 
 mod agents;
 mod beside_c;
+mod cache;
 mod compiled;
 mod exhaustion;
 mod java_home;

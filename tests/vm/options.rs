@@ -16,8 +16,8 @@ const BESIDE_C: [&str; 6] = [
     "-XX:-UseSignalChaining",
     "-XX:+AllowUserSignalHandlers",
 ];
-/// These only ever refuse: the first a graph that a faulty pass has made, the second some of its values.
-const REFUSING: [&str; 2] = ["-XX:+VerifyIR", "-XX:AOTMode=record"];
+/// It only ever refuses a graph that a faulty pass has made.
+const REFUSING: [&str; 1] = ["-XX:+VerifyIR"];
 
 struct Effect {
     conditions: &'static str,

@@ -26,8 +26,10 @@ enum Mode {
     Hotspot,
     /// HotSpot with -Xint
     HotspotInterpreted,
-    /// Peaberry as it comes
+    /// Peaberry without its cache
     Tiered,
+    /// Peaberry with a cache that two runs have filled. Only on request
+    Warm,
     /// Peaberry with -Xint
     Interpreted,
     /// Peaberry with -Xcomp
@@ -121,6 +123,7 @@ struct Figure {
 struct Plan {
     name: String,
     is_hotspot: bool,
+    is_warm: bool,
     options: Vec<String>,
     baseline: usize,
     samples: Vec<Sample>,
@@ -152,11 +155,15 @@ impl Settings {
             combinations = combinations.iter().flat_map(extended).collect();
         }
         let mut plans = Vec::new();
-        for mode in Mode::value_variants().iter().filter(|mode| self.modes.is_empty() || self.modes.contains(mode)) {
+        for mode in Mode::value_variants()
+            .iter()
+            .filter(|mode| (self.modes.is_empty() && **mode != Mode::Warm) || self.modes.contains(mode))
+        {
             let (name, option) = match mode {
                 Mode::Hotspot => ("HotSpot", None),
                 Mode::HotspotInterpreted => ("HotSpot interpreted", Some("-Xint")),
                 Mode::Tiered => ("Peaberry tiered", None),
+                Mode::Warm => ("Peaberry warm", Some("-Xshare:auto")),
                 Mode::Interpreted => ("Peaberry interpreted", Some("-Xint")),
                 Mode::Compiled => ("Peaberry compiled", Some("-Xcomp")),
             };
@@ -167,6 +174,7 @@ impl Settings {
                         .iter()
                         .fold(name.into(), |name, option| name + " " + option.trim_start_matches("-XX:")),
                     is_hotspot,
+                    is_warm: *mode == Mode::Warm,
                     options: option.map(String::from).into_iter().chain(varied.iter().cloned()).collect(),
                     baseline: if plans.len() == first { 0 } else { first },
                     samples: Vec::new(),
@@ -184,9 +192,15 @@ impl Settings {
         for turn in 0..count * usize::from(self.runs) {
             let plan = &mut plans[(turn + turn / count) % count];
             bar.set_message(plan.name.clone());
-            let mut command = measure::logging(plan.is_hotspot, &log)?;
-            let mut sample =
-                measure::run(command.args(&plan.options).args(&self.program), self.stdin.as_deref(), &log)?;
+            let run = || {
+                let mut command = measure::logging(plan.is_hotspot, &log)?;
+                command.args(plan.is_warm.then(|| java::option("CacheDirectory", directory.path().join("cache"))));
+                measure::run(command.args(&plan.options).args(&self.program), self.stdin.as_deref(), &log)
+            };
+            if plan.is_warm && plan.samples.is_empty() {
+                run().and_then(|_| run())?;
+            }
+            let mut sample = run()?;
             if sample.status.code() != Some(self.exit_code) {
                 let (ending, words) = (java::ending(sample.status), java::last_words(&sample.stderr));
                 return Err(format!(

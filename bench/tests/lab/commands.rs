@@ -201,3 +201,12 @@ fn an_installed_lab_measures_the_vm_beside_it() {
     let mut lab = desk.command(desk.path("peaberry-lab"), "bench --suite startup --runs 1 Hello");
     says(&Run::of(lab.env_remove("PEABERRY")).successful(), &["Hello"]);
 }
+
+#[test]
+fn compare_is_cold_unless_asked() {
+    let desk = Desk::with("examples/Shapes");
+    desk.lab("compare --modes tiered,warm --runs 2 -- -Xbatch -Xlog:cds:file=%p.log Shapes").successful();
+    let logs = std::fs::read_dir(desk.path("")).unwrap().flat_map(|file| std::fs::read_to_string(file.unwrap().path()));
+    // The second of the two that fill the cache, and the two that are timed.
+    assert_eq!(logs.filter(|log| log.contains("loaded Shapes")).count(), 3);
+}

@@ -28,6 +28,8 @@ pub const DEEPEST: usize = 2048;
 const CHANNELS: usize = 8;
 /// A thread that has been idle is looked at less and less often, down to once in so many ticks.
 const LONGEST_REST: u32 = 32;
+/// In nanoseconds. A handler that has taken longer has been preempted.
+const LONGEST_QUIET: u64 = 2_000_000;
 
 /// Unless a plan has an interval, this is its first. It grows by as much after each [`TICKS_PER_STEP`], up to ten times
 /// that: a short run needs every sample, and a long one should not pay for more than it needs.
@@ -73,6 +75,9 @@ struct Channel {
     depth: AtomicUsize,
     slots: Vec<Slot>,
     lost: AtomicU64,
+    /// No thread is interrupted before this many nanoseconds since the start. Walking a deep stack may take longer than
+    /// the interval, and the thread would do nothing else.
+    quiet_until: AtomicU64,
     sink: Mutex<Option<Sink>>,
 }
 
@@ -165,6 +170,8 @@ unsafe fn take(context: &Context, request: usize) {
         channel.lost.fetch_add(1, Relaxed);
         return;
     };
+    let began = nanoseconds();
+    channel.quiet_until.store(u64::MAX, Relaxed);
     let Sample { frames, is_truncated, .. } = &mut *sample;
     frames.clear();
     *is_truncated = false;
@@ -182,6 +189,12 @@ unsafe fn take(context: &Context, request: usize) {
     sample.java_id = can_read_heap.then(|| unsafe { Mutator::of(thread) }.current().map(java_thread::id)).flatten();
     (sample.at, sample.weight) = (Instant::now(), Duration::from_nanos((request / CHANNELS) as u64));
     is_full.store(true, Release);
+    let ended = nanoseconds();
+    channel.quiet_until.store(ended + (3 * (ended - began)).min(LONGEST_QUIET), Relaxed);
+}
+
+fn nanoseconds() -> u64 {
+    vm().started.elapsed().as_nanos() as u64
 }
 
 /// What the sampler remembers of a thread.
@@ -219,13 +232,14 @@ fn tick(nth: usize, channel: &Channel, plan: &Plan) {
     let (mut listed, mut watches, mut next) = (Vec::new(), FxHashMap::<u32, Watch>::default(), Instant::now());
     for now in (0..).take_while(|_| channel.depth.load(Acquire) != 0) {
         vm().threads.try_list(&mut listed);
+        let is_quiet = now > 0 && nanoseconds() < channel.quiet_until.load(Relaxed);
         for thread in listed.iter().filter(|thread| thread.carrier.is_set()) {
             let os_id = thread.os_id.load(Relaxed);
             // What a thread has done before the start is not the profile's.
             let before = || if now == 0 { clock::cpu_time(os_id, true).unwrap_or_default() } else { Duration::ZERO };
             let watch = watches.entry(os_id).or_insert_with(|| Watch { sampled: before(), ..Watch::default() });
             watch.last_listed = now;
-            if let Some(weight) = watch.due(thread, os_id, plan, now) {
+            if !is_quiet && let Some(weight) = watch.due(thread, os_id, plan, now) {
                 signals::request_sample(os_id, weight.as_nanos() as usize * CHANNELS + nth);
             }
         }

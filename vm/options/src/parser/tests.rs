@@ -106,7 +106,7 @@ fn mistakes_name_their_cause() {
         ("-Xss1k", "-Xss1k"),
         ("-XX:MaxRAMPercentage=101", "MaxRAMPercentage=101"),
         ("-XX:+IgnoreUnrecognizedVMOptions -XX:+LogCompilation", "-XX:+LogCompilation is not supported"),
-        ("-XX:ArchiveClassesAtExit=a.jsa", "-XX:ArchiveClassesAtExit=a.jsa is not supported"),
+        ("-Xshare:dump", "-Xshare:dump is not supported"),
         ("-XX:AOTMode=record", "-XX:AOTMode=record"),
         ("-XX:+HeapDumpBeforeFullGC", "HeapDumpBeforeFullGC is not supported"),
         ("--patch-module=m", "Missing '='"),

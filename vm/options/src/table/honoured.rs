@@ -562,7 +562,7 @@ options! {
         keeps { log_file: String = "peaberry_pid%p.log".into() };
 
     "-Xlog -Xlog:<tags:output:decorators:options>",
-        "Logs `gc`, `gc+start`, `gc+heap`, `gc+stats`, `class+load`, `class+unload` and `jfr+startup` at level `info`, with HotSpot's \
+        "Logs `gc`, `gc+start`, `gc+heap`, `gc+stats`, `class+load`, `class+unload`, `cds` and `jfr+startup` at level `info`, with HotSpot's \
          decorators and file rotation. Other tags log nothing.",
         |p, a| p.configure_log(a.text()?)?,
         keeps {

@@ -31,7 +31,8 @@ pub fn initialise() {
     let is_watched = options.batch_compilation || options.print_compilation || options.trace_file.is_some();
     let is_named = options.cache_folder.is_some() || options.cache_input.is_some() || options.cache_output.is_some();
     let is_possible = options.mode != ExecutionMode::Interpreted
-        && vm().probes.is_none()
+        && options.dispatch_profile.is_none()
+        && options.trace_methods.is_empty()
         && !options.deoptimize_a_lot
         && options.print_ir.is_none();
     IS_WANTED.store(is_possible && options.uses_cache.unwrap_or(is_named || !is_watched), Relaxed);

@@ -44,11 +44,15 @@ fn hash(class: ClassRef) -> u64 {
     let named = mix(0, stable_name(class.name));
     let Some(file) = class.file().filter(|_| class.is_hidden) else { return named };
     let members = (1..file.pool.len()).filter_map(|index| match file.pool.get(index as u16)? {
-        Constant::Field(member) | Constant::Method(member) => Some([member.name, member.descriptor]),
+        Constant::Field(member) | Constant::Method(member) => {
+            let holder = if member.class_index == file.this_class { member.name } else { member.class_name };
+            Some([holder, member.name, member.descriptor])
+        }
         _ => None,
     });
     let declared = class.methods.iter().map(|method| [method.name(), method.member.descriptor]);
-    members.chain(declared).flatten().fold(named, |hash, text| mix(hash, text))
+    let interfaces = class.interfaces.iter().map(|interface| interface.name);
+    members.flatten().chain(declared.flatten()).chain(interfaces).fold(named, |hash, text| mix(hash, text))
 }
 
 impl ClassKey {
