@@ -3,6 +3,7 @@
 //! Nothing of the compiler runs, and none of its memory is touched, until the first method is hot.
 
 mod assumptions;
+mod breaks;
 pub mod cache;
 pub mod call_sites;
 mod commands;
@@ -30,6 +31,7 @@ use peaberry_runtime::Method;
 use peaberry_runtime::code::{self};
 
 pub(crate) use self::assumptions::{forget as forget_code, on_class_loaded};
+pub use self::breaks::during_a_break;
 pub(crate) use self::deoptimise::{Removed, local_of, set_local_of};
 pub use self::helpers::stubs_if_made;
 pub use self::policy::enable;

@@ -1,6 +1,7 @@
 //! The methods that wait to be compiled, and the threads that compile them.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use peaberry_backend::Compiler;
@@ -11,7 +12,7 @@ use super::policy::{
 };
 use super::task::Task;
 use super::tuning::*;
-use super::{cache, helpers, log};
+use super::{breaks, cache, helpers, log};
 use crate::vm;
 
 /// Inlining and Cranelift both recurse.
@@ -132,8 +133,8 @@ fn serve(thread: &mut Mutator) {
                 continue;
             }
         };
-        let Some(task) = QUEUE.lock().take_hottest() else { continue };
-        let time = thread.scope(|thread| {
+        let time = breaks::at_work(thread, |thread| {
+            let Some(task) = QUEUE.lock().take_hottest() else { return Duration::ZERO };
             task.body.pool.keep(thread);
             let time = task.run(thread, compiler.get_or_insert_with(|| Compiler::new(target.clone())));
             let _queue = QUEUE.lock();

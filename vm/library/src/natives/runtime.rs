@@ -2,6 +2,7 @@
 
 use peaberry_runtime::collection::Cause;
 use peaberry_runtime::{Handle, Mutator, Obj};
+use peaberry_vm::compiled::during_a_break;
 use peaberry_vm::{ending, vm};
 
 builtins! {
@@ -27,8 +28,8 @@ fn free_memory(_: &Mutator, _: Obj) -> i64 {
 fn collect(thread: &mut Mutator, _: Handle) {
     match (vm().options.disable_explicit_gc, vm().options.explicit_gc_is_concurrent) {
         (true, _) => {}
-        (_, true) => vm().heap.collect_concurrently(thread, Cause::Requested),
-        _ => vm().heap.collect(thread, Cause::Requested),
+        (_, true) => during_a_break(thread, |thread| vm().heap.collect_concurrently(thread, Cause::Requested)),
+        _ => during_a_break(thread, |thread| vm().heap.collect(thread, Cause::Requested)),
     }
 }
 

@@ -11,7 +11,7 @@ use peaberry_runtime::Mutator;
 use super::{Occasion, file, recall};
 use crate::compiled::policy::{NOTHING_STORED, WANTED};
 use crate::compiled::task::Task;
-use crate::compiled::{faults, queue};
+use crate::compiled::{breaks, faults, queue};
 
 /// The tasks do not keep their classes loaded. With whether the thread is at work on another.
 static WAITING: Mutex<(VecDeque<Task>, bool)> = Mutex::new((VecDeque::new(), false));
@@ -53,30 +53,24 @@ pub fn wait(thread: &mut Mutator) {
 
 pub fn forget(is_gone: impl Fn(Task) -> bool) {
     WAITING.lock().0.retain(|&task| !is_gone(task));
+    DRAINED.notify_all();
 }
 
 fn serve(thread: &mut Mutator) {
-    let has_file = thread.blocked(file::existing).is_some();
+    if thread.blocked(file::existing).is_none() {
+        IS_LOADING.store(false, Relaxed);
+        WAITING.lock().0.clear();
+    }
     loop {
-        let mut waiting = WAITING.lock();
-        if !has_file {
-            IS_LOADING.store(false, Relaxed);
-            waiting.0.clear();
-        }
-        let task = waiting.0.pop_front();
-        waiting.1 = task.is_some();
-        drop(waiting);
-        let Some(task) = task else {
+        thread.blocked(|| {
+            let mut waiting = WAITING.lock();
+            waiting.1 = false;
             DRAINED.notify_all();
-            thread.blocked(|| {
-                let mut waiting = WAITING.lock();
-                if waiting.0.is_empty() {
-                    REQUESTED.wait(&mut waiting);
-                }
-            });
-            continue;
-        };
-        thread.scope(|thread| {
+            REQUESTED.wait_while(&mut waiting, |(tasks, _)| tasks.is_empty());
+            waiting.1 = true;
+        });
+        breaks::at_work(thread, |thread| {
+            let Some(task) = WAITING.lock().0.pop_front() else { return };
             task.body.pool.keep(thread);
             faults::make_spares(thread);
             let may_pass = recall(thread, task, Occasion::Early).may_pass;
