@@ -39,7 +39,7 @@ fn inlined_methods_get_their_known_shares() {
 fn sampling_at_10_khz_walks_nearly_every_stack_and_changes_nothing() {
     let names = ["stress/GcChurn", "stress/ClassUnloading", "stress/VirtualThreads", "stress/HotExceptions"];
     let (mut all, mut unknown) = (0, 0);
-    for name in names.into_iter().chain(["stress/StackOverflow", "agents/RunningFrames"]) {
+    for name in names.into_iter().chain(["stress/StackOverflow", "stress/ForeignCalls", "agents/RunningFrames"]) {
         let (program, folder) = (Program::named(&format!("tests/programs/{name}")), tempfile::tempdir().unwrap());
         if program.suits_jdk() {
             let file = folder.path().join("time.json");

@@ -7,6 +7,7 @@
 
 use peaberry_backend::Stubs;
 use peaberry_platform::arch::Context;
+use peaberry_runtime::class::MethodKind;
 use peaberry_runtime::code::{self, CodeRef, Position, Role};
 use peaberry_runtime::frame::Frame;
 use peaberry_runtime::{JavaFrame, Thread};
@@ -50,8 +51,13 @@ pub fn frames_of(thread: &Thread) -> impl Iterator<Item = SampledFrame> {
             PhysicalFrame::Interpreted(frame, _) => (frame.java_frame().map(uncompiled), None),
             PhysicalFrame::Compiled(frame) => (None, Some(activations(frame.code, frame.site.position))),
         };
-        plain.into_iter().chain(compiled.into_iter().flatten())
+        plain.into_iter().chain(compiled.into_iter().flatten()).filter(is_declared)
     })
+}
+
+/// The methods that the VM makes up, such as `linkToNative`, are in no class file, so no profile can name them.
+fn is_declared(sampled: &SampledFrame) -> bool {
+    matches!(sampled.frame.method.kind(), MethodKind::Bytecode | MethodKind::Native | MethodKind::Deleted)
 }
 
 fn uncompiled(frame: JavaFrame) -> SampledFrame {
@@ -69,7 +75,12 @@ fn activations(code: CodeRef, position: Position) -> impl Iterator<Item = Sample
 ///
 /// # Safety
 /// `thread` must be the innermost part of the calling OS thread, and `context` where a signal has interrupted it.
-pub unsafe fn walk(thread: &Thread, context: &Context, visit: impl FnMut(SampledFrame) -> bool) -> Option<Activity> {
+pub unsafe fn walk(
+    thread: &Thread,
+    context: &Context,
+    mut visit: impl FnMut(SampledFrame) -> bool,
+) -> Option<Activity> {
+    let visit = |frame| !is_declared(&frame) || visit(frame);
     let mut walk = Walk { stubs: compiled::stubs_if_made(), visit, wants_more: true };
     let is_interpreting = interpreter::addresses().contains(&context.pc());
     let mut activity = match thread.is_running() {
