@@ -57,7 +57,10 @@ pub fn frames_of(thread: &Thread) -> impl Iterator<Item = SampledFrame> {
 
 /// The methods that the VM makes up, such as `linkToNative`, are in no class file, so no profile can name them.
 fn is_declared(sampled: &SampledFrame) -> bool {
-    matches!(sampled.frame.method.kind(), MethodKind::Bytecode | MethodKind::Native | MethodKind::Deleted)
+    let (method, holder) = (sampled.frame.method, sampled.frame.method.holder());
+    // The list of those that a redefinition has added has a lock.
+    holder.methods.as_ptr_range().contains(&std::ptr::from_ref(method))
+        || (holder.is_redefined() && matches!(method.kind(), MethodKind::Bytecode | MethodKind::Deleted))
 }
 
 fn uncompiled(frame: JavaFrame) -> SampledFrame {
