@@ -58,7 +58,8 @@ macro_rules! values {
 }
 
 values! {
-    bool, u16, i32, u32, i64 => |value| Self::Integer(value.into());
+    bool, u16, i32, u32 => |value| Self::Integer(value.into());
+    i64 => |value| Self::Integer(value);
     u64, usize, u128 => |value| Self::Integer(value as i64);
     f64 => |value| Self::Real(value);
     &'a str, &'a String => |value| Self::Text(value);

@@ -48,7 +48,7 @@ pub fn request(task: Task) {
 
 /// Until all requests are served. A safepoint.
 pub fn wait(thread: &mut Mutator) {
-    thread.blocked(|| _ = DRAINED.wait_while(&mut WAITING.lock(), |(tasks, is_busy)| *is_busy || !tasks.is_empty()));
+    thread.blocked(|| DRAINED.wait_while(&mut WAITING.lock(), |(tasks, is_busy)| *is_busy || !tasks.is_empty()));
 }
 
 pub fn forget(is_gone: impl Fn(Task) -> bool) {
