@@ -122,7 +122,7 @@ pub enum Linkage {
 }
 
 /// The classes that a call, `checkcast` or `instanceof` has met.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TypeProfile {
     pub classes: SmallVec<[(ClassId, u32); 4]>,
     /// How often it met any other class.
@@ -160,7 +160,7 @@ impl Context {
 }
 
 /// What the probe of a call has found, in earlier code of the compiled method.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probed {
     /// Empty for a call that does not dispatch.
     pub receivers: TypeProfile,

@@ -2,6 +2,8 @@
 //!
 //! Nothing is checked or computed, so a test can write a wrong class as easily as a right one.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use crate::class::MAGIC;
@@ -15,6 +17,35 @@ pub fn u2s(items: &[u16]) -> Vec<u8> {
 
 fn counted(items: &[Vec<u8>]) -> Vec<u8> {
     [u2s(&[items.len() as u16]), items.concat()].concat()
+}
+
+/// What a `Utf8` entry can be made from.
+pub trait Text {
+    fn encoded(&self) -> Cow<'_, Mutf8>;
+}
+
+impl Text for str {
+    fn encoded(&self) -> Cow<'_, Mutf8> {
+        Mutf8::encode(self)
+    }
+}
+
+impl Text for Mutf8 {
+    fn encoded(&self) -> Cow<'_, Mutf8> {
+        Cow::Borrowed(self)
+    }
+}
+
+impl Text for String {
+    fn encoded(&self) -> Cow<'_, Mutf8> {
+        Mutf8::encode(self)
+    }
+}
+
+impl<T: Text + ?Sized> Text for &T {
+    fn encoded(&self) -> Cow<'_, Mutf8> {
+        T::encoded(self)
+    }
 }
 
 pub struct ClassBuilder {
@@ -34,7 +65,7 @@ pub struct ClassBuilder {
 
 impl ClassBuilder {
     /// A public class.
-    pub fn new(major_version: u16, name: &str, superclass: &str) -> Self {
+    pub fn new(major_version: u16, name: &(impl Text + ?Sized), superclass: &(impl Text + ?Sized)) -> Self {
         let mut builder = Self {
             major_version,
             access: access::PUBLIC | access::SUPER,
@@ -63,56 +94,111 @@ impl ClassBuilder {
         })
     }
 
-    pub fn utf8(&mut self, text: &str) -> u16 {
-        let text = Mutf8::encode(text);
+    /// Adds one even if it is not new. It must take one index.
+    pub fn new_constant(&mut self, tag: u8, contents: &[u8]) -> u16 {
+        self.pool.extend([&[tag], contents].concat());
+        self.pool_count += 1;
+        self.pool_count - 1
+    }
+
+    pub fn utf8(&mut self, text: &(impl Text + ?Sized)) -> u16 {
+        let text = text.encoded();
         self.constant(tag::UTF8, &[&u2s(&[text.len() as u16]), text.as_bytes()].concat())
     }
 
-    pub fn class(&mut self, name: &str) -> u16 {
+    pub fn class(&mut self, name: &(impl Text + ?Sized)) -> u16 {
         let name = self.utf8(name);
         self.constant(tag::CLASS, &name.to_be_bytes())
     }
 
-    pub fn string(&mut self, text: &str) -> u16 {
+    pub fn string(&mut self, text: &(impl Text + ?Sized)) -> u16 {
         let text = self.utf8(text);
         self.constant(tag::STRING, &text.to_be_bytes())
     }
 
-    pub fn field_ref(&mut self, class: &str, name: &str, descriptor: &str) -> u16 {
+    pub fn field_ref(
+        &mut self,
+        class: &(impl Text + ?Sized),
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+    ) -> u16 {
         self.member_ref(tag::FIELDREF, class, name, descriptor)
     }
 
-    pub fn method_ref(&mut self, class: &str, name: &str, descriptor: &str) -> u16 {
+    pub fn method_ref(
+        &mut self,
+        class: &(impl Text + ?Sized),
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+    ) -> u16 {
         self.member_ref(tag::METHODREF, class, name, descriptor)
     }
 
-    pub fn interface_method_ref(&mut self, class: &str, name: &str, descriptor: &str) -> u16 {
+    pub fn interface_method_ref(
+        &mut self,
+        class: &(impl Text + ?Sized),
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+    ) -> u16 {
         self.member_ref(tag::INTERFACE_METHODREF, class, name, descriptor)
     }
 
-    fn member_ref(&mut self, tag: u8, class: &str, name: &str, descriptor: &str) -> u16 {
-        let name_and_type = u2s(&[self.utf8(name), self.utf8(descriptor)]);
-        let member = u2s(&[self.class(class), self.constant(tag::NAME_AND_TYPE, &name_and_type)]);
+    pub fn name_and_type(&mut self, name: &(impl Text + ?Sized), descriptor: &(impl Text + ?Sized)) -> u16 {
+        let parts = u2s(&[self.utf8(name), self.utf8(descriptor)]);
+        self.constant(tag::NAME_AND_TYPE, &parts)
+    }
+
+    pub fn member_ref(
+        &mut self,
+        tag: u8,
+        class: &(impl Text + ?Sized),
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+    ) -> u16 {
+        let name_and_type = self.name_and_type(name, descriptor);
+        let member = u2s(&[self.class(class), name_and_type]);
         self.constant(tag, &member)
     }
 
     /// An `attribute_info` structure.
-    pub fn attribute(&mut self, name: &str, contents: &[u8]) -> Vec<u8> {
+    pub fn attribute(&mut self, name: &(impl Text + ?Sized), contents: &[u8]) -> Vec<u8> {
         [&self.utf8(name).to_be_bytes()[..], &(contents.len() as u32).to_be_bytes(), contents].concat()
     }
 
-    fn member(&mut self, access: u16, name: &str, descriptor: &str, attributes: &[Vec<u8>]) -> Vec<u8> {
+    fn member(
+        &mut self,
+        access: u16,
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+        attributes: &[Vec<u8>],
+    ) -> Vec<u8> {
         [u2s(&[access, self.utf8(name), self.utf8(descriptor)]), counted(attributes)].concat()
     }
 
-    pub fn field(&mut self, access: u16, name: &str, descriptor: &str) {
+    pub fn field(&mut self, access: u16, name: &(impl Text + ?Sized), descriptor: &(impl Text + ?Sized)) {
         let field = self.member(access, name, descriptor, &[]);
         self.fields.push(field);
     }
 
-    pub fn method(&mut self, access: u16, name: &str, descriptor: &str, code: Option<&Assembler>) {
+    pub fn method(
+        &mut self,
+        access: u16,
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+        code: Option<&Assembler>,
+    ) {
         let code = code.map(|code| self.attribute("Code", &code.finish()));
-        let method = self.member(access, name, descriptor, code.as_slice());
+        self.method_with(access, name, descriptor, code.as_slice());
+    }
+
+    pub fn method_with(
+        &mut self,
+        access: u16,
+        name: &(impl Text + ?Sized),
+        descriptor: &(impl Text + ?Sized),
+        attributes: &[Vec<u8>],
+    ) {
+        let method = self.member(access, name, descriptor, attributes);
         self.methods.push(method);
     }
 

@@ -245,3 +245,36 @@ mod tests {
         assert_eq!(next, 20);
     }
 }
+
+/// The length of each instruction, or 0 where that is not fixed.
+const LENGTHS: [u8; 256] = {
+    use crate::opcode::*;
+    let (mut lengths, mut opcode) = ([0; 256], 0);
+    while opcode <= JSR_W {
+        lengths[opcode as usize] = match opcode {
+            TABLESWITCH | LOOKUPSWITCH | WIDE => 0,
+            BIPUSH | LDC | ILOAD..=ALOAD | ISTORE..=ASTORE | RET | NEWARRAY => 2,
+            SIPUSH | LDC_W | LDC2_W | IINC | IFEQ..=JSR | GETSTATIC..=INVOKESTATIC | NEW | ANEWARRAY => 3,
+            CHECKCAST | INSTANCEOF | IFNULL | IFNONNULL => 3,
+            MULTIANEWARRAY => 4,
+            INVOKEINTERFACE | INVOKEDYNAMIC | GOTO_W | JSR_W => 5,
+            _ => 1,
+        };
+        opcode += 1;
+    }
+    lengths
+};
+
+/// Where each instruction of verified code starts, with its first byte. Much faster than [`instructions`].
+#[inline]
+pub fn opcodes(bytecode: &[u8]) -> impl Iterator<Item = (u16, u8)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (bci, opcode) = (next as u16, *bytecode.get(next)?);
+        next = match LENGTHS[usize::from(opcode)] {
+            0 => decode(bytecode, bci).ok()?.1.into(),
+            length => next + usize::from(length),
+        };
+        Some((bci, opcode))
+    })
+}

@@ -37,7 +37,7 @@ pub use attributes::{
 pub use class::{ClassFile, Member};
 pub use code::{Code, Handler};
 pub use comparison::have_same_code;
-pub use decode::{DecodeError, decode, instructions};
+pub use decode::{DecodeError, decode, instructions, opcodes};
 pub use descriptor::{BasicType, Kind, MethodDescriptor};
 pub use edit::{NewMember, edit_members};
 pub use effect::Shuffle;
@@ -47,7 +47,7 @@ pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Switch};
 pub use monitors::has_balanced_monitors;
 pub use mutf8::{Mutf8, Mutf8Buf};
 pub use null_pointer::null_pointer_message;
-pub use pool::{Constant, ConstantPool, MemberRef, ReferenceKind};
+pub use pool::{Constant, ConstantPool, MemberRef, ReferenceKind, tag};
 pub use reader::Reader;
 pub use rewritten::RewrittenCode;
 pub use subroutines::{InlineError, inline_subroutines};

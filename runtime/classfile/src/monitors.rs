@@ -1,13 +1,13 @@
 //! Whether a method keeps the rules of structured locking (JVMS 2.11.10) by its shape alone.
 
-use crate::{BinaryOp, Code, Instruction, Kind, decode, instructions, opcode};
+use crate::{BinaryOp, Code, Instruction, Kind, decode, opcode, opcodes};
 
 /// Whether on every path through verified code without subroutines, exceptions included, the method leaves as many
 /// monitors as it has entered, and never more. All that compilers make of `synchronized` does.
 pub fn has_balanced_monitors(code: &Code<'_>) -> bool {
-    let is_monitor = |instruction| matches!(instruction, Instruction::MonitorEnter | Instruction::MonitorExit);
-    let may_have = code.bytecode.contains(&opcode::MONITORENTER) || code.bytecode.contains(&opcode::MONITOREXIT);
-    !may_have || !instructions(code.bytecode).any(|(_, it)| is_monitor(it)) || follow_paths(code).is_some()
+    let is_monitor = |byte| matches!(byte, opcode::MONITORENTER | opcode::MONITOREXIT);
+    let may_have = code.bytecode.iter().fold(false, |found, &byte| found | is_monitor(byte));
+    !may_have || !opcodes(code.bytecode).any(|(_, it)| is_monitor(it)) || follow_paths(code).is_some()
 }
 
 fn follow_paths(code: &Code<'_>) -> Option<()> {

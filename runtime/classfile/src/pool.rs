@@ -2,7 +2,7 @@
 
 use crate::{FormatError, Mutf8, Reader};
 
-pub(crate) mod tag {
+pub mod tag {
     pub const UTF8: u8 = 1;
     pub const INTEGER: u8 = 3;
     pub const FLOAT: u8 = 4;
@@ -265,10 +265,6 @@ impl<'a> ConstantPool<'a> {
 
     /// The descriptor in a field, method, dynamic constant or dynamic call site entry.
     pub fn descriptor(&self, index: u16) -> Option<&'a Mutf8> {
-        match self.get(index)? {
-            Constant::Field(member) | Constant::Method(member) => Some(member.descriptor),
-            Constant::Dynamic { descriptor, .. } | Constant::InvokeDynamic { descriptor, .. } => Some(descriptor),
-            _ => None,
-        }
+        self.name_and_type(self.name_and_type_index(index)?).map(|(_, descriptor)| descriptor)
     }
 }

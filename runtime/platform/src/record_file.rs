@@ -131,8 +131,22 @@ impl RecordFile {
         let length = number::<4>(&self.bytes_at::<PREFIX>(place.into())?, 20) as usize;
         let mut bytes = vec![0; PREFIX + Some(length).filter(|&length| length <= LARGEST_RECORD)?];
         self.file.read_exact_at(&mut bytes, place.into()).ok()?;
-        let checksum = XxHash3_64::oneshot_with_seed(self.seed, &bytes[8..]);
-        (number::<8>(&bytes, 0) == checksum && number::<8>(&bytes, 8) == key).then(|| bytes.split_off(PREFIX))
+        self.is_whole(key, &bytes).then(|| bytes.split_off(PREFIX))
+    }
+
+    /// The newest whole record with this key. It mostly takes two reads.
+    pub fn newest(&self, key: u64) -> Option<Vec<u8>> {
+        let place = self.bytes_at(Self::bucket(key)).map(u32::from_le_bytes).filter(|&place| place != 0)?;
+        let mut start = [0; 2048];
+        let read = self.file.read_at(&mut start, place.into()).ok()?;
+        let record = start[..read].get(..PREFIX + number::<4>(&start, 20) as usize);
+        let first = record.filter(|record| self.is_whole(key, record)).map(|record| record[PREFIX..].to_vec());
+        first.or_else(|| self.places(key, 0).find_map(|place| self.read(key, place)))
+    }
+
+    fn is_whole(&self, key: u64, record: &[u8]) -> bool {
+        number::<8>(record, 8) == key
+            && number::<8>(record, 0) == XxHash3_64::oneshot_with_seed(self.seed, &record[8..])
     }
 
     /// Gives its place. After a failure nothing more is written.
@@ -185,7 +199,7 @@ mod tests {
 
     /// Whatever is found must be right.
     fn found(file: &RecordFile, count: u64) -> usize {
-        let newest = |nth| file.places(key(nth), 0).find_map(|place| file.read(key(nth), place));
+        let newest = |nth| file.newest(key(nth));
         (0..count).filter(|&nth| newest(nth).inspect(|bytes| assert_eq!(*bytes, content(nth))).is_some()).count()
     }
 

@@ -49,6 +49,12 @@ pub struct Release {
 
     // The class library.
     pub reflection_uses_method_handles: bool,
+    /// Whether the names of lambdas' classes end with a number.
+    pub numbers_lambdas: bool,
+    /// Whether their bridge methods have `ACC_BRIDGE`.
+    pub marks_lambda_bridges: bool,
+    /// Whether `StringConcatHelper.prepend` takes null for no prefix.
+    pub prefixes_may_be_null: bool,
     pub direct_buffers_take_long_capacity: bool,
     /// Where the class library starts to count threads, if it asks. Lower ids are the main thread's, or reserved.
     pub next_thread_id: i64,
@@ -98,6 +104,9 @@ const JDK_17: Release = Release {
     counts_wrong_arguments: false,
     words_abstract_defaults_alike: false,
     reflection_uses_method_handles: false,
+    numbers_lambdas: true,
+    marks_lambda_bridges: false,
+    prefixes_may_be_null: true,
     direct_buffers_take_long_capacity: false,
     next_thread_id: 2,
     thread_traces_omit_hidden_frames: false,
@@ -128,6 +137,7 @@ const JDK_21: Release = Release {
     describes_missing_fields: true,
     counts_wrong_arguments: true,
     reflection_uses_method_handles: true,
+    numbers_lambdas: false,
     direct_buffers_take_long_capacity: true,
     thread_traces_omit_hidden_frames: true,
     has_virtual_threads: true,
@@ -156,6 +166,8 @@ const JDK_25: Release = Release {
     waiting_is_contending: false,
     diagnostic_commands_have_permissions: false,
     shuffles_are_wide: true,
+    prefixes_may_be_null: false,
+    marks_lambda_bridges: true,
     event_types_have_levels: true,
     main_methods: MainMethods::InFields,
     source_launcher: "SourceLauncher",

@@ -12,6 +12,7 @@ mod hierarchy;
 mod inference;
 mod layout;
 mod operands;
+pub mod transcript;
 mod types;
 
 use context::{Context, Refusal};

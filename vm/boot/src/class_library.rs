@@ -74,10 +74,13 @@ fn start_class_library(thread: &mut Mutator) -> Throws<()> {
         // This tells reflection that it may use method handles. The rest of their package waits for its first use.
         initialise_all(thread, &["java/lang/invoke/MethodHandleNatives"])?;
     }
-    // It has printed why it failed.
-    if INIT_PHASE_2.call::<i32>(thread, &[false.into(), false.into()])? != 0 {
-        ending::halt(1);
-    }
+    peaberry_library::boot_layer::with_cached(thread, |thread| {
+        // It has printed why it failed.
+        if INIT_PHASE_2.call::<i32>(thread, &[false.into(), false.into()])? != 0 {
+            ending::halt(1);
+        }
+        Ok(())
+    })?;
     peaberry_jvmti::announce_start(thread, false);
     INIT_PHASE_3.call::<()>(thread, &[])?;
     compiled::enable();

@@ -182,6 +182,10 @@ static BOXES: [KnownClass; 8] = [
     KnownClass::new("java/lang/Float"),
     KnownClass::new("java/lang/Double"),
 ];
+pub fn box_class(of: BasicType) -> &'static KnownClass {
+    &BOXES[of as usize]
+}
+
 /// The one instance field of a box follows the header.
 const BOX_VALUE_OFFSET: usize = peaberry_layout::HEADER_BYTES;
 

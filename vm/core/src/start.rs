@@ -15,7 +15,7 @@ use peaberry_runtime::monitor::{Hashing, Monitors};
 use peaberry_runtime::{ClassRef, Mutator, Thread, call_site, class, events, loader, metaspace};
 
 use crate::tables::{Library, Probes};
-use crate::{Vm, compiled, interpreter, java_thread, linking, loading};
+use crate::{Vm, cache, compiled, interpreter, java_thread, linking, loading};
 
 /// A process can do this once.
 pub fn engine(
@@ -44,6 +44,7 @@ pub fn engine(
     loading::open_class_list()?;
     call_site::set_cache_capacity(vm.options.inline_caches.classes());
     class::scan_itables(vm.options.scan_itables);
+    cache::file::initialise();
     compiled::initialise();
     events::listen(&Engine);
     Ok(())

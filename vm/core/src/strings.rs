@@ -50,6 +50,11 @@ pub fn from_mutf8<'s>(thread: &mut Mutator<'s>, text: &Mutf8) -> Throws<Handle<'
 /// The interned strings with their hashes, held weakly.
 static INTERNED: Mutex<HashTable<(u64, Global)>> = Mutex::new(HashTable::new());
 
+pub fn is_interned(thread: &Mutator, string: Obj) -> bool {
+    let known = with_bytes(string, |bytes, is_latin1| find_interned(thread, &INTERNED.lock(), bytes, is_latin1));
+    known == Some(string)
+}
+
 fn find_interned<'t>(
     thread: &'t Mutator,
     table: &HashTable<(u64, Global)>,

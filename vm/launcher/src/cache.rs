@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use peaberry_platform::say;
-use peaberry_vm::compiled::cache::{self, Contents};
+use peaberry_vm::cache::file::{self as cache, BOOT_LAYER, CHECKS, LOOP, OPTIMISED, PROFILE, QUICK};
 
 use crate::Result;
 
@@ -23,9 +23,12 @@ pub fn list(arguments: &[OsString]) -> Result<()> {
     for (path, description) in &files {
         say!("{}, {:.1} MB", path.display(), path.metadata()?.len() as f64 / 1e6);
         description.lines().for_each(|line| say!("  {line}"));
-        match Contents::of(path, description) {
-            Ok(Contents { quick, optimised, loops, profiles }) => {
+        match cache::census(path, description) {
+            Ok(counts) => {
+                let [quick, optimised, loops, profiles, classes, layers] =
+                    [QUICK, OPTIMISED, LOOP, PROFILE, CHECKS, BOOT_LAYER].map(|tag| counts[usize::from(tag)]);
                 say!("  holds: {quick} quick and {optimised} optimised methods, {loops} loops, {profiles} profiles");
+                say!("  and: {classes} checks of classes, {layers} boot layers");
             }
             Err(error) => say!("  is not used: {error}"),
         }

@@ -26,6 +26,8 @@ pub mod natives;
 mod routines;
 pub mod signals;
 
+pub mod boot_layer;
+
 use peaberry_runtime::events::Listener;
 use peaberry_runtime::{ClassRef, Mutator, Thread, Throws};
 use peaberry_vm::tables::{ClassBuiltins, NativeInterface};

@@ -26,6 +26,7 @@ static FIELD: KnownClass = KnownClass::new("java/lang/reflect/Field");
 const UNCONDITIONAL: i32 = 0x20;
 
 builtins! {
+    "java/lang/invoke/InvokerBytecodeGenerator" { "lookupPregenerated" => peaberry_vm::invoke::compile_form }
     "java/lang/invoke/MethodHandleNatives" {
         "registerNatives" => |_: &Mutator| (),
         "init" => init,

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use peaberry_classfile::{
     BasicType, BinaryOp, Code, Condition, Constant, ConstantPool, Instruction, InvokeKind, Kind, MethodDescriptor,
-    Switch, access, decode, has_balanced_monitors, instructions,
+    Switch, access, decode, has_balanced_monitors, opcode, opcodes,
 };
 use peaberry_layout::FRAME_SLOTS;
 use peaberry_platform::arch::IS_WEAKLY_ORDERED;
@@ -82,9 +82,13 @@ pub(super) fn translate(
     probe: Probe,
 ) -> Translation {
     let mut is_leader = vec![false; code.bytecode.len() + 1];
-    let boundaries = code.handlers().flat_map(|handler| [handler.start, handler.handler]);
-    let targets = instructions(code.bytecode).flat_map(|(_, instruction)| instruction.targets());
-    targets.chain(boundaries).for_each(|bci| is_leader[bci as usize] = true);
+    let mut lead = |bci| is_leader[usize::from(bci)] = true;
+    code.handlers().for_each(|handler| [handler.start, handler.handler].into_iter().for_each(&mut lead));
+    for (bci, first) in opcodes(code.bytecode) {
+        if matches!(first, opcode::IFEQ..=opcode::LOOKUPSWITCH | opcode::IFNULL..) {
+            decode(code.bytecode, bci).expect("the code is verified").0.targets().for_each(&mut lead);
+        }
+    }
     let out = Emitter {
         words: Vec::with_capacity(code.bytecode.len() / 2 + 2),
         bcis: Vec::with_capacity(code.bytecode.len() / 2 + 2),

@@ -45,6 +45,7 @@ pub struct Definition {
     pub superclass: Option<ClassRef>,
     pub interfaces: Vec<ClassRef>,
     pub is_trusted: bool,
+    pub is_transformed: bool,
     /// `None` if `@Contended` means nothing in this class.
     pub contention: Option<Contention>,
     /// Whether `finalize` methods are ever run.
@@ -56,7 +57,7 @@ impl Class {
         let Definition { mut file, bytes, domain, hidden_name, superclass, interfaces, is_trusted, .. } = definition;
         let package = domain.loader.package_of(hidden_name.as_deref().unwrap_or(file.name()));
         let mut class = Self::blank(domain, package, superclass, interfaces, file.access & access::CLASS_FLAGS);
-        (class.name, class.is_trusted) = (file.name(), is_trusted);
+        (class.name, class.is_trusted, class.is_transformed) = (file.name(), is_trusted, definition.is_transformed);
         if let Some(name) = hidden_name {
             class.is_hidden = true;
             class.rename([name.as_bytes(), format!("+0x{:016x}", class.id).as_bytes()].concat());
@@ -167,6 +168,8 @@ impl Class {
             reference_kind: None,
             is_hidden: false,
             is_trusted: true,
+            is_transformed: false,
+            verification: Default::default(),
             has_finalizer: superclass.is_some_and(|class| class.has_finalizer),
             superclass,
             interfaces: interfaces.into(),

@@ -113,6 +113,10 @@ pub struct Class {
     pub is_hidden: bool,
     /// Whether the class is taken to be correct without verification, as the JDK's own are.
     pub is_trusted: bool,
+    /// Whether an agent changed it as it was loaded.
+    pub is_transformed: bool,
+    /// What the cache knows of its verification, until it is linked.
+    pub verification: Mutex<Box<[u8]>>,
     /// Whether `Object`'s constructor has to register an instance for finalization.
     pub has_finalizer: bool,
     pub superclass: Option<ClassRef>,
@@ -365,6 +369,12 @@ impl Class {
     /// The name as source code has it, as in `int[]`.
     pub fn source_name(&self) -> String {
         descriptor::java_type(&self.descriptor()).to_string()
+    }
+}
+
+impl std::hash::Hash for Class {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self, hasher);
     }
 }
 

@@ -37,6 +37,18 @@ impl Hashing {
 }
 
 impl Monitors {
+    /// For an object that is not locked.
+    pub fn assigned_hash(&self, object: Obj) -> Option<u32> {
+        let mark = object.mark().load(Acquire);
+        (mark != UNLOCKED && mark & TAG_MASK == UNLOCKED).then_some(mark >> TAG_BITS)
+    }
+
+    /// False if it has another, or is locked.
+    pub fn assign_hash(&self, object: Obj, hash: u32) -> bool {
+        let _ = object.mark().compare_exchange(UNLOCKED, hash << TAG_BITS | UNLOCKED, AcqRel, Relaxed);
+        self.assigned_hash(object) == Some(hash)
+    }
+
     /// Positive, and never changes. Not a safepoint.
     pub fn identity_hash(&self, thread: &Mutator, object: Obj) -> i32 {
         let fresh = || self.hashing.fresh(thread);

@@ -73,7 +73,7 @@ pub struct Thread {
     pub scoped_value_cache: Slot,
     /// The mark word of an object that the current Java thread has locked once.
     pub lock_word: Cell<u32>,
-    pub(crate) hash_seed: Cell<u32>,
+    pub hash_seed: Cell<u32>,
     /// The result of a helper whose calling convention returns nothing. Not a root.
     pub result: Cell<u64>,
     /// The innermost interpreter frame or marker; never null while attached.

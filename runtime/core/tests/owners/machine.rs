@@ -99,6 +99,7 @@ pub fn derive(builder: &ClassBuilder, superclass: Option<ClassRef>) -> ClassRef 
         superclass,
         interfaces: Vec::new(),
         is_trusted: true,
+        is_transformed: false,
         contention: None,
         finalization: false,
     })

@@ -13,7 +13,7 @@ use peaberry_runtime::code::CodeRef;
 use peaberry_runtime::events::{CompilerEvent, CompilerStep};
 use peaberry_runtime::{BodyRef, JavaFrame, events};
 
-use super::cache::{self, Tier};
+use super::cache::Tier;
 use super::symbolic::Miss;
 use super::task::{Details, Task};
 use crate::vm;
@@ -73,7 +73,7 @@ pub fn compiled(code: CodeRef, time: Duration, was_stored: bool) {
     let (bytes, inlined, ms) = (bytecode_size(code.body(0)), code.map.scopes.len() - 1, time.as_secs_f64() * 1e3);
     let effort = if code.attachments.countdown.is_some() { "quick" } else { "optimised" };
     let (verb, origin) = if was_stored { ("loaded", ", from the cache") } else { ("compiled", "") };
-    if cache::is_wanted() && vm().options.cache_log.is_enabled() {
+    if crate::cache::file::is_wanted() && vm().options.cache_log.is_enabled() {
         vm().options.cache_log.line(format_args!("{verb} {} ({effort})", Subject(code.body(0), code.osr_bci)));
     }
     event_with(

@@ -48,7 +48,6 @@ use crate::vm;
 pub(crate) fn initialise() {
     Method::set_interpreter_entry(arch::interpreter_entry as *const () as usize);
 
-    cache::initialise();
     code::limit_to(vm().options.code_cache_size);
     if vm().options.avoided_features.contains(&"avx2") {
         peaberry_platform::copy::avoid_wide_vectors();

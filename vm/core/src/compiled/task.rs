@@ -22,9 +22,9 @@ use super::policy::{
     LOOP_QUEUED, QUEUED, REFUSED, {self},
 };
 use super::reasons::{self, RemainingCall};
-use super::symbolic::{Product, Recorder, Symbols};
+use super::symbolic::{Log, Product, Recorder, Symbols};
 use super::tuning::{CAUTIOUS_COMPILATIONS, MOST_COMPILATIONS};
-use super::{assumptions, commands, faults, inline_caches, log};
+use super::{assumptions, commands, faults, helpers, inline_caches, log};
 use crate::{debug, vm};
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -101,7 +101,7 @@ impl Task {
         reports_exceptions: bool,
         is_volatile: bool,
     ) -> Result<(Product, Option<Draft>), Refusal> {
-        let (method, settings) = (self.body.method, &vm().options);
+        let method = self.body.method;
         let compilations = self.body.profile.count_compilation();
         if compilations > MOST_COMPILATIONS {
             return Err(Refusal(format!("it has been compiled {MOST_COMPILATIONS} times")));
@@ -112,28 +112,59 @@ impl Task {
         if self.osr_bci.is_some_and(|bci| !self.body.resume_before(bci).stack.is_empty()) {
             return Err(Refusal("the loop keeps values on the operand stack".into()));
         }
-        let (quick, is_kept) = (tier == Tier::Quick, cache::is_writable());
+        let (quick, is_kept) = (tier == Tier::Quick, crate::cache::file::writable().is_some());
+        let recorder = Recorder::new(env, MethodId(method.address()), quick, is_kept && !is_volatile);
+        let (mut product, symbols, log) =
+            self.run_compiler(recorder, compiler, tier, reports_exceptions, compilations > CAUTIOUS_COMPILATIONS)?;
+        let mut draft = is_kept.then(|| Draft::new(self.body, tier, reports_exceptions, log, &product));
+        assert!(product.link(&symbols), "the compiler has made up a symbol");
+        draft.iter_mut().for_each(|draft| draft.add_profiles(env, &product));
+        Ok((product, draft))
+    }
+
+    fn run_compiler(
+        self,
+        recorder: Recorder,
+        compiler: &mut Compiler,
+        tier: Tier,
+        reports_exceptions: bool,
+        is_cautious: bool,
+    ) -> Result<(Product, Symbols, Option<Log>), Refusal> {
+        let settings = &vm().options;
         let no_inlining = (!settings.inline).then(|| "inline".into());
         let options = Options {
             disabled: settings.disabled_passes.iter().cloned().chain(no_inlining).collect(),
-            cautious: compilations > CAUTIOUS_COMPILATIONS,
-            quick,
+            cautious: recorder.choose(|| is_cautious),
+            quick: tier == Tier::Quick,
             is_debugged: vm().debugger.get().is_some(),
             reports_exceptions,
-            dump: settings.print_ir.is_some() && settings.prints_ir_of(&method.qualified_name()),
+            dump: settings.print_ir.is_some() && settings.prints_ir_of(&self.body.method.qualified_name()),
             verify: settings.verify_ir,
         };
-        let recorder = Recorder::new(env, MethodId(method.address()), quick, is_kept && !is_volatile);
         let graph = peaberry_ir::compile(&recorder, Symbols::ROOT, self.osr_bci.map(u32::from), &options)?;
         let code = compiler.compile(&graph, &recorder);
         if options.dump {
             complain!("after lowering:\n{}", compiler.listing());
         }
-        let (mut product, symbols, log) = recorder.finish(code?, graph.assumptions);
-        let mut draft = is_kept.then(|| Draft::new(self.body, tier, reports_exceptions, log, &product));
-        assert!(product.link(&symbols), "the compiler has made up a symbol");
-        draft.iter_mut().for_each(|draft| draft.add_profiles(env, &product));
-        Ok((product, draft))
+        Ok(recorder.finish(code?, graph.assumptions))
+    }
+
+    /// Ends the VM unless the compiler, with the script of a stored compilation, makes the same product.
+    pub(super) fn compile_again(
+        self,
+        env: &Compilation,
+        tier: Tier,
+        reports_exceptions: bool,
+        symbols: Symbols,
+        script: Vec<u8>,
+        stored: &[u8],
+    ) -> Symbols {
+        let (recorder, method) = (Recorder::following(env, tier == Tier::Quick, symbols, script), self.body.method);
+        let target = helpers::prepare().as_ref().expect("the compiler has stored code for this target");
+        match self.run_compiler(recorder, &mut Compiler::new(target.clone()), tier, reports_exceptions, false) {
+            Ok((product, symbols, _)) if postcard::to_stdvec(&product).is_ok_and(|bytes| bytes == stored) => symbols,
+            _ => peaberry_platform::fatal(format_args!("VerifyCache: {method} compiles to other code than is stored")),
+        }
     }
 
     fn install(self, id: u32, code: MachineCode, compilation: Compilation) -> Result<CodeRef, Refusal> {

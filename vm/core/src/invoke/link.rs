@@ -1,16 +1,15 @@
 //! The calls up into the class library that link call sites and constants (JVMS 5.4.3.5 and 5.4.3.6).
 
-use peaberry_classfile::{BasicType, Constant, MethodDescriptor, Mutf8, ReferenceKind};
+use peaberry_classfile::{BasicType, Constant, Mutf8, ReferenceKind};
 use peaberry_runtime::body::LinkedCall;
-use peaberry_runtime::class::{PoolRef, Signature};
-use peaberry_runtime::{ClassRef, Handle, MethodRef, Mutator, Throws};
+use peaberry_runtime::class::PoolRef;
+use peaberry_runtime::{ClassRef, Handle, MethodRef, Mutator, Thrown, Throws};
 use smallvec::{SmallVec, smallvec};
 
-use super::resolve::SymbolicReference;
-use super::{intrinsic, member};
+use super::{intrinsic, member, resolve, spin};
 use crate::known::{KnownClass, KnownMethod, METHOD_HANDLE, OBJECT};
 use crate::value::Value;
-use crate::{Exception, exception, linking, loading, objects, strings, vm};
+use crate::{Exception, exception, linking, objects, strings, vm};
 
 static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
 static FIND_TYPE: KnownMethod =
@@ -56,6 +55,11 @@ fn call_up<'s>(thread: &mut Mutator<'s>, method: &KnownMethod, arguments: &[Valu
 /// Links the `invokedynamic` of pool entry `index`. The caller remembers the outcome.
 pub fn link_call_site(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<LinkedCall> {
     thread.scope(|thread| {
+        let (method, name, descriptor, arguments) = specifier(pool, index);
+        let spun = spin::link(thread, pool, method, (name, descriptor, &arguments));
+        if let Some(call) = spun.map_err(|thrown| as_error(thread, thrown))? {
+            return Ok(call);
+        }
         let appendix = objects::new_array(thread, OBJECT.get(), 1)?;
         let invoker = bootstrap(thread, pool, index, Some(appendix))?;
         linked_call(thread, pool, invoker, appendix)
@@ -109,16 +113,10 @@ pub fn resolve_constant<'s>(thread: &mut Mutator<'s>, pool: PoolRef, index: u16)
 
 /// The `MethodType` of a method descriptor, or the `Class` of a field descriptor.
 fn type_object<'s>(thread: &mut Mutator<'s>, accessor: ClassRef, descriptor: &Mutf8) -> Throws<Option<Handle<'s>>> {
-    let mut class = |descriptor| {
-        let class = loading::load_type(thread, accessor, descriptor)?;
-        linking::access::check_class(thread, accessor, class).map(|()| class)
-    };
     if !descriptor.starts_with(b"(") {
-        return class(descriptor).map(|class| Some(thread.mirror_of(class)));
+        return resolve::field_type(thread, accessor, descriptor).map(|class| Some(thread.mirror_of(class)));
     }
-    let descriptor = MethodDescriptor::new(descriptor);
-    let parameters = descriptor.parameters().map(&mut class).collect::<Throws<SmallVec<[_; 8]>>>()?;
-    let result = class(descriptor.return_descriptor())?;
+    let resolve::Types { parameters, result } = resolve::types(thread, accessor, descriptor)?;
     let parameters = objects::class_array(thread, &parameters)?;
     call_up(thread, &FIND_TYPE, &[result.into(), parameters.into()])
 }
@@ -131,22 +129,7 @@ fn method_handle<'s>(
     reference: u16,
 ) -> Throws<Option<Handle<'s>>> {
     let member = pool.constants().member(reference).expect("the format check found a member here");
-    let class = linking::pool_class(thread, pool, member.class_index)?;
-    if !kind.is_field() && member.is_interface != class.is_interface() {
-        let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
-        throw!(
-            thread,
-            IncompatibleClassChangeError,
-            "Inconsistent constant pool data in classfile for class {}. Method '{}' at index {index} is {} and should be {}",
-            class.name,
-            fmt_method(member.name, member.descriptor),
-            tag(member.is_interface),
-            tag(class.is_interface())
-        );
-    }
-    // The class library would resolve it too, but with other messages than the specification's errors have.
-    let signature = Signature::new(member.name, member.descriptor);
-    SymbolicReference { kind, class, signature }.resolve(thread, Some(pool.holder()))?;
+    let (class, _) = resolve::handle_member(thread, pool, index)?;
     let type_object = type_object(thread, pool.holder(), member.descriptor)?;
     let name = strings::interned(thread, member.name)?;
     call_up(
@@ -154,12 +137,6 @@ fn method_handle<'s>(
         &LINK_HANDLE,
         &[pool.holder().into(), (kind as i32).into(), class.into(), name.into(), type_object.into()],
     )
-}
-
-fn fmt_method(name: &Mutf8, descriptor: &Mutf8) -> String {
-    let descriptor = MethodDescriptor::new(descriptor);
-    let result = peaberry_classfile::descriptor::java_type(descriptor.return_descriptor());
-    format!("{result} {name}({})", descriptor.java_parameters())
 }
 
 /// Runs the bootstrap method of a `Dynamic` entry or, given a box for the appendix, of an `InvokeDynamic` entry.
@@ -173,7 +150,34 @@ fn bootstrap<'s>(
     if thread.native_stack_exhausted() {
         return Err(exception::stack_overflow(thread));
     }
-    let (file, caller) = (pool.file(), pool.holder());
+    let (caller, (method, name, descriptor, indices)) = (pool.holder(), specifier(pool, index));
+    let mut run = || {
+        let upcalls = if appendix.is_some() { &LINK_CALL_SITE } else { &LINK_CONSTANT };
+        let (upcall, mut arguments): (_, SmallVec<[Value; 8]>) = match vm().jdk.release.linkers_take_pool_index {
+            true => (&upcalls[0], smallvec![caller.into(), i32::from(index).into()]),
+            false => (&upcalls[1], smallvec![caller.into()]),
+        };
+        arguments.push(loadable(thread, pool, method)?.into());
+        arguments.push(strings::interned(thread, name)?.into());
+        arguments.push(type_object(thread, caller, descriptor)?.into());
+
+        arguments.push(static_arguments(thread, pool, &indices)?.into());
+        arguments.extend(appendix.map(Value::from));
+        call_up(thread, upcall, &arguments)
+    };
+    run().map_err(|thrown| as_error(thread, thrown))
+}
+
+fn as_error(thread: &mut Mutator, thrown: Thrown) -> Thrown {
+    match Exception::Error.is_pending(thread) {
+        true => thrown,
+        false => Exception::BootstrapMethodError.wrap(thread, thrown.catch(thread)),
+    }
+}
+
+/// The bootstrap method, name, descriptor and static arguments of a dynamically-computed entry.
+fn specifier(pool: PoolRef, index: u16) -> (u16, &'static Mutf8, &'static Mutf8, SmallVec<[u16; 8]>) {
+    let file = pool.file();
     let Some(
         Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor },
     ) = file.pool.get(index)
@@ -182,24 +186,7 @@ fn bootstrap<'s>(
     };
     let specifier = file.attributes.bootstrap_methods(&file.pool).nth(bootstrap.into());
     let specifier = specifier.expect("the format check found this bootstrap method");
-    let mut run = || {
-        let upcalls = if appendix.is_some() { &LINK_CALL_SITE } else { &LINK_CONSTANT };
-        let (upcall, mut arguments): (_, SmallVec<[Value; 8]>) = match vm().jdk.release.linkers_take_pool_index {
-            true => (&upcalls[0], smallvec![caller.into(), i32::from(index).into()]),
-            false => (&upcalls[1], smallvec![caller.into()]),
-        };
-        arguments.push(loadable(thread, pool, specifier.method)?.into());
-        arguments.push(strings::interned(thread, name)?.into());
-        arguments.push(type_object(thread, caller, descriptor)?.into());
-        let indices: SmallVec<[u16; 8]> = specifier.arguments.iter().collect();
-        arguments.push(static_arguments(thread, pool, &indices)?.into());
-        arguments.extend(appendix.map(Value::from));
-        call_up(thread, upcall, &arguments)
-    };
-    run().map_err(|thrown| match Exception::Error.is_pending(thread) {
-        true => thrown,
-        false => Exception::BootstrapMethodError.wrap(thread, thrown.catch(thread)),
-    })
+    (specifier.method, name, descriptor, specifier.arguments.iter().collect())
 }
 
 /// Null for none, the argument itself if that cannot be mistaken, or else an array.

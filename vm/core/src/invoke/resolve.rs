@@ -1,12 +1,14 @@
 //! Resolving the symbolic reference of a method handle (JVMS 5.4.3.5).
 
-use peaberry_classfile::{ReferenceKind, access};
-use peaberry_runtime::class::{Dispatch, Signature, maximally_specific};
+use peaberry_classfile::{Constant, MethodDescriptor, Mutf8, ReferenceKind, access};
+use peaberry_runtime::class::{Dispatch, PoolRef, Signature, maximally_specific};
 use peaberry_runtime::{ClassRef, Field, MethodRef, Mutator, Throws};
+
+use smallvec::SmallVec;
 
 use super::intrinsic;
 use crate::known::OBJECT;
-use crate::linking;
+use crate::{linking, loading};
 
 #[derive(Clone, Copy)]
 pub struct SymbolicReference<'a> {
@@ -78,4 +80,48 @@ impl SymbolicReference<'_> {
         };
         Ok(Member::Method(method, dispatch))
     }
+}
+
+/// The classes that a method descriptor names.
+pub struct Types {
+    pub parameters: SmallVec<[ClassRef; 8]>,
+    pub result: ClassRef,
+}
+
+pub fn field_type(thread: &mut Mutator, accessor: ClassRef, descriptor: &Mutf8) -> Throws<ClassRef> {
+    let class = loading::load_type(thread, accessor, descriptor)?;
+    linking::access::check_class(thread, accessor, class).map(|()| class)
+}
+
+pub fn types(thread: &mut Mutator, accessor: ClassRef, descriptor: &Mutf8) -> Throws<Types> {
+    let descriptor = MethodDescriptor::new(descriptor);
+    let parameters = descriptor.parameters().map(|it| field_type(thread, accessor, it)).collect::<Throws<_>>()?;
+    Ok(Types { parameters, result: field_type(thread, accessor, descriptor.return_descriptor())? })
+}
+
+/// The class that a `MethodHandle` entry names, and its member. The class library resolves that too, but with other
+/// messages than the specification's errors have.
+pub fn handle_member(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<(ClassRef, Member)> {
+    let Some(Constant::MethodHandle { kind, reference }) = pool.constants().get(index) else {
+        unreachable!("the entry is a method handle")
+    };
+    let member = pool.constants().member(reference).expect("the format check found a member here");
+    let class = linking::pool_class(thread, pool, member.class_index)?;
+    if !kind.is_field() && member.is_interface != class.is_interface() {
+        let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
+        let descriptor = MethodDescriptor::new(member.descriptor);
+        throw!(
+            thread,
+            IncompatibleClassChangeError,
+            "Inconsistent constant pool data in classfile for class {}. Method '{} {}({})' at index {index} is {} and should be {}",
+            class.name,
+            peaberry_classfile::descriptor::java_type(descriptor.return_descriptor()),
+            member.name,
+            descriptor.java_parameters(),
+            tag(member.is_interface),
+            tag(class.is_interface())
+        );
+    }
+    let signature = Signature::new(member.name, member.descriptor);
+    Ok((class, SymbolicReference { kind, class, signature }.resolve(thread, Some(pool.holder()))?))
 }

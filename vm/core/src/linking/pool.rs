@@ -105,7 +105,7 @@ pub fn pool_method(thread: &mut Mutator, pool: PoolRef, index: u16) -> Throws<Me
     }
     let (class, member) = member(thread, pool, index)?;
     let signature = Signature::new(member.name, member.descriptor);
-    let method = resolve_method(thread, Some(pool.holder()), class, member.is_interface, signature)?;
+    let method = invoke::stand_in(resolve_method(thread, Some(pool.holder()), class, member.is_interface, signature)?);
     record(thread, pool, index, Resolved::Method(method));
     Ok(method)
 }

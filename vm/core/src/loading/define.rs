@@ -12,6 +12,7 @@ use peaberry_runtime::loader::{LoaderKind, package_name};
 use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Mutator, Thrown, Throws, events, metaspace};
 
 use super::{lock_creation, log, mirror, package_access, supertypes};
+use crate::cache::checks::Record;
 use crate::exception::Failure;
 use crate::linking::{access, constraints};
 use crate::{Exception, describe, exception, vm};
@@ -36,6 +37,8 @@ pub struct Hidden<'a> {
     pub is_strong: bool,
     pub trusts_annotations: bool,
     pub class_data: Option<Handle<'a>>,
+    /// Whether the VM has written it. It has no stack maps, and its pool may make sense only once it is filled in.
+    pub is_spun: bool,
 }
 
 enum Outcome {
@@ -67,10 +70,15 @@ pub(super) fn define_or_find(thread: &mut Mutator, request: Request) -> Throws<C
 }
 
 impl Request<'_> {
+    fn is_spun(&self) -> bool {
+        self.hidden.is_some_and(|hidden| hidden.is_spun)
+    }
+
     /// Whether the class is the JDK's own, and so is neither format-checked nor verified.
     fn is_trusted(&self) -> bool {
         let is_of_jdk = |source: &str| source.starts_with("jrt:/java.") || source.starts_with("jrt:/jdk.");
         match vm().options.verification {
+            _ if self.is_spun() => true,
             Verification::None => true,
             Verification::Remote if self.loader.kind == LoaderKind::Custom => false,
             Verification::Remote if self.loader.is_boot() && self.hidden.is_some() => true,
@@ -79,15 +87,23 @@ impl Request<'_> {
         }
     }
 
-    fn parse(&self, thread: &mut Mutator, bytes: &'static [u8]) -> Throws<ClassFile<'static>> {
+    fn parse(&self, thread: &mut Mutator, bytes: &'static [u8]) -> Throws<(ClassFile<'static>, Record)> {
         let options = FormatOptions {
             class_name: self.name.filter(|_| self.hidden.is_none()),
             release: vm().jdk.release,
             preview: vm().options.enable_preview,
         };
-        let is_sound = self.is_trusted() && vm().options.verification != Verification::None;
-        let parsed = if is_sound { ClassFile::parse(bytes) } else { ClassFile::parse_checked(bytes, &options) };
+        let is_sound = self.is_spun() || (self.is_trusted() && vm().options.verification != Verification::None);
+        let (record, is_known) =
+            if is_sound || self.hidden.is_some() { Default::default() } else { Record::of(thread, bytes) };
+        let is_as_named = |file: &ClassFile| is_sound || options.class_name.is_none_or(|name| name == file.name());
+        let unchecked = (is_sound || (is_known && !vm().options.verifies_cache)).then(|| ClassFile::parse(bytes));
+        let parsed = unchecked.filter(|it| it.as_ref().map_or(true, is_as_named));
+        let parsed = parsed.unwrap_or_else(|| ClassFile::parse_checked(bytes, &options));
         let file = parsed.map_err(|error| raise_format_error(thread, error))?;
+        if !is_known {
+            record.note_well_formed();
+        }
         let name = self.name.unwrap_or(file.name());
         if name.starts_with(b"java/") && !self.loader.is_privileged() {
             throw!(
@@ -97,7 +113,7 @@ impl Request<'_> {
                 descriptor::external_name(package_name(name))
             );
         }
-        Ok(file)
+        Ok((file, record))
     }
 
     fn domain(&self) -> &'static Domain {
@@ -155,12 +171,13 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
     let loading = Loading { loader, name, protection_domain, bytes: &bytes, purpose: Purpose::Definition };
     let (transformed, mut untransformed) =
         if request.hidden.is_none() { transform(thread, &loading) } else { (None, None) };
+    let is_transformed = transformed.is_some();
     if let Some(transformed) = transformed {
         // What an agent has made is not the JDK's own, and so is checked.
         (bytes, request.source) = (transformed.into(), Some("an agent's transformer"));
     }
     // SAFETY: the class keeps `bytes`, whose contents never move, for as long as it keeps what borrows from them.
-    let mut file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
+    let (mut file, mut record) = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) })?;
     let (superclass, interfaces) = supertypes::load(thread, request.loader, &file, request.hidden.is_some())?;
     let extend = |file: &ClassFile, bytes: &[u8]| {
         superclass.and_then(|parent| events::listeners().find_map(|it| it.class_extending(file, bytes, parent)))
@@ -169,7 +186,7 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
         let again = untransformed.as_ref().and_then(|first| extend(&ClassFile::parse(first).ok()?, first));
         let extended = ClassBytes::from(extended);
         // SAFETY: as above.
-        file = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&extended) })?;
+        (file, record) = request.parse(thread, unsafe { &*std::ptr::from_ref::<[u8]>(&extended) })?;
         (bytes, untransformed) = (extended, again.map(ClassBytes::from));
     }
     for &parent in interfaces.iter().chain(&superclass) {
@@ -196,9 +213,11 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
         superclass,
         interfaces,
         is_trusted,
+        is_transformed,
         contention,
         finalization,
     });
+    *class.verification.lock() = record.0;
     domain.pinned(|| {
         if let Some(hidden) = request.hidden {
             class.nest_host.set(Some(hidden.nest_host.unwrap_or(class)));

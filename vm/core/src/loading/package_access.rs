@@ -22,11 +22,14 @@ fn applies(thread: &Mutator, loader: &Loader) -> bool {
         && ALLOWS_MANAGER.get(SYSTEM.get().mirror(thread)) != NEVER
 }
 
+pub fn has_manager(thread: &Mutator) -> bool {
+    vm().jdk.release.has_security_manager && MANAGER.get(SYSTEM.get().mirror(thread)).is_some()
+}
+
 /// Whether no manager is asked about the class now, and the JDK's own would not refuse it later.
 pub fn is_unrestricted(thread: &Mutator, loader: &Loader, class: ClassRef) -> bool {
     let is_public = || class.name.starts_with(b"java/") || class.name.starts_with(b"javax/");
-    !applies(thread, loader)
-        || (MANAGER.get(SYSTEM.get().mirror(thread)).is_none() && (!class.loader().is_privileged() || is_public()))
+    !applies(thread, loader) || (!has_manager(thread) && (!class.loader().is_privileged() || is_public()))
 }
 
 /// `accessor` has been given `class` by `loader`.

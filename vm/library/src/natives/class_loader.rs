@@ -108,6 +108,7 @@ fn define_for_lookup<'s>(
         is_strong: flags & STRONG_LOADER_LINK != 0,
         trusts_annotations: flags & ACCESS_VM_ANNOTATIONS != 0,
         class_data,
+        is_spun: false,
     });
     let source = nest_host.map_or_else(|| "__JVM_LookupDefineClass__".into(), ToString::to_string);
     let (loader, name, source) = (lookup.loader(), name.as_deref(), Some(source.as_str()));

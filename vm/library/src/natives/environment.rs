@@ -1,4 +1,4 @@
-//! What the class library asks about the VM that it runs on. There is no class-data archive.
+//! What the class library asks about the VM that it runs on. There is no class-data archive as HotSpot has.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

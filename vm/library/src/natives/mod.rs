@@ -13,6 +13,7 @@ mod class_loader;
 mod constant_pool;
 pub mod continuation;
 mod environment;
+mod inflater;
 pub mod module;
 mod nesting;
 mod object;
@@ -38,6 +39,7 @@ pub(crate) const TABLES: &[&[peaberry_vm::tables::ClassBuiltins]] = &[
     constant_pool::BUILTINS,
     continuation::BUILTINS,
     environment::BUILTINS,
+    inflater::BUILTINS,
     module::BUILTINS,
     nesting::BUILTINS,
     object::BUILTINS,

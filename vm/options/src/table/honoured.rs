@@ -359,6 +359,9 @@ options! {
     "±Inline", "Inlines calls. On by default.", |p, a| p.options.inline = a.on,
         keeps { inline: bool = true },
         shows { "Inline" => |o| Switch(o.inline) };
+    "±SpinClasses", "Links lambdas, concatenations, records and method handles without the JDK's generators. On by default.",
+        |p, a| p.options.spins_classes = a.on,
+        keeps { spins_classes: bool = true };
     "±UseOnStackReplacement", "Compiles running loops. On by default.", |p, a| p.options.on_stack_replacement = a.on,
         keeps { on_stack_replacement: bool = true },
         shows { "UseOnStackReplacement" => |o| Switch(o.on_stack_replacement) };
@@ -528,6 +531,9 @@ options! {
     "CacheDirectory=<folder>", "Keeps the cache there. A folder that cannot be written is only read.",
         |p, a| p.options.cache_folder = Some(a.value.into()),
         keeps { cache_folder: Option<PathBuf> = None };
+    "±VerifyCache", "Compiles and verifies again what the cache has, and ends the VM if that differs. It has a file of its own.",
+        |p, a| p.options.verifies_cache = a.on,
+        keeps { verifies_cache: bool = false };
     "SharedArchiveFile=<file> AOTCache=<file>", "Reads that file as the cache, or the usual one if it does not fit.",
         |p, a| p.options.cache_input = Some(a.value.into()),
         keeps { cache_input: Option<PathBuf> = None };

@@ -48,6 +48,7 @@ fn hash(class: ClassRef) -> u64 {
             let holder = if member.class_index == file.this_class { member.name } else { member.class_name };
             Some([holder, member.name, member.descriptor])
         }
+        Constant::String(text) | Constant::Class(text) if index as u16 != file.this_class => Some([text; 3]),
         _ => None,
     });
     let declared = class.methods.iter().map(|method| [method.name(), method.member.descriptor]);
@@ -78,7 +79,7 @@ impl ClassKey {
 }
 
 pub fn note_class(class: ClassRef) {
-    if super::is_wanted() && !class.is_array() {
+    if crate::cache::file::is_wanted() && !class.is_array() {
         INDEX.lock().new.push(class);
     }
 }

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::{Condvar, Mutex};
 use peaberry_runtime::Mutator;
 
-use super::{Occasion, file, recall};
+use super::{Occasion, recall};
+use crate::cache::file;
 use crate::compiled::policy::{NOTHING_STORED, WANTED};
 use crate::compiled::task::Task;
 use crate::compiled::{breaks, faults, queue};

@@ -1,15 +1,11 @@
 //! Compiled code and profiles, kept between runs. `docs/cache.md` is its manual.
 
-mod file;
 mod keys;
 mod loader;
 mod profiles;
 mod records;
 
-pub use self::file::{default_folder, files_in};
-pub(super) use self::file::{initialise, is_wanted};
 pub(super) use self::keys::{ClassKey, forget_unloading as forget_classes, note_class, stable_name};
 pub(super) use self::loader::{forget, is_loading, request, start, wait};
 pub(super) use self::profiles::StoredProfile;
-pub use self::records::Contents;
-pub(super) use self::records::{Draft, Occasion, Tier, is_writable, recall};
+pub(super) use self::records::{Draft, Occasion, Tier, recall};

@@ -7,8 +7,8 @@ use peaberry_ir::{Environment, MethodId, Site};
 use peaberry_runtime::BodyRef;
 use serde::{Deserialize, Serialize};
 
-use super::records::{self, PROFILE};
-use super::{ClassKey, file, keys};
+use super::{ClassKey, keys};
+use crate::cache::file::{self, PROFILE};
 use crate::compiled::environment::{Compilation, class_of};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl StoredProfile {
     /// The thread must be safe.
     pub fn of(body: BodyRef) -> Option<Self> {
         let (file, key) = (file::existing()?, key(body));
-        let bytes = file.places(key, 0).find_map(|place| file.read(key, place))?;
+        let bytes = file.newest(key)?;
         postcard::from_bytes(bytes.strip_prefix(&[PROFILE])?).ok()
     }
 
@@ -86,6 +86,6 @@ impl StoredProfile {
         profile.entered_handlers =
             (0..bytecode.handlers.len()).filter(|&nth| bytecode.handlers[nth].was_entered).collect();
         let sizes = [profile.counts.len(), profile.types.len(), profile.traps.len(), profile.entered_handlers.len()];
-        (sizes != [0; 4]).then(|| records::encode(PROFILE, &profile))
+        (sizes != [0; 4]).then(|| file::encode(PROFILE, &profile))
     }
 }

@@ -3,18 +3,15 @@
 //! A program has records of its own for each method and tier, so that another's habits never shape its optimised code.
 //! Quick code is also listed under a key that all programs share.
 
-use std::io;
-use std::path::Path;
-
 use peaberry_ir::{MethodId, Site};
 use peaberry_platform::record_file::RecordFile;
 use peaberry_runtime::body::Entrance;
 use peaberry_runtime::space::Low;
 use peaberry_runtime::{BodyRef, Mutator, code};
-use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
-use super::{StoredProfile, file, keys, profiles};
+use super::{StoredProfile, keys, profiles};
+use crate::cache::file::{self, LOOP, OPTIMISED, POINTER, QUICK, encode};
 use crate::compiled::environment::Compilation;
 use crate::compiled::policy::{self, CUT_SHORT, PROFILE_KEPT, REFUSED};
 use crate::compiled::symbolic::{self, Log, Miss, Product};
@@ -22,14 +19,6 @@ use crate::compiled::task::{Attempt, Task};
 use crate::compiled::tuning::{CAUTIOUS_COMPILATIONS, HOT, STORED_VERSIONS};
 use crate::compiled::{commands, helpers, log};
 use crate::{debug, vm};
-
-/// The first byte of a record.
-const QUICK: u8 = 0;
-const OPTIMISED: u8 = 1;
-const LOOP: u8 = 2;
-pub(super) const PROFILE: u8 = 3;
-/// It has the key and the place of another.
-const POINTER: u8 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tier {
@@ -53,15 +42,6 @@ impl Tier {
         let variant = [self.tag(), low, high, vm().debugger.get().is_some().into(), reports_exceptions.into()];
         [body, body ^ *keys::PROGRAM].map(|seed| keys::mix(seed, &variant))
     }
-}
-
-pub(super) fn encode(tag: u8, content: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(content, vec![tag]).expect("a vector has room")
-}
-
-/// The thread must be safe.
-pub fn is_writable() -> bool {
-    file::writable().is_some()
 }
 
 /// The records of a compilation, which are written once its code is in use.
@@ -167,7 +147,7 @@ pub fn recall(thread: &mut Mutator, task: Task, occasion: Occasion) -> Recall {
             let outcome = thread.scope(|thread| {
                 let (attempt, (product, source)) =
                     Attempt::make(thread, task, tier == Tier::Quick, reports_exceptions, |env| {
-                        let loaded = load(env, task.body, file, (key, place));
+                        let loaded = load(env, (task, tier, reports_exceptions), file, (key, place));
                         loaded.inspect_err(|miss| log::missed(task, tier, miss)).map(|(product, source)| {
                             let mut draft = is_shared.then(|| Draft {
                                 tier,
@@ -207,7 +187,7 @@ pub fn recall(thread: &mut Mutator, task: Task, occasion: Occasion) -> Recall {
 /// Gives the linked code, and where it really is.
 fn load(
     env: &Compilation,
-    body: BodyRef,
+    (task, tier, reports_exceptions): (Task, Tier, bool),
     file: &RecordFile,
     mut source: (u64, u32),
 ) -> Result<(Product, (u64, u32)), Miss> {
@@ -217,28 +197,14 @@ fn load(
         bytes = file.read(source.0, source.1).ok_or(Miss::DAMAGED)?;
     }
     let [QUICK | OPTIMISED | LOOP, content @ ..] = &bytes[..] else { return Err(Miss::DAMAGED) };
-    let (log, rest) = postcard::take_from_bytes(content).map_err(|_| Miss::DAMAGED)?;
-    let symbols = symbolic::replay(env, MethodId(body.method.address()), log)?;
+    let (mut log, rest): (Log, _) = postcard::take_from_bytes(content).map_err(|_| Miss::DAMAGED)?;
+    let script = std::mem::take(&mut log.script);
+    let mut symbols = symbolic::replay(env, MethodId(task.body.method.address()), log)?;
+    if vm().options.verifies_cache {
+        symbols = task.compile_again(env, tier, reports_exceptions, symbols, script, rest);
+    }
     let mut product: Product = postcard::from_bytes(rest).map_err(|_| Miss::DAMAGED)?;
     (helpers::prepare().is_ok() && product.link(&symbols)).then_some(()).ok_or(Miss::DAMAGED)?;
     env.note_stored_calls(&product.calls, &product.reasons);
     Ok((product, source))
-}
-
-/// How many records of each kind a file has.
-pub struct Contents {
-    pub quick: usize,
-    pub optimised: usize,
-    pub loops: usize,
-    pub profiles: usize,
-}
-
-impl Contents {
-    pub fn of(path: &Path, description: &str) -> io::Result<Self> {
-        let tags: Vec<_> =
-            RecordFile::open(path, description, false)?.records().map(|it| it.first().copied()).collect();
-        let [quick, optimised, loops, profiles] =
-            [QUICK, OPTIMISED, LOOP, PROFILE].map(|tag| tags.iter().filter(|&&it| it == Some(tag)).count());
-        Ok(Self { quick, optimised, loops, profiles })
-    }
 }

@@ -1,4 +1,4 @@
-//! The parts of each kind of answer. A part that is not walked must be a hint, on which no result depends.
+//! The parts of each kind of answer. Every part must be walked.
 
 use peaberry_backend::{Dispatch, Supertype, Table};
 use peaberry_ir::*;
@@ -17,6 +17,10 @@ pub trait Walker {
     /// Something that may become true later in a run.
     fn presence(&mut self, is_present: bool) {
         self.number(is_present.into());
+    }
+    /// A part on which no result depends. Gives what is to take its place.
+    fn hint(&mut self, is: bool) -> bool {
+        is
     }
     fn number(&mut self, _number: u64) {}
     fn bytes(&mut self, _bytes: &[u8]) {}
@@ -102,7 +106,8 @@ walks! {
         w.number(flags([*is_static, *is_final, *is_abstract, *is_synchronized, *force_inline, *dont_inline]))
     };
     Bytecode<'_> => |Bytecode { bytes, max_locals, handlers }, w| _ = (w.bytes(bytes), max_locals.walk(w), handlers.walk(w));
-    Handler => |Handler { start, end, target, catches, was_entered: _ }, w| {
+    Handler => |Handler { start, end, target, catches, was_entered }, w| {
+        *was_entered = w.hint(*was_entered);
         _ = (start.walk(w), end.walk(w), target.walk(w), w.number((*catches == Catches::Any).into()));
         let class = if let Catches::Class(class) = *catches { Some(class) } else { None };
         *catches = w.optional_class(class, false).map_or(*catches, Catches::Class)

@@ -10,6 +10,7 @@ mod answers;
 mod questions;
 mod recorder;
 mod replay;
+mod script;
 mod symbols;
 
 use peaberry_backend::{MachineCode, Symbol};

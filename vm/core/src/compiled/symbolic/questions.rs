@@ -6,37 +6,37 @@ use serde::{Deserialize, Serialize};
 use super::answers::{Walk, Walker};
 use crate::compiled::cache::ClassKey;
 
-/// Those that are simply passed on, each with the test for an answer that is worth logging. The others say that
+/// Those that are simply passed on, each with when its answer is worth logging. The others say that
 /// something is not known or not there yet, and code that expects nothing is right whatever comes.
 macro_rules! plain_questions {
     ($then:ident) => {
         $then! {
             Environment {
                 Class: class(class: ClassId) -> ClassInfo<'_>, always;
-                IsInitialised: is_initialised(class: ClassId) -> bool, bool::clone;
+                IsInitialised: is_initialised(class: ClassId) -> bool, fact_if_true;
                 KnownClass: known_class(class: KnownClass) -> ClassId, always;
                 IsSubtype: is_subtype(class: ClassId, of: ClassId) -> bool, always;
-                FaultClass: fault_class(fault: Fault) -> Option<ClassId>, Option::is_some;
-                ArrayClass: array_class(element: ClassId) -> Option<ClassId>, Option::is_some;
+                FaultClass: fault_class(fault: Fault) -> Option<ClassId>, fact_if_any;
+                ArrayClass: array_class(element: ClassId) -> Option<ClassId>, fact_if_any;
                 InstanceFields: instance_fields(class: ClassId) -> Vec<FieldInfo>, always;
-                KnownField: known_field(field: KnownField) -> Option<u32>, Option::is_some;
+                KnownField: known_field(field: KnownField) -> Option<u32>, fact_if_any;
                 Method: method(method: MethodId) -> MethodInfo<'_>, always;
-                Bytecode: bytecode(method: MethodId) -> Option<Bytecode<'_>>, Option::is_some;
-                Routine: routine(method: MethodId) -> Option<Routine>, Option::is_some;
+                Bytecode: bytecode(method: MethodId) -> Option<Bytecode<'_>>, fact_if_any;
+                Routine: routine(method: MethodId) -> Option<Routine>, fact_if_any;
                 IsRedefinable: is_redefinable(method: MethodId) -> bool, always;
                 IsIntrinsicDisabled: is_intrinsic_disabled(method: MethodId) -> bool, always;
-                ClassOperand: class_operand(site: Site, index: u16) -> Option<ClassId>, Option::is_some;
-                Field: field(site: Site, index: u16) -> Option<FieldInfo>, Option::is_some;
-                Linkage: linkage(site: Site, index: u16) -> Option<Linkage>, Option::is_some;
+                ClassOperand: class_operand(site: Site, index: u16) -> Option<ClassId>, fact_if_any;
+                Field: field(site: Site, index: u16) -> Option<FieldInfo>, fact_if_any;
+                Linkage: linkage(site: Site, index: u16) -> Option<Linkage>, fact_if_any;
                 Select: select(receiver: ClassId, resolved: MethodId) -> Option<MethodId>, always;
-                UniqueTarget: unique_target(class: ClassId, resolved: MethodId) -> Option<MethodId>, Option::is_some;
+                UniqueTarget: unique_target(class: ClassId, resolved: MethodId) -> Option<MethodId>, fact_if_any;
                 Mirror: mirror(class: ClassId) -> ObjectId, always;
                 MirroredClass: mirrored_class(object: ObjectId) -> Option<ClassId>, always;
                 ClassOf: class_of(object: ObjectId) -> ClassId, always;
-                Downcall: downcall(entry_point: ObjectId) -> Option<Downcall>, Option::is_some;
+                Downcall: downcall(entry_point: ObjectId) -> Option<Downcall>, fact_if_any;
                 VectorApi: vector_api() -> Option<VectorApi>, always;
                 IsSameObject: is_same_object(a: ObjectId, b: ObjectId) -> bool, always;
-                ResolvedTarget: resolved_target(name: ObjectId) -> Option<MethodId>, Option::is_some;
+                ResolvedTarget: resolved_target(name: ObjectId) -> Option<MethodId>, fact_if_any;
             }
             Linker {
                 Arity: arity(method: MethodId) -> usize, always;
@@ -49,7 +49,7 @@ macro_rules! plain_questions {
 }
 
 macro_rules! define {
-    ($($trait:ident { $($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $test:path;)* })*) => {
+    ($($trait:ident { $($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $when:ident;)* })*) => {
         #[derive(Clone, Hash, Serialize, Deserialize)]
         pub enum Question {
             $($($variant($($type),*),)*)*
@@ -100,4 +100,6 @@ pub struct Log {
     pub(super) questions: Vec<Question>,
     /// The parts of the answers. Bytes are hashed.
     pub(super) words: Vec<u64>,
+    /// Empty without `VerifyCache`.
+    pub script: Vec<u8>,
 }

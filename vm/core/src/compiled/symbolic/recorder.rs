@@ -6,11 +6,14 @@ use std::hash::{Hash, Hasher};
 use peaberry_backend::{Dispatch, Linker, MachineCode, Supertype};
 use peaberry_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
 use super::Product;
 use super::answers::{Late, Walk, Walker};
 use super::questions::{Log, ProbedCall, Question};
+use super::script::{Naming, Script};
 use super::symbols::{Kind, Lookup, Symbols};
 use crate::compiled::cache::ClassKey;
 use crate::compiled::environment::{Compilation, class_of};
@@ -26,6 +29,7 @@ struct State {
     symbols: Symbols,
     /// `None` if the code is not to be stored.
     log: Option<Log>,
+    script: Script,
     logged: FxHashSet<u64>,
     /// The classes that replaying the log so far would bind, and those of them that the compiler has gone on to use.
     bound: FxHashSet<ClassId>,
@@ -37,22 +41,6 @@ struct State {
     contexts: FxHashMap<Context, (Context, Site)>,
     calls: Vec<(Site, bool, u8)>,
     reasons: Vec<&'static str>,
-}
-
-/// Puts symbols in the place of values, and takes a fingerprint by which a repeated answer is known.
-struct Naming<'a>(&'a mut Symbols, FxHasher);
-
-impl Walker for Naming<'_> {
-    fn id(&mut self, kind: Kind, value: u64) -> u64 {
-        self.1.write_u64(value);
-        self.0.name(kind, value)
-    }
-
-    fn number(&mut self, number: u64) {
-        self.1.write_u64(number);
-    }
-
-    // A compilation is given only one body for each method, and names do not change.
 }
 
 /// Logs the parts of an answer.
@@ -101,15 +89,27 @@ impl Walker for Using<'_> {
     }
 }
 
-fn always<T>(_: &T) -> bool {
-    true
+impl State {
+    fn naming(&mut self) -> Naming<'_> {
+        Naming { symbols: &mut self.symbols, script: &mut self.script, fingerprint: FxHasher::default() }
+    }
 }
 
 impl<'c, 't> Recorder<'c, 't> {
     pub fn new(env: &'c Compilation<'t>, root: MethodId, is_quick: bool, logs: bool) -> Self {
+        let script =
+            if logs && crate::vm().options.verifies_cache { Script::Writing(Vec::new()) } else { Script::Unwanted };
+        Self::with(env, is_quick, Symbols::new(root), logs.then(Log::default), script)
+    }
+
+    /// With the symbols that replaying the script's log has bound.
+    pub fn following(env: &'c Compilation<'t>, is_quick: bool, symbols: Symbols, script: Vec<u8>) -> Self {
+        Self::with(env, is_quick, symbols, None, Script::Following(script, 0))
+    }
+
+    fn with(env: &'c Compilation<'t>, is_quick: bool, symbols: Symbols, log: Option<Log>, script: Script) -> Self {
         let (logged, bound, used, weak, literals, contexts, calls, reasons) = Default::default();
-        let (symbols, log) = (Symbols::new(root), logs.then(Log::default));
-        let state = State { symbols, log, logged, bound, used, weak, literals, contexts, calls, reasons };
+        let state = State { symbols, log, script, logged, bound, used, weak, literals, contexts, calls, reasons };
         Self { env, is_quick, state: state.into() }
     }
 
@@ -119,9 +119,12 @@ impl<'c, 't> Recorder<'c, 't> {
         if state.log.is_some() {
             code.names.classes.iter().copied().for_each(|mut class| class.walk(&mut Using(&mut state)));
         }
-        let State { symbols, mut log, used, weak, calls, reasons, .. } = state;
+        let State { symbols, mut log, script, used, weak, calls, reasons, .. } = state;
         for log in &mut log.iter_mut() {
             weak.iter().filter(|(_, class)| !used.contains(class)).for_each(|&(word, _)| log.words[word] = 0);
+        }
+        if let (Some(log), Script::Writing(script)) = (&mut log, script) {
+            log.script = script;
         }
         (Product { code, assumptions, calls, reasons: reasons.into_iter().map(String::from).collect() }, symbols, log)
     }
@@ -134,17 +137,37 @@ impl<'c, 't> Recorder<'c, 't> {
         symbolic
     }
 
+    /// Something that need not be the same in a run that uses the code.
+    pub fn choose<T: Serialize + DeserializeOwned>(&self, now: impl FnOnce() -> T) -> T {
+        let before = self.state.borrow_mut().script.next();
+        before.unwrap_or_else(|| {
+            let chosen = now();
+            self.state.borrow_mut().script.note(chosen)
+        })
+    }
+
     fn hint<T: Walk>(&self, mut answer: T) -> T {
-        answer.walk(&mut Naming(&mut self.state.borrow_mut().symbols, FxHasher::default()));
+        let symbols = &mut self.state.borrow_mut().symbols;
+        answer.walk(&mut Naming { symbols, script: &mut Script::Unwanted, fingerprint: FxHasher::default() });
         answer
+    }
+
+    /// `None` where the code is to expect nothing.
+    fn if_any<T>(&self, ask: impl Fn() -> Option<T>) -> Option<T> {
+        let mut answer = None;
+        let is_present = self.choose(|| {
+            answer = ask();
+            answer.is_some()
+        });
+        is_present.then(|| answer.or_else(ask).expect("VerifyCache: an answer that the log does not have has changed"))
     }
 
     fn fact<T: Walk>(&self, mut question: Question, mut answer: T) -> T {
         let state = &mut *self.state.borrow_mut();
-        let mut naming = Naming(&mut state.symbols, FxHasher::default());
-        question.hash(&mut naming.1);
+        let mut naming = state.naming();
+        question.hash(&mut naming.fingerprint);
         answer.walk(&mut naming);
-        let fingerprint = naming.1.finish();
+        let fingerprint = naming.fingerprint.finish();
         if state.log.is_some() && state.logged.insert(fingerprint) {
             question.walk(&mut Using(state));
             state.log.iter_mut().for_each(|log| log.questions.push(question.clone()));
@@ -153,8 +176,17 @@ impl<'c, 't> Recorder<'c, 't> {
         answer
     }
 
-    fn fact_if_any<T: Walk>(&self, question: impl FnOnce() -> Question, answer: Option<T>) -> Option<T> {
-        self.fact(answer.as_ref().map(|_| question())?, answer)
+    fn fact_if_any<T: Walk>(&self, question: impl FnOnce() -> Question, ask: impl Fn() -> Option<T>) -> Option<T> {
+        let answer = self.if_any(ask)?;
+        self.fact(question(), Some(answer))
+    }
+
+    fn fact_if_true(&self, question: impl FnOnce() -> Question, ask: impl Fn() -> bool) -> bool {
+        self.if_any(|| ask().then_some(())).is_some() && self.fact(question(), true)
+    }
+
+    fn always<T: Walk>(&self, question: impl FnOnce() -> Question, ask: impl Fn() -> T) -> T {
+        self.fact(question(), ask())
     }
 
     fn trace(&self, call: Context) -> Vec<Site> {
@@ -185,10 +217,9 @@ impl<'c, 't> Recorder<'c, 't> {
 }
 
 macro_rules! methods {
-    ($($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $test:path;)*) => {$(
+    ($($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $when:ident;)*) => {$(
         fn $method(&self, $($argument: $type),*) -> $answer {
-            let answer = self.env.$method($(self.real($argument)),*);
-            if $test(&answer) { self.fact(Question::$variant($($argument),*), answer) } else { answer }
+            self.$when(|| Question::$variant($($argument),*), || self.env.$method($(self.real($argument)),*))
         }
     )*};
 }
@@ -205,15 +236,19 @@ impl Environment for Recorder<'_, '_> {
     plain_questions!(of_environment);
 
     fn caller_class(&self, methods: &[MethodId]) -> Option<ClassId> {
-        self.fact_if_any(|| Question::CallerClass(methods.into()), self.env.caller_class(&self.real(methods.to_vec())))
+        self.fact_if_any(
+            || Question::CallerClass(methods.into()),
+            || self.env.caller_class(&self.real(methods.to_vec())),
+        )
     }
 
     fn loaded_class(&self, from: ClassId, name: &[u8]) -> Option<ClassId> {
-        self.fact_if_any(|| Question::LoadedClass(from, name.into()), self.env.loaded_class(self.real(from), name))
+        self.fact_if_any(|| Question::LoadedClass(from, name.into()), || self.env.loaded_class(self.real(from), name))
     }
 
     fn constant(&self, site: Site, index: u16) -> Option<Constant> {
-        let value = self.fact_if_any(|| Question::Constant(site, index), self.env.constant(self.real(site), index))?;
+        let value =
+            self.fact_if_any(|| Question::Constant(site, index), || self.env.constant(self.real(site), index))?;
         let entry = self.env.body_at(self.real(site)).pool.constants().get(index);
         match (entry?, value) {
             (peaberry_classfile::Constant::String(_), Constant::Object(literal)) => {
@@ -231,12 +266,13 @@ impl Environment for Recorder<'_, '_> {
     }
 
     fn fold(&self, object: ObjectId, offset: u32, kind: BasicType, is_final: bool) -> Option<Constant> {
-        let value = self.env.fold(self.real(object), offset, kind, is_final)?;
-        (!self.is_quick || !self.is_data(object, offset, value)).then(|| self.note_read((object, offset, kind), value))
+        let fold = || self.env.fold(self.real(object), offset, kind, is_final);
+        let value = self.if_any(|| fold().filter(|&value| !self.is_quick || !self.is_data(object, offset, value)))?;
+        Some(self.note_read((object, offset, kind), value))
     }
 
     fn rely_on_target(&self, call_site: ObjectId) -> Option<u32> {
-        let version = self.env.rely_on_target(self.real(call_site)).map(|version| Late(version.into()));
+        let version = || self.env.rely_on_target(self.real(call_site)).map(|version| Late(version.into()));
         self.fact_if_any(|| Question::RelyOnTarget(call_site), version).map(|version| version.0 as u32)
     }
 
@@ -248,7 +284,12 @@ impl Environment for Recorder<'_, '_> {
     }
 
     fn probe(&self, call: Context, resolved: Option<MethodId>, considered: &[ClassId]) -> Option<Probe> {
-        let probe = self.env.probe(call, self.real(resolved), &self.real(considered.to_vec()));
+        let all = considered;
+        let probe = || match self.state.borrow().script.is_followed() {
+            // The replay has made the real one.
+            true => Some(Probe { armed: 0, function: 0, argument: 0 }),
+            false => self.env.probe(call, self.real(resolved), &self.real(all.to_vec())),
+        };
         let considered = considered.iter().copied().filter(|class| self.state.borrow().used.contains(class)).collect();
         self.fact_if_any(|| Question::Probe(ProbedCall { trace: self.trace(call), resolved, considered }.into()), probe)
     }
@@ -256,47 +297,49 @@ impl Environment for Recorder<'_, '_> {
     // The rest are hints, which code checks before it relies on them.
 
     fn sole_implementer(&self, interface: ClassId) -> Option<ClassId> {
-        self.hint(self.env.sole_implementer(self.real(interface)))
+        self.choose(|| self.hint(self.env.sole_implementer(self.real(interface))))
     }
 
     fn probed(&self, call: Context) -> Option<Probed> {
-        self.env.probed(call).map(|probed| Probed { receivers: self.hint(probed.receivers), ..probed })
+        self.choose(|| self.env.probed(call).map(|probed| Probed { receivers: self.hint(probed.receivers), ..probed }))
     }
 
     fn invocations(&self, method: MethodId) -> u32 {
-        self.env.invocations(self.real(method))
+        self.choose(|| self.env.invocations(self.real(method)))
     }
 
     fn branch_profile(&self, site: Site) -> (u32, u32) {
-        self.env.branch_profile(self.real(site))
+        self.choose(|| self.env.branch_profile(self.real(site)))
     }
 
     fn switch_profile(&self, site: Site) -> Vec<u32> {
-        self.env.switch_profile(self.real(site))
+        self.choose(|| self.env.switch_profile(self.real(site)))
     }
 
     fn type_profile(&self, site: Site) -> TypeProfile {
-        self.hint(self.env.type_profile(self.real(site)))
+        self.choose(|| self.hint(self.env.type_profile(self.real(site))))
     }
 
     fn has_deoptimised(&self, site: Site, reason: Reason) -> bool {
-        self.env.has_deoptimised(self.real(site), reason)
+        self.choose(|| self.env.has_deoptimised(self.real(site), reason))
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<u32> {
-        self.env.compiled_size(self.real(method))
+        self.choose(|| self.env.compiled_size(self.real(method)))
     }
 
     /// Code with counters is never stored.
     fn call_counter(&self, site: Site, receiver: Option<ClassId>) -> Option<CallCounter> {
-        self.env.call_counter(self.real(site), self.real(receiver))
+        self.if_any(|| self.env.call_counter(self.real(site), self.real(receiver)))
     }
 
     fn note_call(&self, site: Site, decision: CallDecision) {
-        self.env.note_call(self.real(site), CallDecision { target: self.real(decision.target), ..decision });
-        if let (Some(why), State { log: Some(_), calls, reasons, .. }) =
-            (decision.refusal, &mut *self.state.borrow_mut())
-        {
+        let is_followed = self.state.borrow().script.is_followed();
+        if !is_followed {
+            self.env.note_call(self.real(site), CallDecision { target: self.real(decision.target), ..decision });
+        }
+        let State { log, calls, reasons, .. } = &mut *self.state.borrow_mut();
+        if let Some(why) = decision.refusal.filter(|_| log.is_some() || is_followed) {
             let nth = reasons.iter().position(|&known| known == why).unwrap_or(reasons.len());
             reasons.extend((nth == reasons.len()).then_some(why));
             calls.push((site, matches!(decision.binding, Binding::Dynamic), nth as u8));
@@ -308,7 +351,9 @@ impl Linker for Recorder<'_, '_> {
     plain_questions!(of_linker);
 
     fn dispatch(&self, callee: Callee, site: Site) -> Dispatch {
-        let dispatch = self.env.dispatch(self.real(callee), self.real(site));
+        let in_line = self.state.borrow_mut().script.next();
+        let dispatch = self.env.dispatch_as(self.real(callee), self.real(site), in_line);
+        self.state.borrow_mut().script.note(dispatch.megamorphic.is_some());
         self.fact(Question::Dispatch(callee, site, dispatch.megamorphic.is_some()), dispatch)
     }
 

@@ -112,7 +112,7 @@ impl Walker for Checking<'_> {
 }
 
 macro_rules! ask {
-    ($($trait:ident { $($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $test:path;)* })*) => {
+    ($($trait:ident { $($variant:ident: $method:ident($($argument:ident: $type:ty),*) -> $answer:ty, $when:ident;)* })*) => {
         fn ask(env: &Compilation, question: &Question, checking: &mut Checking) {
             match *question {
                 $($(Question::$variant($($argument),*) => checking.check(env.$method($($argument),*)),)*)*

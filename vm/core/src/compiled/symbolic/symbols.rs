@@ -40,6 +40,10 @@ impl Symbols {
         })
     }
 
+    pub(super) fn stands_for(&self, kind: Kind, symbol: u64, value: u64) -> bool {
+        self.0[kind as usize].values.get(symbol as usize) == Some(&Some(value))
+    }
+
     /// False if the symbol stands for something else. The compiler takes two ids for two classes, or two methods, so
     /// those must not have another symbol either.
     pub(super) fn bind(&mut self, kind: Kind, symbol: u64, value: u64) -> bool {

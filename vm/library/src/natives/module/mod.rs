@@ -1,5 +1,7 @@
 //! `java.lang.Module` and `BootLoader`: the class library tells the VM of its modules, for access checks (JVMS 5.3.6).
 
+pub mod journal;
+
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
@@ -14,6 +16,8 @@ use peaberry_vm::loading::{
 };
 use peaberry_vm::{Exception, describe, loaders, objects, strings, text};
 
+use self::journal::{Arguments, Call};
+
 static MODULE: KnownClass = KnownClass::new("java/lang/Module");
 pub(super) static NAME: KnownField<Reference> = MODULE.field("name");
 static LOADER: KnownField<Reference> = MODULE.field("loader");
@@ -24,15 +28,22 @@ builtins! {
     "java/lang/Module" {
         "defineModule0" => |thread: &Mutator, module: Obj, is_open: bool, version: Option<Obj>, location: Option<Obj>,
                             packages: Option<Obj>| {
-            define(thread, module, is_open, [version, location], packages)
+            carry_out(thread, Call::Define { is_open }, [Some(module), version, location, packages])
         },
-        "addReads0" => |_: &Mutator, from: Obj, to: Option<Obj>| module_of(from).add_reads(to.map(module_of)),
-        "addExports0" => |_: &Mutator, from: Obj, package: Obj, to: Obj| {
-            export( from, package, Export::To(module_of(to)))
+        "addReads0" => |thread: &Mutator, from: Obj, to: Option<Obj>| carry_out(thread, Call::AddReads, [Some(from), to, None, None]),
+        "addExports0" => |thread: &Mutator, from: Obj, package: Obj, to: Obj| {
+            carry_out(thread, Call::AddExports, [Some(from), Some(package), Some(to), None])
         },
-        "addExportsToAll0" => |_: &Mutator, from: Obj, package: Obj| export( from, package, Export::All),
-        "addExportsToAllUnnamed0" => |_: &Mutator, from: Obj, package: Obj| {
-            export( from, package, Export::AllUnnamed)
+        "addExportsToAll0" => |thread: &Mutator, from: Obj, package: Obj| {
+            carry_out(thread, Call::AddExportsToAll, [Some(from), Some(package), None, None])
+        },
+        "addExportsToAllUnnamed0" => |thread: &Mutator, from: Obj, package: Obj| {
+            carry_out(thread, Call::AddExportsToAllUnnamed, [Some(from), Some(package), None, None])
+        },
+    }
+    "jdk/internal/misc/CDS" {
+        "defineArchivedModules" => |thread: &Mutator, _platform: Obj, _application: Obj| {
+            journal::take_offer(thread).into_iter().try_for_each(|(call, arguments)| carry_out(thread, call, arguments))
         },
     }
     "jdk/internal/loader/BootLoader" {
@@ -48,6 +59,25 @@ builtins! {
             let location = Loader::boot().find_package(&text::to_mutf8(name.obj(thread))).and_then(boot_location);
             location.map(|location| strings::new(thread, &location)).transpose()
         },
+    }
+}
+
+fn carry_out(thread: &Mutator, call: Call, arguments: Arguments) -> Result<(), Failure> {
+    journal::note(call, arguments);
+    match (call, arguments) {
+        (Call::Define { is_open }, [Some(module), version, location, packages]) => {
+            define(thread, module, is_open, [version, location], packages)
+        }
+        (Call::AddReads, [Some(from), to, ..]) => {
+            module_of(from).add_reads(to.map(module_of));
+            Ok(())
+        }
+        (Call::AddExports, [Some(from), Some(package), Some(to), _]) => {
+            export(from, package, Export::To(module_of(to)))
+        }
+        (Call::AddExportsToAll, [Some(from), Some(package), ..]) => export(from, package, Export::All),
+        (Call::AddExportsToAllUnnamed, [Some(from), Some(package), ..]) => export(from, package, Export::AllUnnamed),
+        _ => unreachable!("the builtins take no null there"),
     }
 }
 

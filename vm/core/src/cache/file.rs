@@ -1,4 +1,4 @@
-//! Which file the cache is, and when there is one.
+//! Which file the cache is, when there is one, and what kinds of record it has.
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -14,6 +14,7 @@ use peaberry_options::{ExecutionMode, VmOptions};
 use peaberry_platform::record_file::{self, RecordFile};
 use peaberry_platform::{folders, process};
 use peaberry_runtime::abi;
+use serde::Serialize;
 use twox_hash::XxHash3_64;
 
 use crate::vm;
@@ -21,6 +22,20 @@ use crate::vm;
 /// Of all the files in a folder. Those that have been unused for longest make room for a new one.
 const FOLDER_CAPACITY: u64 = 512 << 20;
 const LONGEST_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// The first byte of a record.
+pub const QUICK: u8 = 0;
+pub const OPTIMISED: u8 = 1;
+pub const LOOP: u8 = 2;
+pub const PROFILE: u8 = 3;
+/// It has the key and the place of another.
+pub const POINTER: u8 = 4;
+pub const CHECKS: u8 = 5;
+pub const BOOT_LAYER: u8 = 6;
+
+pub fn encode(tag: u8, content: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(content, vec![tag]).expect("a vector has room")
+}
 
 static IS_WANTED: AtomicBool = AtomicBool::new(false);
 
@@ -48,9 +63,18 @@ static DESCRIPTION: LazyLock<Result<String, String>> = LazyLock::new(|| {
     let build: String = build.iter().map(|byte| format!("{byte:02x}")).collect();
     let VmOptions { mode, tiered_compilation, inline, disabled_passes, compile_commands, intrinsics, .. } =
         &vm().options;
-    let VmOptions { inline_caches, scan_itables, avoided_features, .. } = &vm().options;
-    let options =
-        (mode, tiered_compilation, inline, disabled_passes, compile_commands, intrinsics, inline_caches, scan_itables);
+    let VmOptions { inline_caches, scan_itables, avoided_features, verifies_cache, .. } = &vm().options;
+    let options = (
+        mode,
+        tiered_compilation,
+        inline,
+        disabled_passes,
+        compile_commands,
+        intrinsics,
+        inline_caches,
+        scan_itables,
+        verifies_cache,
+    );
     Ok(format!(
         "build: {} {build}\nJDK: {}\nprocessor: {}\nheap: references shifted by {}, objects aligned to {}\noptions: {:016x}",
         env!("CARGO_PKG_VERSION"),
@@ -92,7 +116,7 @@ fn description() -> Option<&'static str> {
 }
 
 /// The file that earlier runs have left. The thread must be safe.
-pub(super) fn existing() -> Option<&'static RecordFile> {
+pub fn existing() -> Option<&'static RecordFile> {
     static FILE: OnceLock<Option<RecordFile>> = OnceLock::new();
     let open = || {
         let description = description()?;
@@ -106,7 +130,7 @@ pub(super) fn existing() -> Option<&'static RecordFile> {
 }
 
 /// That one, or else a new one. The thread must be safe.
-pub(super) fn writable() -> Option<&'static RecordFile> {
+pub fn writable() -> Option<&'static RecordFile> {
     static NEW: OnceLock<Option<RecordFile>> = OnceLock::new();
     let make = || {
         let description = description()?;
@@ -152,4 +176,11 @@ pub fn files_in(folder: &Path) -> Vec<(PathBuf, String)> {
     let mut files: Vec<_> = entries.chain([folder.into()]).filter_map(described).collect();
     files.sort();
     files
+}
+
+/// How many records of each kind a file has, by their first byte.
+pub fn census(path: &Path, description: &str) -> io::Result<[usize; 256]> {
+    let (file, mut counts) = (RecordFile::open(path, description, false)?, [0; 256]);
+    file.records().filter_map(|record| record.first().copied()).for_each(|tag| counts[usize::from(tag)] += 1);
+    Ok(counts)
 }
