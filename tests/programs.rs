@@ -49,7 +49,7 @@ fn main() {
                 trials.push(Trial::test(format!("{prefix}{path}::warm"), move || {
                     let folder = tempfile::tempdir()?;
                     let option = format!("-XX:CacheDirectory={}", folder.path().display());
-                    Ok((0..2).try_for_each(|_| program.check(&["-Xbatch", &option]))?)
+                    Ok((0..2).try_for_each(|_| program.check(&["-Xbatch", "-XX:+VerifyCache", &option]))?)
                 }));
             }
             if !arguments.list && trials[first..].iter().any(|trial| !arguments.is_filtered_out(trial)) {

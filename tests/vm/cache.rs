@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -58,6 +59,7 @@ impl Desk {
 }
 
 const WAITING: &str = "-Xbatch -Xshare:auto";
+const VERIFYING: &str = "-Xbatch -Xshare:auto -XX:+VerifyCache";
 
 fn count(log: &str, verb: &str) -> usize {
     log.lines().filter(|line| line.starts_with(verb) && line.contains("World")).count()
@@ -148,7 +150,8 @@ fn classes_change_between_runs() {
         }
         // Folders are left out of a program's name, so the order does not make it another program.
         let path = if random.usize(..8) == 0 { "-cp second/.:classes/." } else { "-cp classes/.:second/." };
-        let mode = random.choice([WAITING, WAITING, "-Xbatch -Xshare:auto -XX:-TieredCompilation", ""]).unwrap();
+        let mode =
+            random.choice([WAITING, WAITING, "-Xbatch -Xshare:auto -XX:-TieredCompilation", "", VERIFYING]).unwrap();
         let log = desk.logged(&format!("{mode} {path}"), &desk.expected(path));
         (loaded, missed) = (loaded + count(&log, "loaded"), missed + count(&log, "missed"));
     }
@@ -192,4 +195,61 @@ fn many_vms_share_it_and_some_are_killed() {
         assert!(nth % 3 == 0 || run.compare(&expected).is_ok(), "{run}");
     }
     assert!(count(&desk.logged(WAITING, &expected), "loaded") > 10);
+}
+
+#[test]
+fn the_boot_layer_is_the_same_cold_and_warm() {
+    let desk = Desk(Program::from_source("Layer", include_str!("cache/Layer.java")).working_directory());
+    for (options, is_stored) in
+        [("", true), ("--add-modules=ALL-DEFAULT", true), ("--add-opens=java.base/java.io=ALL-UNNAMED", false)]
+    {
+        let expected = desk.start(Vm::HotSpot, &format!("-Xshare:off {options} Layer")).finish().successful();
+        let [cold, warm] = [(); 2].map(|()| desk.run(&format!("-Xlog:cds:stderr:none {options} Layer hashes")));
+        assert_eq!(
+            [&cold, &warm].map(|run| run.stderr.contains("loaded the boot layer")),
+            [false, is_stored],
+            "{options}"
+        );
+        assert_eq!(cold.stdout, warm.stdout, "{options}");
+        assert_eq!(warm.stdout.split_once("hashes").unwrap().0, expected.stdout, "{options}");
+    }
+}
+
+/// `Caller` never changes, but whether it is sound depends on what `Child` extends.
+#[test]
+fn a_verified_class_is_refused_once_another_has_changed() {
+    let program = |parent: &str| {
+        let caller = if parent.is_empty() { "null" } else { "new Child()" };
+        let padding = "x".repeat(2000);
+        let source = format!(
+            "class Parent {{}} class Child {parent} {{}}
+            class Caller {{ static String padding() {{ return \"{padding}\"; }} static Parent make() {{ return {caller}; }} }}
+            public class Main {{ public static void main(String[] args) throws Exception {{
+                try {{ System.out.println(Caller.make() != null); }} catch (VerifyError e) {{ System.out.println(\"refused\"); }}
+                System.in.read(); }} }}"
+        );
+        Program::from_source("Main", &source).working_directory()
+    };
+    let desk = Desk(program("extends Parent"));
+    let loads = |options: &str| {
+        let run = desk.run(&format!("{options} -verbose:class Main"));
+        let is_own = |line: &&str| line.contains("source: file:") || !line.contains("source:");
+        Vec::from_iter(run.stdout.lines().filter(is_own).map(|line| line.rsplit("] ").next().unwrap().to_string()))
+    };
+    let cold = loads("-Xshare:off");
+    assert!(cold.iter().any(|line| line == "true") && cold.iter().any(|line| line.starts_with("Child ")));
+    // Checks are written a little later, and exit does not wait for that.
+    let mut first = Vm::Peaberry.command();
+    first.current_dir(&desk.0).env("XDG_CACHE_HOME", desk.path("cache")).args(["-cp", "classes", "Main"]);
+    let mut first = first.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let has_check = || !desk.run("--list-cache").lines_with(&["1 checks of classes"]).is_empty();
+    assert!((0..3000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        has_check()
+    }));
+    first.wait().unwrap();
+    assert_eq!(loads(""), cold);
+    fs::copy(program("").path().join("classes/Child.class"), desk.path("classes/Child.class")).unwrap();
+    let refused = loads("");
+    assert!(refused.iter().any(|line| line == "refused") && refused == loads("-Xshare:off"));
 }

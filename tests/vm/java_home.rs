@@ -78,3 +78,21 @@ fn the_class_library_shares_the_image_through_a_link() {
     assert!(run.stdout.contains("jrt:/java.base/java/lang/Object.class"), "{run}");
     assert!(run.stdout.contains("NativeImageBuffer") && !run.stdout.contains("FileChannelImpl$Unmapper"), "{run}");
 }
+
+/// A compressed image of one module, which has no tools and does not record the JDK's build.
+#[test]
+fn a_linked_runtime_serves_as_the_jdk() {
+    let program = Program::named("tests/programs/linking/SpunClasses");
+    let (directory, expected) = (program.working_directory(), program.reference());
+    let image = directory.path().join("small runtime");
+    let mut jlink = Vm::command_at(&jdk().tool("jlink"));
+    let options = "--add-modules java.base --compress=2 --strip-java-debug-attributes --strip-native-commands --output";
+    Run::of(jlink.args(options.split(' ')).arg(&image)).successful();
+    for is_warm in [false, true] {
+        let mut command =
+            program.command(Vm::Peaberry, &["-XX:CacheDirectory=cache", "-Xlog:cds:stderr"], directory.path());
+        let run = Run::of(command.env("JAVA_HOME", &image));
+        run.compare(&expected).unwrap_or_else(|difference| panic!("{difference}"));
+        assert_eq!(run.stderr.contains("loaded the boot layer"), is_warm, "{run}");
+    }
+}

@@ -290,3 +290,12 @@ fn touching_a_truncated_mapping_throws() {
         assert_eq!(run.lines_with(&[": InternalError, then fine"]).len(), 28, "{options:?}: {run}");
     }
 }
+
+/// The flags that see to this take an unusual way: see `vm/core/build.rs`.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn each_handler_of_the_interpreter_has_its_own_jump() {
+    let mut objdump = std::process::Command::new("objdump");
+    let code = Run::of(objdump.args(["-d", "-j", "peaberry_interpreter"]).arg(Vm::Peaberry.executable())).successful();
+    assert!(code.lines_with(&["jmp ", "*%"]).len() > 100);
+}

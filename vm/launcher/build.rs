@@ -6,5 +6,6 @@ fn main() {
         println!("cargo::rustc-link-arg-bin=peaberry=-Xlinker");
         println!("cargo::rustc-link-arg-bin=peaberry={argument}");
     }
+    println!("cargo::rustc-cfg={}", std::env::var("DEP_PEABERRY_INTERPRETER_FLAGS").expect("see vm/core/build.rs"));
     println!("cargo::rerun-if-changed=vm/launcher/exports.map");
 }

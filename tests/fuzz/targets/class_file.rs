@@ -4,6 +4,7 @@
 
 use peaberry_classfile::{ClassFile, FormatOptions, InlineError, Mutf8, Mutf8Buf};
 use peaberry_classfile::{access, inline_subroutines, instructions, null_pointer_message};
+use peaberry_verifier::transcript::{Transcriber, holds};
 use peaberry_verifier::{Hierarchy, verify};
 
 const OBJECT: usize = 0;
@@ -56,13 +57,17 @@ impl Hierarchy for Invented {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let unchecked = ClassFile::parse(bytes);
-    for release in peaberry_jdk::Release::ALL { let options = FormatOptions { class_name: None, release, preview: true };
+    for release in peaberry_jdk::Release::ALL {
+        let options = FormatOptions { class_name: None, release, preview: true };
         let Ok(class) = ClassFile::parse_checked(bytes, &options) else { continue };
         assert!(unchecked.is_ok());
         let names = [Mutf8::new(b"java/lang/Object"), Mutf8::new(b"java/lang/Throwable"), class.name()];
-        if verify(&class, release, &mut Invented(names.map(ToOwned::to_owned).into())).is_err() {
+        let invented = || Invented(names.map(ToOwned::to_owned).into());
+        let mut transcriber = Transcriber::new(invented());
+        if verify(&class, release, &mut transcriber).is_err() {
             continue;
         }
+        assert_eq!(holds(&transcriber.finish(), &mut invented()), Ok(true));
         for (method, code) in class.methods.iter().filter_map(|method| Some((method, method.code(&class.pool)?))) {
             assert_ne!(inline_subroutines(&code, &class.pool).err(), Some(InlineError::Malformed));
             // Each message takes a pass over the method.

@@ -8,6 +8,7 @@ use peaberry_formats::{read, trace, write};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = read::<Explanation>(bytes).map_err(|error| error.to_string());
+    let _ = read::<peaberry_formats::time::TimeProfile>(bytes).map_err(|error| error.to_string());
     let _ = trace::read(bytes).map_err(|error| error.to_string());
     let Ok(profile) = read::<Profile>(bytes) else { return };
     let mut written = Vec::new();

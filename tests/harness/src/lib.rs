@@ -19,7 +19,7 @@ pub use libraries::class_path_of;
 pub use made_home::MadeHome;
 pub use process::{Cost, Process, Run};
 pub use program::Program;
-pub use vm::{Vm, jdk, libjvm, repository};
+pub use vm::{Vm, jdk, lab, libjvm, repository};
 
 /// A number from the environment, with which a test can be made longer or start from another seed.
 pub fn setting(name: &str, default: u64) -> u64 {

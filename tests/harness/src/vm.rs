@@ -60,6 +60,11 @@ impl Vm {
     }
 }
 
+pub fn lab() -> PathBuf {
+    let beside = |executable| Path::new(&executable).with_file_name("peaberry-lab");
+    env::var_os("PEABERRY").map_or_else(|| build("--bin=peaberry-lab", "peaberry-lab"), beside)
+}
+
 /// Peaberry's `libjvm.so`. With `PEABERRY` set, it is the one beside that executable.
 pub fn libjvm() -> &'static Path {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os("PEABERRY") {

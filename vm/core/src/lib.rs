@@ -24,11 +24,11 @@ pub mod java_thread;
 mod vm;
 
 pub mod backtrace;
+pub mod cache;
 
 // The knot that the specification ties: to load a class calls Java, which may throw, which needs an object of a class.
 #[macro_use]
 mod macros;
-pub mod cache;
 pub mod call;
 pub mod exception;
 pub mod invoke;

@@ -136,11 +136,10 @@ impl<'m> Copier<'m> {
         } else {
             self.refill(age, size)
         };
-        // Others need only the address, so that may be known before the copy is made.
         let forwarding = u64::from(FORWARDED) | u64::from(Narrow::new(Some(copy)).0) << u32::BITS;
         if !self.is_shared {
             object.header().store(forwarding, Relaxed);
-        } else if let Err(theirs) = object.header().compare_exchange(header, forwarding, Relaxed, Relaxed) {
+        } else if let Err(theirs) = crate::protocol::crew::forward(object.header(), header, forwarding) {
             return self.give_way(copy, age, size, theirs);
         }
         prefetch(copy.address() + 512);

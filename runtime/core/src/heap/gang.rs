@@ -4,12 +4,15 @@
 //! has not begun, so a busy machine makes a job serial rather than late.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+
+pub(super) use crate::protocol::crew::Packets;
+use crate::protocol::crew::{Attendance, Busy};
 
 /// A job that is shorter gains less from help than it takes to wake it.
 const SHORT_JOB: Duration = Duration::from_micros(700);
@@ -31,8 +34,7 @@ pub(super) struct Gang {
 struct Board {
     notice: Mutex<Notice>,
     posted: Condvar,
-    /// How many helpers are in the job.
-    inside: AtomicUsize,
+    inside: Attendance,
 }
 
 #[derive(Default)]
@@ -75,13 +77,13 @@ impl Gang {
         impl Drop for Posting<'_> {
             fn drop(&mut self) {
                 *self.0.notice.lock() = Notice::default();
-                wait_until(|| self.0.inside.load(Acquire) == 0);
+                wait_until(|| self.0.inside.is_empty());
             }
         }
         let (began, (is_recruited, idle)) = (Instant::now(), Default::default());
-        let crew = Crew { gang: self, began, is_recruited, busy: 1.into(), idle };
+        let crew = Crew { gang: self, began, is_recruited, busy: Busy::alone(), idle };
         let job: &(dyn Fn() + Sync) = &|| {
-            if crew.join() {
+            if crew.busy.join() {
                 help(&crew);
             }
         };
@@ -126,10 +128,10 @@ impl Board {
             match notice.job.filter(|_| notice.seats > 0) {
                 Some(job) => {
                     notice.seats -= 1;
-                    self.inside.fetch_add(1, Relaxed);
+                    self.inside.enter();
                     MutexGuard::unlocked(&mut notice, || {
                         job();
-                        self.inside.fetch_sub(1, AcqRel);
+                        self.inside.leave();
                     });
                 }
                 None => self.posted.wait(&mut notice),
@@ -143,8 +145,7 @@ pub(super) struct Crew<'g> {
     gang: &'g Gang,
     began: Instant,
     is_recruited: AtomicBool,
-    /// Those that may still make work for others. Once none is left, none returns.
-    busy: AtomicUsize,
+    busy: Busy,
     idle: AtomicUsize,
 }
 
@@ -171,17 +172,13 @@ impl Crew<'_> {
         self.idle.load(Relaxed) > 0
     }
 
-    fn join(&self) -> bool {
-        self.busy.fetch_update(AcqRel, Acquire, |busy| (busy > 0).then_some(busy + 1)).is_ok()
-    }
-
     /// For a worker that has found no work anywhere. False once none has any, and the job is done.
     pub fn await_work(&self, has_work: impl Fn() -> bool) -> bool {
-        self.busy.fetch_sub(1, AcqRel);
-        self.idle.fetch_add(1, Relaxed);
-        wait_until(|| self.busy.load(Acquire) == 0 || has_work());
-        self.idle.fetch_sub(1, Relaxed);
-        self.join()
+        self.busy.rest(|is_over| {
+            self.idle.fetch_add(1, Relaxed);
+            wait_until(|| is_over() || has_work());
+            self.idle.fetch_sub(1, Relaxed);
+        })
     }
 }
 
@@ -194,51 +191,5 @@ pub(super) fn wait_until(is_done: impl Fn() -> bool) {
         } else {
             std::thread::sleep(Duration::from_micros(20));
         }
-    }
-}
-
-/// Work that any worker may take. Each keeps a stack of its own, so this is rarely used.
-pub(super) struct Packets<T> {
-    packets: Mutex<Vec<Vec<T>>>,
-    count: AtomicUsize,
-}
-
-impl<T> Default for Packets<T> {
-    fn default() -> Self {
-        Self { packets: Mutex::default(), count: 0.into() }
-    }
-}
-
-impl<T> Packets<T> {
-    pub fn give(&self, packet: Vec<T>) {
-        if !packet.is_empty() {
-            let mut packets = self.packets.lock();
-            packets.push(packet);
-            self.count.store(packets.len(), Relaxed);
-        }
-    }
-
-    /// Gives the bottom of a stack away unless there is work to take already. That is where the large graphs are.
-    pub fn share(&self, stack: &mut Vec<T>) {
-        if self.is_empty() && stack.len() > 1 {
-            let top = stack.split_off(stack.len() / 2);
-            self.give(std::mem::replace(stack, top));
-        }
-    }
-
-    pub fn take(&self) -> Option<Vec<T>> {
-        let mut packets = self.packets.lock();
-        let packet = packets.pop();
-        self.count.store(packets.len(), Relaxed);
-        packet
-    }
-
-    pub fn take_all(&self) -> impl Iterator<Item = T> {
-        std::iter::from_fn(|| self.take()).flatten()
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.count.load(Relaxed) == 0
     }
 }

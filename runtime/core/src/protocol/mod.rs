@@ -1,14 +1,16 @@
-//! The steps by which threads stop and lock, apart from all that they wait with.
+//! The steps by which threads stop, lock and collect, apart from all that they wait with.
 //!
-//! `tests/protocols.rs` builds these files on a model checker's atomics, and tries every interleaving.
+//! `tests/protocols` builds these files on a model checker's atomics, and tries every interleaving.
 
+pub mod crew;
 pub mod gate;
 pub mod lock;
 
 mod sync {
     pub use std::hint::spin_loop;
-    pub use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+    pub use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
+    pub use parking_lot::Mutex;
     use parking_lot::lock_api::RawMutex as _;
 
     pub struct RawMutex(parking_lot::RawMutex);

@@ -2,4 +2,3 @@
 
 pub mod checks;
 pub mod file;
-pub mod graph;

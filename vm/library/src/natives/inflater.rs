@@ -21,7 +21,7 @@ builtins! {
     "java/util/zip/Inflater" {
         "initIDs" => |_: &Mutator| (),
         "init" => init,
-        "getAdler" => |_: &Mutator, stream: i64| Stream(stream).with(|stream| stream.adler as i32),
+        "getAdler" => |_: &Mutator, stream: i64| Stream(stream).adler(),
         // SAFETY: the stream has been initialised.
         "reset" => |_: &Mutator, stream: i64| Stream(stream).with(|stream| _ = unsafe { zlib::inflateReset(stream) }),
         "end" => |_: &Mutator, stream: i64| Stream(stream).end(),
@@ -49,23 +49,35 @@ builtins! {
     }
 }
 
+struct State {
+    stream: zlib::z_stream,
+    /// Whether it has no header and no checksum.
+    is_raw: bool,
+}
+
 /// The address that [`init`] has given. The class library uses it under a lock, and not after `end`.
 #[derive(Clone, Copy)]
 struct Stream(i64);
 
 impl Stream {
-    fn pointer(self) -> *mut zlib::z_stream {
+    fn pointer(self) -> *mut State {
         std::ptr::with_exposed_provenance_mut(self.0 as usize)
     }
 
     fn with<R>(self, body: impl FnOnce(&mut zlib::z_stream) -> R) -> R {
         // SAFETY: see the type.
-        body(unsafe { &mut *self.pointer() })
+        body(unsafe { &mut (*self.pointer()).stream })
+    }
+
+    fn adler(self) -> i32 {
+        // SAFETY: see the type.
+        let state = unsafe { &*self.pointer() };
+        if state.is_raw { 0 } else { state.stream.adler as i32 }
     }
 
     fn end(self) {
         // SAFETY: see the type.
-        unsafe { zlib::inflateEnd(&mut *Box::from_raw(self.pointer())) };
+        unsafe { zlib::inflateEnd(&mut Box::from_raw(self.pointer()).stream) };
     }
 
     fn message(self) -> Option<String> {
@@ -101,10 +113,13 @@ impl<'s> Bytes<'s> {
 }
 
 fn init(thread: &mut Mutator, is_raw: bool) -> Throws<i64> {
-    let (mut stream, bits) = (Box::<zlib::z_stream>::default(), if is_raw { -WINDOW_BITS } else { WINDOW_BITS });
+    let mut state = Box::new(State { stream: zlib::z_stream::default(), is_raw });
+    let bits = if is_raw { -WINDOW_BITS } else { WINDOW_BITS };
     // SAFETY: the stream is new, and never moves.
-    match unsafe { zlib::inflateInit2_(&mut *stream, bits, zlib::zlibVersion(), size_of::<zlib::z_stream>() as i32) } {
-        zlib::Z_OK => Ok(Box::into_raw(stream).expose_provenance() as i64),
+    match unsafe {
+        zlib::inflateInit2_(&mut state.stream, bits, zlib::zlibVersion(), size_of::<zlib::z_stream>() as i32)
+    } {
+        zlib::Z_OK => Ok(Box::into_raw(state).expose_provenance() as i64),
         _ => Err(Exception::OutOfMemoryError.raise(thread, None)),
     }
 }

@@ -1,8 +1,11 @@
 //! The runtime's own protocol files, built on `loom`, which tries the interleavings and the weak orderings.
 
-#[path = "../src/protocol/gate.rs"]
+mod collector;
+#[path = "../../src/protocol/crew.rs"]
+mod crew;
+#[path = "../../src/protocol/gate.rs"]
 mod gate;
-#[path = "../src/protocol/lock.rs"]
+#[path = "../../src/protocol/lock.rs"]
 mod lock;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -19,8 +22,8 @@ mod sync {
     use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
     pub use loom::hint::spin_loop;
-    pub use loom::sync::atomic::AtomicU32;
     use loom::sync::atomic::{self, fence};
+    pub use loom::sync::atomic::{AtomicU32, AtomicU64};
 
     /// `loom` weakens a sequentially consistent access to acquire and release, but knows that order for fences. A fence
     /// after each such store is how processors give it.
@@ -45,6 +48,34 @@ mod sync {
     }
     sequential!(AtomicBool(bool));
     sequential!(AtomicUsize(usize));
+
+    /// For its updates, none of which is sequentially consistent.
+    impl std::ops::Deref for AtomicUsize {
+        type Target = atomic::AtomicUsize;
+
+        fn deref(&self) -> &Self::Target {
+            &self.0
+        }
+    }
+
+    impl AtomicUsize {
+        pub fn new(value: usize) -> Self {
+            Self(atomic::AtomicUsize::new(value))
+        }
+    }
+
+    #[derive(Default)]
+    pub struct Mutex<T>(loom::sync::Mutex<T>);
+
+    impl<T> Mutex<T> {
+        pub fn new(value: T) -> Self {
+            Self(loom::sync::Mutex::new(value))
+        }
+
+        pub fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
+            self.0.lock().unwrap()
+        }
+    }
 
     #[derive(Default)]
     pub struct RawMutex(atomic::AtomicBool);

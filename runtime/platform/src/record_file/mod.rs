@@ -5,6 +5,9 @@
 //! a full disk or a writer's death can lose records but not change one. The file is read, not mapped, so that
 //! truncating it raises no signal.
 
+#[cfg(test)]
+mod model;
+
 use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -27,10 +30,35 @@ const LONGEST_WALK: usize = 64;
 /// Nothing is added to a file of this size, and the next process starts a new one.
 pub const CAPACITY: u64 = 128 << 20;
 
-pub struct RecordFile {
-    file: File,
+/// The three system calls that the protocol is made of.
+pub trait Medium {
+    /// Gives how many bytes there were.
+    fn read_into(&self, bytes: &mut [u8], place: u64) -> Option<usize>;
+    fn overwrite(&self, bytes: &[u8], place: u64) -> Option<()>;
+    /// Gives where they end.
+    fn add(&mut self, bytes: &[u8]) -> Option<u64>;
+}
+
+impl Medium for File {
+    fn read_into(&self, bytes: &mut [u8], place: u64) -> Option<usize> {
+        self.read_at(bytes, place).ok()
+    }
+
+    fn overwrite(&self, bytes: &[u8], place: u64) -> Option<()> {
+        self.write_all_at(bytes, place).ok()
+    }
+
+    fn add(&mut self, bytes: &[u8]) -> Option<u64> {
+        // Another process could get between two writes.
+        (self.write(bytes).ok()? == bytes.len()).then_some(())?;
+        self.stream_position().ok()
+    }
+}
+
+pub struct RecordFile<M = File> {
+    file: M,
     /// Linux appends every write of a descriptor that appends, so the buckets need another.
-    end: Mutex<Option<File>>,
+    end: Mutex<Option<M>>,
     /// A record of a file with another description fails its checksum.
     seed: u64,
 }
@@ -104,14 +132,16 @@ impl RecordFile {
     pub fn touch(&self) {
         let _ = self.file.set_modified(std::time::SystemTime::now());
     }
+}
 
+impl<M: Medium> RecordFile<M> {
     fn bucket(key: u64) -> u64 {
         HEADER as u64 + key % BUCKETS * 4
     }
 
     fn bytes_at<const N: usize>(&self, place: u64) -> Option<[u8; N]> {
         let mut bytes = [0; N];
-        self.file.read_exact_at(&mut bytes, place).ok().map(|()| bytes)
+        (self.file.read_into(&mut bytes, place)? == N).then_some(bytes)
     }
 
     /// Where the records with this key are that came after the place `after`, the newest first.
@@ -130,7 +160,7 @@ impl RecordFile {
     pub fn read(&self, key: u64, place: u32) -> Option<Vec<u8>> {
         let length = number::<4>(&self.bytes_at::<PREFIX>(place.into())?, 20) as usize;
         let mut bytes = vec![0; PREFIX + Some(length).filter(|&length| length <= LARGEST_RECORD)?];
-        self.file.read_exact_at(&mut bytes, place.into()).ok()?;
+        self.file.read_into(&mut bytes, place.into())?;
         self.is_whole(key, &bytes).then(|| bytes.split_off(PREFIX))
     }
 
@@ -138,7 +168,7 @@ impl RecordFile {
     pub fn newest(&self, key: u64) -> Option<Vec<u8>> {
         let place = self.bytes_at(Self::bucket(key)).map(u32::from_le_bytes).filter(|&place| place != 0)?;
         let mut start = [0; 2048];
-        let read = self.file.read_at(&mut start, place.into()).ok()?;
+        let read = self.file.read_into(&mut start, place.into())?;
         let record = start[..read].get(..PREFIX + number::<4>(&start, 20) as usize);
         let first = record.filter(|record| self.is_whole(key, record)).map(|record| record[PREFIX..].to_vec());
         first.or_else(|| self.places(key, 0).find_map(|place| self.read(key, place)))
@@ -158,11 +188,9 @@ impl RecordFile {
         let mut bytes = [&[0; 8][..], &key.to_le_bytes(), &before, &length.to_le_bytes(), content].concat();
         let checksum = XxHash3_64::oneshot_with_seed(self.seed, &bytes[8..]);
         bytes[..8].copy_from_slice(&checksum.to_le_bytes());
-        // Another process could get between two writes.
-        (file.write(&bytes).ok()? == bytes.len()).then_some(())?;
-        let size = file.stream_position().ok()?;
+        let size = file.add(&bytes)?;
         let place = u32::try_from(size - bytes.len() as u64).ok().filter(|&place| u64::from(place) >= FIRST_RECORD)?;
-        self.file.write_all_at(&place.to_le_bytes(), Self::bucket(key)).ok()?;
+        self.file.overwrite(&place.to_le_bytes(), Self::bucket(key))?;
         *end = (size < CAPACITY).then_some(file);
         Some(place)
     }
@@ -170,7 +198,7 @@ impl RecordFile {
     /// The content of every whole record that a bucket leads to.
     pub fn records(&self) -> impl Iterator<Item = Vec<u8>> {
         let mut table = vec![0; 4 * BUCKETS as usize];
-        let _ = self.file.read_exact_at(&mut table, HEADER as u64);
+        self.file.read_into(&mut table, HEADER as u64);
         let heads = (0..BUCKETS as usize).map(move |nth| number::<4>(&table, 4 * nth));
         let chain = move |mut place: u64| {
             std::iter::from_fn(move || {

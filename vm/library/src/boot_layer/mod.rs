@@ -3,18 +3,21 @@
 //! The class library takes these from two holders if it finds them filled, which is how it meets HotSpot's archive. It then
 //! calls `CDS.defineArchivedModules`, and the VM repeats what it was told of modules while the layer was built.
 
+mod graph;
+
 use std::ffi::OsString;
 
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::{Field, Handle, Mutator, Throws};
 use peaberry_vm::cache::file::{self, BOOT_LAYER};
-use peaberry_vm::cache::graph::{self, Limits, Restored};
 use peaberry_vm::known::{KnownClass, KnownField, KnownMethod, OBJECT, SYSTEM};
 use peaberry_vm::{linking, objects, strings, vm};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use self::graph::{Limits, Restored};
 use crate::natives::module::journal::{self, Call};
+use crate::natives::properties::PROPERTIES;
 
 static LAYER: KnownField<Reference> = SYSTEM.field("bootLayer");
 static PROPERTY: KnownMethod = SYSTEM.method("getProperty", "(Ljava/lang/String;)Ljava/lang/String;");
@@ -40,22 +43,23 @@ struct Stored<'a> {
     hash_seed: u32,
 }
 
-fn module_properties() -> impl Iterator<Item = &'static (OsString, OsString)> {
-    let is_of_modules = |key: &[u8]| key.starts_with(b"jdk.module.") || key.starts_with(b"jdk.system.module.");
-    vm().options.properties.iter().filter(move |it| is_of_modules(it.0.as_encoded_bytes()))
+/// Those that shape the layer or the boot loader, whether an option or an agent has set them.
+fn module_properties() -> Vec<(OsString, OsString)> {
+    let prefixes = ["jdk.module.", "jdk.system.module.", "jdk.boot.class.path.append"];
+    let is_of_modules = |key: &OsString| prefixes.iter().any(|it| key.as_encoded_bytes().starts_with(it.as_bytes()));
+    PROPERTIES.lock().iter().filter(|it| is_of_modules(&it.0)).cloned().collect()
 }
 
 /// `None` if the layer depends on more than the image and its root modules.
 fn key() -> Option<u64> {
     let (options, image) = (&vm().options, &vm().image);
     let is_root = |key: &[u8]| key == b"jdk.module.main" || key.starts_with(b"jdk.module.addmods.");
-    let is_plain = module_properties().all(|it| is_root(it.0.as_encoded_bytes()))
-        && options.property("jdk.boot.class.path.append").is_none_or(|path| path.is_empty())
+    let is_plain = module_properties().iter().all(|it| is_root(it.0.as_encoded_bytes()))
         && !options.assertions.enabled_for("jdk.internal.module.ModuleBootstrap", true);
     if !file::is_wanted() || !is_plain {
         return None;
     }
-    let settings = format!("{:?}", (Vec::from_iter(module_properties()), options.hash_code, image.bytes().len()));
+    let settings = format!("{:?}", (module_properties(), options.hash_code, image.bytes().len()));
     // `jlink` has written every module's descriptor into these.
     let descriptors =
         ["SystemModules$all", "SystemModulesMap"].map(|it| image.find_class(format!("jdk/internal/module/{it}")));
@@ -93,7 +97,8 @@ fn capture(thread: &mut Mutator) -> Throws<Result<Vec<u8>, String>> {
     let (hash_seed, mut removed) = (thread.hash_seed.get(), Vec::new());
     let arguments =
         objects::collect_nullable(thread, OBJECT.get(), arguments, |thread, it| Ok(it.map(|it| thread.handle(it))))?;
-    for key in module_properties().filter_map(|it| it.0.to_str()) {
+    let properties = module_properties();
+    for key in properties.iter().filter_map(|it| it.0.to_str()) {
         let name = strings::new(thread, key)?;
         removed.extend(PROPERTY.call::<Option<Handle>>(thread, &[name.into()])?.is_none().then_some(key));
     }

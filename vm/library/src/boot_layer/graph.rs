@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-use crate::known::{OBJECT, STRING};
-use crate::{linking, loading, objects, strings, text, vm};
+use peaberry_vm::known::{CLASS, OBJECT, STRING};
+use peaberry_vm::{linking, loading, objects, strings, text, vm};
 
 #[derive(Serialize, Deserialize)]
 enum Node<'a> {
@@ -93,7 +93,7 @@ pub fn capture(thread: &Mutator, roots: &[Obj], limits: &Limits) -> Result<Vec<u
             && !subject.has_finalizer
             && subject.loader().is_boot();
         let has_numbers = subject.component.is_some_and(|component| component.is_primitive());
-        if constant.is_none() && (!is_plain || has_numbers || crate::known::CLASS.is(subject)) {
+        if constant.is_none() && (!is_plain || has_numbers || CLASS.is(subject)) {
             return Err(format!("it has a {subject}"));
         } else if !layouts.contains_key(&subject) {
             layouts.insert(subject, (graph.classes.len() as u16, fields(subject)));
