@@ -1,7 +1,7 @@
 //! The `JVM_*` functions that the JDK's libraries import but never call here. A library does not load unless they exist.
 //!
 //! Most belong to native methods that are bound straight to builtins. The rest serve what Peaberry does in Rust (the old
-//! verifier) or does not do (class-data sharing).
+//! verifier) or does not do (class-data sharing). Updates of a release gain functions from later ones, so those of JDK 27 are here too.
 
 use peaberry_vm::threads;
 
@@ -28,6 +28,8 @@ macro_rules! unserved {
 }
 
 unserved! {
+    JVM_AOTEndRecording JVM_FindClassFromLoader JVM_ReferenceGet JVM_VirtualThreadEndFirstTransition
+    JVM_VirtualThreadEndTransition JVM_VirtualThreadStartFinalTransition JVM_VirtualThreadStartTransition
     JVM_AddModuleExports JVM_AddModuleExportsToAll JVM_AddModuleExportsToAllUnnamed JVM_AddReadsModule JVM_AreNestMates
     JVM_ArrayCopy JVM_AssertionStatusDirectives JVM_BeforeHalt JVM_CallStackWalk JVM_ConstantPoolGetClassAt
     JVM_ConstantPoolGetClassAtIfLoaded JVM_ConstantPoolGetClassRefIndexAt JVM_ConstantPoolGetDoubleAt

@@ -11,6 +11,8 @@ static REFERENT: KnownField<Reference> = REFERENCE.field("referent");
 builtins! {
     "java/lang/ref/Reference" {
         "getAndClearReferencePendingList" => |thread: &'s Mutator| vm().heap.pending_references().take(thread),
+        // Updates of 21 and 25 have it.
+        "get0" => |_: &Mutator, this: Obj<'s>| REFERENT.get(this),
         "hasReferencePendingList" => |_: &Mutator| vm().heap.pending_references().exist(),
         "waitForReferencePendingList" => |thread: &mut Mutator| vm().heap.pending_references().await_some(thread),
         "refersTo0" => refers_to,

@@ -138,7 +138,7 @@ pub(super) fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intri
             (b"java/lang/Thread", b"setScopedValueCache") => I::SetThread(ThreadSlot::ScopedValueCache),
             (b"java/lang/StringUTF16", b"getChar") => I::GetChar,
             (b"java/lang/StringUTF16", b"putChar") => I::PutChar,
-            (b"java/lang/ref/Reference", b"get") => I::GetReferent,
+            (b"java/lang/ref/Reference", b"get" | b"get0") => I::GetReferent,
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => I::RefersTo,
             (b"java/lang/ref/Reference", b"reachabilityFence") => I::KeepAlive,
             (b"java/lang/reflect/Array", b"newInstance") if descriptor.starts_with(b"(Ljava/lang/Class;I") => {
