@@ -1,16 +1,22 @@
 // Answers /N with a sum that a plug-in works out, and keeps replacing the plug-ins, loader and all.
-// options: -Dsun.net.httpserver.nodelay=true
+// An agent sees each of them and keeps redefining the server, while the flight recorder runs.
+// options: -Dsun.net.httpserver.nodelay=true -Djdk.attach.allowAttachSelf -XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
 import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.ProtectionDomain;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.IntFunction;
 import java.util.function.LongUnaryOperator;
+import jdk.jfr.Configuration;
+import jdk.jfr.Recording;
 
 public class PluginServer {
     static final int REQUESTS_PER_PLUGIN = 10;
@@ -39,7 +45,17 @@ public class PluginServer {
         }
     }
 
-    public static void main(String[] args) throws IOException {
+    public static void main(String[] args) throws Exception {
+        Instrumentation agent = SelfAgent.get();
+        agent.addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+                return name == null || name.startsWith("PluginServer") ? bytes.clone() : null;
+            }
+        }, true);
+        Recording recording = new Recording(Configuration.getConfiguration("default"));
+        recording.setMaxSize(32 << 20);
+        recording.start();
         for (int slot = 0; slot < PLUGINS.length(); slot++) PLUGINS.set(slot, load());
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 64);
         server.setExecutor(Executors.newFixedThreadPool(4));
@@ -57,5 +73,9 @@ public class PluginServer {
                 System.out.println("unloaded " + ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount())));
         Files.writeString(Path.of("port"), Integer.toString(server.getAddress().getPort()));
         System.out.println("ready");
+        while (true) {
+            Thread.sleep(1000);
+            agent.retransformClasses(PluginServer.class);
+        }
     }
 }

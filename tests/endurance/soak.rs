@@ -1,4 +1,4 @@
-//! A server under steady load, which loads and drops classes throughout.
+//! A server under steady load, which loads, redefines and drops classes throughout, and is recorded.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -3,6 +3,8 @@
 //! A file is known by its SHA-256, so that none can be made to pass for another. A record has that digest, and once the class
 //! has been verified, a mark and the verifier's transcript.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -19,6 +21,9 @@ const HEAD: usize = 33;
 const VERIFIED: u8 = 1;
 /// Most classes are verified within this of being loaded, and so need one record, not two.
 const WRITING_PERIOD: Duration = Duration::from_millis(20);
+
+/// A program that makes classes without end must not crowd all else out of the file.
+const MOST_RECORDS: usize = 100_000;
 
 /// With whether a thread is there to write them.
 static UNWRITTEN: Mutex<(Vec<Box<[u8]>>, bool)> = Mutex::new((Vec::new(), false));
@@ -38,14 +43,11 @@ impl Record {
             return (Self::default(), false);
         }
         thread.blocked(|| {
-            if file::existing().is_none() && file::writable().is_none() {
-                return (Self::default(), false);
-            }
+            let Some(file) = file::existing().or_else(file::writable) else { return (Self::default(), false) };
             let digest =
                 Sha256::new().chain_update(class_file).chain_update([vm().options.enable_preview.into()]).finalize();
             let head = [&[CHECKS], &digest[..]].concat();
-            let found =
-                file::existing().and_then(|file| file.newest(key(&head))).filter(|found| found.starts_with(&head));
+            let found = file.newest(key(&head)).filter(|found| found.starts_with(&head));
             let is_found = found.is_some();
             (Self(found.unwrap_or(head).into()), is_found)
         })
@@ -71,6 +73,10 @@ impl Record {
 }
 
 fn write_later(record: Box<[u8]>) {
+    static WRITTEN: AtomicUsize = AtomicUsize::new(0);
+    if WRITTEN.fetch_add(1, Relaxed) >= MOST_RECORDS {
+        return;
+    }
     let (records, has_writer) = &mut *UNWRITTEN.lock();
     match records.iter_mut().rev().take(64).find(|earlier| earlier[..HEAD] == record[..HEAD]) {
         Some(earlier) if earlier.len() <= record.len() => *earlier = record,
