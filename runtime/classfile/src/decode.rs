@@ -220,32 +220,6 @@ pub fn instructions(bytecode: &[u8]) -> impl Iterator<Item = (u16, Instruction<'
     })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_opcode_disassembles_to_its_general_form() {
-        for opcode in (NOP..=JSR_W).filter(|opcode| ![WIDE, TABLESWITCH].contains(opcode)) {
-            let mut code = [0; 16];
-            code[..2].copy_from_slice(&[opcode, 4]);
-            let shown = decode(&code, 0).unwrap().0.to_string();
-            let general = shown.split(' ').next().unwrap();
-            let name = mnemonic(opcode).unwrap().replace("bipush", "iconst").replace("sipush", "iconst");
-            assert!(name.starts_with(general), "{name} shown as {shown}");
-        }
-    }
-
-    #[test]
-    fn a_table_of_the_largest_key_is_not_a_lookupswitch() {
-        let words = [i32::from(TABLESWITCH) << 24, 20, i32::MAX, i32::MAX, 21];
-        let code = words.map(i32::to_be_bytes).concat();
-        let (switch, next) = decode(&code, 0).unwrap();
-        assert_eq!(switch.to_string(), "tableswitch 2147483647: 21, default: 20");
-        assert_eq!(next, 20);
-    }
-}
-
 /// The length of each instruction, or 0 where that is not fixed.
 const LENGTHS: [u8; 256] = {
     use crate::opcode::*;
@@ -277,4 +251,39 @@ pub fn opcodes(bytecode: &[u8]) -> impl Iterator<Item = (u16, u8)> {
         };
         Some((bci, opcode))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_opcode_disassembles_to_its_general_form() {
+        for opcode in (NOP..=JSR_W).filter(|opcode| ![WIDE, TABLESWITCH].contains(opcode)) {
+            let mut code = [0; 16];
+            code[..2].copy_from_slice(&[opcode, 4]);
+            let shown = decode(&code, 0).unwrap().0.to_string();
+            let general = shown.split(' ').next().unwrap();
+            let name = mnemonic(opcode).unwrap().replace("bipush", "iconst").replace("sipush", "iconst");
+            assert!(name.starts_with(general), "{name} shown as {shown}");
+        }
+    }
+
+    #[test]
+    fn a_table_of_the_largest_key_is_not_a_lookupswitch() {
+        let words = [i32::from(TABLESWITCH) << 24, 20, i32::MAX, i32::MAX, 21];
+        let code = words.map(i32::to_be_bytes).concat();
+        let (switch, next) = decode(&code, 0).unwrap();
+        assert_eq!(switch.to_string(), "tableswitch 2147483647: 21, default: 20");
+        assert_eq!(next, 20);
+    }
+
+    #[test]
+    fn each_fixed_length_is_the_decoders() {
+        for opcode in (0..=u8::MAX).filter(|&opcode| LENGTHS[usize::from(opcode)] > 0) {
+            let operand = if opcode == crate::opcode::NEWARRAY { 10 } else { 0 };
+            let length = decode(&[opcode, operand, 0, 0, 0, 0], 0).map(|(_, next)| next);
+            assert_eq!(length.ok(), Some(LENGTHS[usize::from(opcode)].into()), "{opcode}");
+        }
+    }
 }

@@ -3,6 +3,8 @@
 //! Identity survives where programs can see it: an interned string is interned again, identity hashes are kept, and an
 //! object that is a static final field's value is read from that field.
 
+use std::collections::hash_map::Entry;
+
 use peaberry_classfile::{BasicType, Mutf8};
 use peaberry_runtime::class::Reference;
 use peaberry_runtime::{ClassRef, Field, Handle, Loader, Mutator, Obj, Throws};
@@ -95,8 +97,8 @@ pub fn capture(thread: &Mutator, roots: &[Obj], limits: &Limits) -> Result<Vec<u
         let has_numbers = subject.component.is_some_and(|component| component.is_primitive());
         if constant.is_none() && (!is_plain || has_numbers || CLASS.is(subject)) {
             return Err(format!("it has a {subject}"));
-        } else if !layouts.contains_key(&subject) {
-            layouts.insert(subject, (graph.classes.len() as u16, fields(subject)));
+        } else if let Entry::Vacant(layout) = layouts.entry(subject) {
+            layout.insert((graph.classes.len() as u16, fields(subject)));
             graph
                 .classes
                 .push((subject.name, fingerprint(subject).ok_or_else(|| format!("an agent has changed {subject}"))?));

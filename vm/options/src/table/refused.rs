@@ -14,7 +14,10 @@ pub(super) const ROWS: &[Row] = &[
     ),
     refused("±HeapDumpBeforeFullGC ±HeapDumpAfterFullGC", "Use jcmd GC.heap_dump or -XX:+HeapDumpOnOutOfMemoryError."),
     refused("±LogCompilation", "Use -XX:+PrintCompilation or -XX:TraceFile."),
-    refused("±PerfDataSaveToFile PerfDataSaveFile=<file>", "The counters are not saved. Read them with jstat while the VM runs."),
+    refused(
+        "±PerfDataSaveToFile PerfDataSaveFile=<file>",
+        "The counters are not saved. Read them with jstat while the VM runs.",
+    ),
     refused("CompilerDirectivesFile=<file>", "Use -XX:CompileCommand."),
     refused("±AllowParallelDefineClass", "Defining a class twice is always a LinkageError."),
     refused("±PreserveAllAnnotations", "Reflection sees only annotations that are retained at run time."),

@@ -18,7 +18,9 @@ pub enum Call {
 pub type Arguments<'t> = [Option<Obj<'t>>; ARITY];
 const ARITY: usize = 4;
 
-static NOTED: Mutex<Option<Vec<(Call, [Option<Global>; ARITY])>>> = Mutex::new(None);
+type Noted = (Call, [Option<Global>; ARITY]);
+
+static NOTED: Mutex<Option<Vec<Noted>>> = Mutex::new(None);
 /// With an array of their arguments.
 static OFFERED: Mutex<Option<(Vec<Call>, Global)>> = Mutex::new(None);
 
