@@ -39,6 +39,6 @@ public class Layer {
         } catch (IllegalAccessException e) {
             System.out.println("refused");
         }
-        if (args.length > 0) System.out.println("hashes " + earlyHash + " " + Object.class.getModule().hashCode() + " " + application.hashCode());
+        if (args.length > 0) System.out.println("hashes " + earlyHash + " of the layer " + Object.class.getModule().hashCode() + " " + application.hashCode());
     }
 }
