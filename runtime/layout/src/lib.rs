@@ -10,6 +10,8 @@
 
 pub const CLASS_OFFSET: usize = 0;
 pub const MARK_OFFSET: usize = 4;
+/// Where HotSpot 17 and 21 keep the identity hash. Programs set it there with `sun.misc.Unsafe.putInt`.
+pub const HOTSPOT_HASH_OFFSET: i64 = 1;
 pub const HEADER_BYTES: usize = 8;
 pub const LENGTH_OFFSET: usize = 8;
 /// The same for every element type: `VarHandle` views of a `byte[]` expect it to be a multiple of 8.

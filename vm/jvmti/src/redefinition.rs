@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use peaberry_library::jni::Reference;
 use peaberry_runtime::events::{Loading, Purpose, Transformed};
-use peaberry_runtime::loader::package_name;
+use peaberry_runtime::loader::{LoaderKind, all_loaders, package_name};
 use peaberry_runtime::{ClassRef, Mutator, Thrown};
 use peaberry_vm::known::KnownMethod;
 use peaberry_vm::{natives, redefinition, vm};
@@ -109,6 +109,7 @@ pub fn transform(thread: &mut Mutator, file: &Loading, Transformed { once, repea
 
 /// New code may call the agent's classes, which are in an unnamed module.
 fn open_module_to_agents(thread: &mut Mutator, file: &Loading) {
+    // Locked while the VM's own edges are added, so that no thread runs new code before them.
     static DONE: LazyLock<Mutex<FxHashSet<u32>>> = LazyLock::new(Mutex::default);
     let module =
         file.name.and_then(|name| file.loader.find_package(package_name(name))).map(|package| package.module());
@@ -116,9 +117,15 @@ fn open_module_to_agents(thread: &mut Mutator, file: &Loading) {
     else {
         return;
     };
-    if DONE.lock().insert(module.id)
-        && let Err(Thrown) = TRANSFORMED_BY_AGENT.call::<()>(thread, &[module.object.handle(thread).into()])
-    {
+    let mut done = DONE.lock();
+    if !done.insert(module.id) {
+        return;
+    }
+    // The class library adds the same edges, but loads classes on the way, which the agent may change too.
+    let holders = all_loaders().into_iter().filter(|it| matches!(it.kind, LoaderKind::Boot | LoaderKind::Application));
+    holders.for_each(|loader| module.add_reads(Some(loader.unnamed_module())));
+    drop(done);
+    if let Err(Thrown) = TRANSFORMED_BY_AGENT.call::<()>(thread, &[module.object.handle(thread).into()]) {
         thread.pending_exception.set(None);
     }
 }

@@ -44,7 +44,8 @@ impl VmOptions {
             ("UseEmptySlotsInSupers", Switch(true)),
             ("UseG1GC", Switch(false)),
             ("UseParallelGC", Switch(false)),
-            ("UseSerialGC", Switch(true)),
+            // Elasticsearch and OpenSearch refuse to serve with this one.
+            ("UseSerialGC", Switch(false)),
             ("UseShenandoahGC", Switch(false)),
             ("UseZGC", Switch(false)),
         ];

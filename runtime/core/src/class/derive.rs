@@ -214,6 +214,9 @@ impl Class {
     fn lay_out_fields(&mut self, mut fields: Vec<field::Field>, file: &ClassFile, contention: Option<Contention>) {
         let room = self.superclass.map_or(field::Room::from(HEADER_BYTES as u32), |class| class.room.clone());
         self.room = field::lay_out_instance(&mut fields, room, file, contention);
+        if self.name == "java/lang/invoke/MethodHandles$Lookup" {
+            field::place_allowed_modes(&mut fields);
+        }
         self.instance_size = self.room.end.next_multiple_of(space::alignment() as u32);
         assert!(self.shape != Shape::Mirror || self.room.end <= STATICS_OFFSET);
         self.mirror_size =

@@ -177,6 +177,17 @@ pub(super) fn lay_out_instance(
     if is_padded { padded(room) } else { room }
 }
 
+/// Libraries give a `Lookup` every right by writing at 12, where HotSpot has its `allowedModes`.
+pub(super) fn place_allowed_modes(fields: &mut [Field]) {
+    const OFFSET: u32 = 12;
+    let modes = fields.iter().position(|field| field.name() == "allowedModes");
+    let other = fields.iter().position(|field| !field.is_static() && field.offset == OFFSET);
+    if let Some((modes, other)) = modes.zip(other).filter(|&(_, other)| fields[other].basic_type.size() == 4) {
+        fields[other].offset = fields[modes].offset;
+        fields[modes].offset = OFFSET;
+    }
+}
+
 /// Larger fields go first, so there is no padding but before the first. Smaller ones fill that, and the superclass's.
 fn pack(mut order: Vec<&mut Field>, Room { mut end, gap }: Room) -> Room {
     let size = |field: &Field| field.basic_type.size() as u32;

@@ -49,7 +49,22 @@ impl Monitors {
         self.assigned_hash(object) == Some(hash)
     }
 
-    /// Positive, and never changes. Not a safepoint.
+    /// Keeps as many low bits of `hash` as fit. With zero, the object gets a fresh one when next asked.
+    pub fn replace_hash(&self, thread: &Mutator, object: Obj, hash: u32) {
+        let bits = hash << TAG_BITS;
+        // A thin lock has no room for a hash, and gives way when one is asked for.
+        self.identity_hash(thread, object);
+        let replaced = object.mark().fetch_update(AcqRel, Acquire, |mark| match mark & TAG_MASK {
+            UNLOCKED => Some(bits | UNLOCKED),
+            LISTED => Some(bits.max(1 << TAG_BITS) | LISTED),
+            _ => None,
+        });
+        if replaced.is_err() {
+            self.of(object).state.hash.store(bits >> TAG_BITS, Relaxed);
+        }
+    }
+
+    /// Positive, and changes only if it is replaced. Not a safepoint.
     pub fn identity_hash(&self, thread: &Mutator, object: Obj) -> i32 {
         let fresh = || self.hashing.fresh(thread);
         loop {

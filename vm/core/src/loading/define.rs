@@ -14,11 +14,15 @@ use peaberry_runtime::{Class, ClassRef, Domain, Handle, Loader, Mutator, Thrown,
 use super::{lock_creation, log, mirror, package_access, supertypes};
 use crate::cache::checks::Record;
 use crate::exception::Failure;
+use crate::known::{CLASS_LOADER, KnownMethod};
 use crate::linking::{access, constraints};
 use crate::{Exception, describe, exception, vm};
 
 /// The module image's pages are released each time so many classes have been defined.
 const RELEASE_PERIOD: u64 = 512;
+
+/// The list is not what keeps classes alive here, but tools read it.
+static ADD_CLASS: KnownMethod = CLASS_LOADER.method("addClass", "(Ljava/lang/Class;)V");
 
 pub struct Request<'a> {
     pub loader: &'static Loader,
@@ -230,6 +234,9 @@ fn derive(thread: &mut Mutator, mut request: Request) -> Throws<Outcome> {
         }
         drop(creating);
         events::announce(|listener| listener.class_defined(thread, class, since));
+        if let Some(object) = loader.object.handle(thread).filter(|_| !class.is_hidden) {
+            ADD_CLASS.call::<()>(thread, &[object.into(), class.into()])?;
+        }
         Ok(Outcome::Defined(class))
     })
 }

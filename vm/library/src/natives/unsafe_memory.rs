@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU8, AtomicU16, Ordering, fence};
 
 use peaberry_classfile::BasicType;
+use peaberry_layout::HOTSPOT_HASH_OFFSET;
 use peaberry_runtime::{Mutator, Obj};
-use peaberry_vm::Exception;
 use peaberry_vm::exception::Failure;
+use peaberry_vm::{Exception, vm};
 
 /// The `Unsafe` itself, which need not be checked for null again.
 type This<'s> = Option<Obj<'s>>;
@@ -21,7 +22,7 @@ builtins! {
         "getByte" => get::<i8>, "putByte" => put::<i8>,
         "getChar" => get::<u16>, "putChar" => put::<u16>,
         "getShort" => get::<i16>, "putShort" => put::<i16>,
-        "getInt" => get::<i32>, "putInt" => put::<i32>,
+        "getInt" => get::<i32>, "putInt" => put_int,
         "getLong" => get::<i64>, "putLong" => put::<i64>,
         "getFloat" => get::<f32>, "putFloat" => put::<f32>,
         "getDouble" => get::<f64>, "putDouble" => put::<f64>,
@@ -141,6 +142,14 @@ fn get<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64) -> Acces
 fn put<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64, value: T) -> Access<()> {
     // SAFETY: see the module's contract.
     guarded(base, || unsafe { place::<T::Bits>(base, offset).write_unaligned(value.encode()) })
+}
+
+fn put_int(thread: &Mutator, _: This, base: Option<Obj>, offset: i64, value: i32) -> Access<()> {
+    let Some(object) = base.filter(|_| offset == HOTSPOT_HASH_OFFSET) else {
+        return put(thread, None, base, offset, value);
+    };
+    vm().monitors.replace_hash(thread, object, value as u32);
+    Ok(())
 }
 
 fn get_volatile<T: Stored>(_: &Mutator, _: This, base: Option<Obj>, offset: i64) -> Access<T> {

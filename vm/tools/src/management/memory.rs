@@ -198,7 +198,7 @@ impl Manager {
     const ALL: [Self; 5] = [Self::Minor, Self::Full, Self::Concurrent, Self::Classes, Self::Code];
 
     pub fn name(self) -> &'static str {
-        ["Copy", "MarkSweepCompact", "ConcurrentMarkSweep", "Metaspace Manager", "CodeCacheManager"][self as usize]
+        ["Copy", "MarkSweepCompact", "G1 Concurrent GC", "Metaspace Manager", "CodeCacheManager"][self as usize]
     }
 
     pub fn of(bean: Obj) -> Self {

@@ -1,8 +1,9 @@
 //! The accessors of `Unsafe`.
 
+use peaberry_layout::HOTSPOT_HASH_OFFSET;
 use smallvec::smallvec;
 
-use super::{Builder, Expansion, Intrinsic, Stop};
+use super::{Builder, Expansion, Intrinsic, Slow, Stop};
 use crate::assembler::Test;
 use crate::*;
 
@@ -14,12 +15,18 @@ impl Builder<'_> {
         fields.into_iter().find(|field| i64::from(field.offset) == offset && field.kind == kind)
     }
 
+    /// The class library never sets a hash, so its own stores need no test.
+    fn may_set_hash(&self) -> bool {
+        self.env.class(self.top.body.info.holder).name == b"sun/misc/Unsafe"
+    }
+
     pub(super) fn unsafe_access(
         &mut self,
         intrinsic: Intrinsic,
         base: Value,
         offset: Value,
         values: &[Value],
+        slow: &mut Slow,
     ) -> Expansion<Option<Value>> {
         use Intrinsic::*;
         let (kind, order) = match intrinsic {
@@ -29,6 +36,9 @@ impl Builder<'_> {
             }
             _ => return Err(Stop::Declined),
         };
+        if intrinsic == Put(BasicType::Int, Order::Plain) && self.may_set_hash() {
+            self.require_against(Condition::Ne, offset, HOTSPOT_HASH_OFFSET, slow)?;
+        }
         let field = self.field_at(base, offset, kind);
         let (place, mut inputs): (_, Inputs) = match field {
             Some(field) => (Place::Field(field.offset), smallvec![base]),

@@ -252,7 +252,9 @@ impl Builder<'_> {
             (I::Identity, &[result, ..]) => result,
             (I::Exact(op), &[a, b]) => self.exact(op, a, b, slow)?,
             (I::CompareUnsigned, &[a, b]) => self.compare_unsigned(a, b),
-            (_, &[_, base, offset, ref values @ ..]) => return self.unsafe_access(intrinsic, base, offset, values),
+            (_, &[_, base, offset, ref values @ ..]) => {
+                return self.unsafe_access(intrinsic, base, offset, values, slow);
+            }
             _ => return Err(Stop::Declined),
         }))
     }
