@@ -162,6 +162,22 @@ fn a_fault_in_a_library_leaves_a_report() {
 }
 
 #[test]
+fn a_fault_in_compiled_code_reports_the_frames_of_both_tiers() {
+    let source = r#"public class Wild {
+        static int peek(sun.misc.Unsafe unsafe, long address) { return unsafe.getInt(address); }
+        public static void main(String[] arguments) throws Exception {
+            var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+            field.setAccessible(true);
+            var unsafe = (sun.misc.Unsafe) field.get(null);
+            long address = unsafe.allocateMemory(4);
+            for (int i = 0; i <= 50_000; i++) peek(unsafe, i < 50_000 ? address : 8);
+        } }"#;
+    let options = ["-Xbatch", "-XX:CompileCommand=exclude,Wild::main", "-XX:+ErrorFileToStdout"];
+    let run = Program::from_source("Wild", source).run(Vm::Peaberry, &options);
+    assert_in_order(&run.stdout, &["the compiled code of Wild.peek", "at Wild.peek(", "at Wild.main(Wild.java:8)"]);
+}
+
+#[test]
 fn limits_are_honoured() {
     let source = r#"public class Limits { public static void main(String[] arguments) {
         System.out.println(Runtime.getRuntime().availableProcessors());

@@ -17,11 +17,9 @@ use peaberry_library::jni;
 use peaberry_options::{Stream, VM_NAME};
 use peaberry_platform::arch::Context;
 use peaberry_runtime::Mutator;
-use peaberry_runtime::code::{
-    CompiledFrames, {self},
-};
+use peaberry_runtime::code;
 use peaberry_runtime::frame::Stack;
-use peaberry_vm::{Vm, describe, ending, java_thread, threads, vm};
+use peaberry_vm::{Vm, describe, ending, java_thread, sample, threads, vm};
 
 use super::{run_commands, with_process_id};
 
@@ -33,8 +31,8 @@ pub fn catch_panics() {
 }
 
 pub fn report_fault(signal: &str, address: *mut c_void, registers: &Context) -> ! {
-    let (pc, frame_pointer) = (registers.pc(), registers.frame_pointer());
-    report(format_args!("{signal} at address {address:p}, in {}", place(pc)), code::find(pc).map(|_| frame_pointer))
+    let pc = registers.pc();
+    report(format_args!("{signal} at address {address:p}, in {}", place(pc)), code::find(pc).map(|_| registers))
 }
 
 /// The compiled method or the library that holds an instruction.
@@ -53,8 +51,8 @@ fn place(pc: usize) -> String {
     }
 }
 
-/// `compiled_frame` is the frame pointer, if the fault was in compiled code.
-pub(crate) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! {
+/// `in_compiled_code` has the registers of a fault there.
+pub(crate) fn report(cause: fmt::Arguments, in_compiled_code: Option<&Context>) -> ! {
     static REPORTER: AtomicI32 = AtomicI32::new(0);
     // SAFETY: none of these calls has preconditions.
     unsafe {
@@ -76,10 +74,10 @@ pub(crate) fn report(cause: fmt::Arguments, compiled_frame: Option<usize>) -> ! 
     let _ = match options.and_then(|options| options.error_stream).ok_or_else(create_file) {
         Err(Some((path, mut file))) => {
             let _ = writeln!(stderr, "The report is in {}", path.display());
-            write_report(&mut file, cause, compiled_frame)
+            write_report(&mut file, cause, in_compiled_code)
         }
-        Ok(Stream::Stdout) => write_report(&mut io::stdout(), cause, compiled_frame),
-        Ok(Stream::Stderr) | Err(None) => write_report(stderr, cause, compiled_frame),
+        Ok(Stream::Stdout) => write_report(&mut io::stdout(), cause, in_compiled_code),
+        Ok(Stream::Stderr) | Err(None) => write_report(stderr, cause, in_compiled_code),
     };
     // SAFETY: `alarm` has no preconditions.
     unsafe { libc::alarm(0) };
@@ -99,7 +97,7 @@ fn create_file() -> Option<(PathBuf, File)> {
     Some((std::path::absolute(&path).unwrap_or(path), file))
 }
 
-fn write_report(out: &mut dyn Write, cause: fmt::Arguments, compiled_frame: Option<usize>) -> io::Result<()> {
+fn write_report(out: &mut dyn Write, cause: fmt::Arguments, in_compiled_code: Option<&Context>) -> io::Result<()> {
     writeln!(out, "{cause}\n\n{VM_NAME} {} on {}", env!("CARGO_PKG_VERSION"), env::consts::ARCH)?;
     if Vm::exists() {
         let Vm { jdk, options, started, .. } = vm();
@@ -111,12 +109,13 @@ fn write_report(out: &mut dyn Write, cause: fmt::Arguments, compiled_frame: Opti
     writeln!(out, "\nNative stack:\n{}", Backtrace::force_capture())?;
     let Some(thread) = threads::current() else { return writeln!(out, "This is not a Java thread.") };
     writeln!(out, "Java stack:")?;
-    let frames: Box<dyn Iterator<Item = _>> = match compiled_frame {
-        // SAFETY: compiled code keeps its frame pointer, so its callers can be walked as from a call into the VM.
-        Some(frame) => Box::new(unsafe { CompiledFrames::from_exit(frame) }.flat_map(|frame| frame.java_frames())),
-        None => Box::new(Stack::of(thread).java_frames()),
-    };
-    frames.take(MAX_JAVA_FRAMES).try_for_each(|frame| writeln!(out, "\tat {}", describe::frame(frame)))?;
+    let mut places = 0..MAX_JAVA_FRAMES;
+    let mut show = |frame| places.next().is_some() && writeln!(out, "\tat {}", describe::frame(frame)).is_ok();
+    match in_compiled_code {
+        // SAFETY: the signal has interrupted this thread there.
+        Some(registers) => _ = unsafe { sample::walk(thread, registers, |sampled| show(sampled.frame)) },
+        None => _ = Stack::of(thread).java_frames().all(show),
+    }
     // SAFETY: the thread may not be running, but the process is lost anyway.
     writeln!(out, "\nThread: {}", java_thread::name(unsafe { Mutator::of(thread) }))
 }
