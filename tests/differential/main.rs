@@ -11,7 +11,8 @@ use peaberry_harness::{Program, Run, Vm, setting};
 
 use method::Method;
 
-const METHODS_PER_PROGRAM: usize = 50;
+/// The most. A large program spreads the warm-up of javac and of each VM over more methods.
+const METHODS_PER_PROGRAM: usize = 500;
 /// How many smaller methods are tried in one run of javac.
 const CANDIDATES: usize = 25;
 
@@ -79,7 +80,8 @@ fn shrink(mut method: Method, options: &[&str]) -> Method {
 fn generated_methods_agree_with_hotspot() {
     let first = setting("PEABERRY_SEED", 0);
     let seeds: Vec<_> = (first..first + setting("PEABERRY_METHODS", 200)).collect();
-    for (seeds, other) in seeds.chunks(METHODS_PER_PROGRAM).zip(MODES[1..].iter().cycle()) {
+    let size = seeds.len().div_ceil(MODES[1..].len()).clamp(1, METHODS_PER_PROGRAM);
+    for (seeds, other) in seeds.chunks(size).zip(MODES[1..].iter().cycle()) {
         let methods: Vec<_> = seeds.iter().copied().map(Method::generate).collect();
         let batch = Batch::new(&methods);
         for options in [MODES[0], other] {
