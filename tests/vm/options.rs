@@ -119,3 +119,19 @@ fn options_for_c_code_have_their_effects() {
         assert!(platform::embed(options).stdout.contains(&format!("handler {expected}")), "{options:?}");
     }
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn each_flag_of_hotspot_is_known() {
+    // These stop the VM or change what programs see, so they cannot be ignored. They stay unrecognised.
+    let left = "AbortVMOn AlwaysSafeConstructors BootstrapJVMCI DiagnoseSyncOn MallocLimit MallocMax PauseAt ReplayCompiles \
+                ShowCarrierFrames UseBootstrapCallInfo UseGraalJIT WhiteBoxAPI";
+    let options = "-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions -XX:+PrintFlagsFinal -version";
+    let listing = Run::of(Vm::HotSpot.command().args(options.split(' '))).successful().stdout;
+    let names: Vec<_> = listing.lines().skip(1).filter_map(|line| line.split_whitespace().nth(1)).collect();
+    let manual = fs::read_to_string(repository().join("docs/options.md")).unwrap();
+    let is_known = |name| manual.contains(&format!("±{name}`")) || manual.contains(&format!(":{name}="));
+    let is_left = |name: &str| left.split(' ').any(|part| name.starts_with(part));
+    let unknown: Vec<_> = names.iter().filter(|&name| !is_known(name) && !is_left(name)).collect();
+    assert!(names.len() > 500 && unknown.is_empty(), "{unknown:?}");
+}
