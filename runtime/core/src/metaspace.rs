@@ -21,6 +21,10 @@ static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
 static SUPERSEDED_BYTES: AtomicUsize = AtomicUsize::new(0);
 const SUPERSEDED_THRESHOLD: usize = 4 << 20;
 
+/// The same estimate for the classes that have been freed since `give_back` last did.
+static FREED_BYTES: AtomicUsize = AtomicUsize::new(0);
+const WORTH_GIVING_BACK: usize = 4 << 20;
+
 /// `-XX:MaxMetaspaceSize`
 pub fn limit_to(bytes: usize) {
     LIMIT.store(bytes, Relaxed);
@@ -71,5 +75,14 @@ pub(crate) fn add(class: &Class) {
 }
 
 pub(crate) fn remove(class: &Class) {
-    shares(class).into_iter().for_each(|(total, bytes)| _ = total.fetch_sub(bytes, Relaxed));
+    let shares @ [_, (_, footprint)] = shares(class);
+    shares.into_iter().for_each(|(total, bytes)| _ = total.fetch_sub(bytes, Relaxed));
+    FREED_BYTES.fetch_add(footprint, Relaxed);
+}
+
+/// Each of `malloc`'s arenas would keep the most that it has ever held, as threads take turns to define classes.
+pub(crate) fn give_back() {
+    if FREED_BYTES.fetch_update(Relaxed, Relaxed, |freed| (freed >= WORTH_GIVING_BACK).then_some(0)).is_ok() {
+        peaberry_platform::process::trim_memory();
+    }
 }

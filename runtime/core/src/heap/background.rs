@@ -16,6 +16,7 @@ use super::pause::Wish;
 use super::policy::MB;
 use super::{Collector, Config, State};
 use crate::collection::Cause;
+use crate::metaspace;
 use crate::thread::Threads;
 
 /// A program counts as idle after so long without a pause.
@@ -108,6 +109,7 @@ impl Collector {
                 },
                 Step::Idle => {
                     self.give_back();
+                    metaspace::give_back();
                     std::thread::park_timeout(QUIET / 4);
                     if self.phase() == Phase::Idle && self.is_due_to_rest(last_rest) {
                         last_rest = Instant::now();
