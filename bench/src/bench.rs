@@ -28,6 +28,8 @@ enum Suite {
     Dispatch,
     /// Real applications, from start to exit
     Programs,
+    /// Servers, compilers and databases that run for longer
+    Servers,
     /// Programs that do almost nothing
     Startup,
 }

@@ -1,5 +1,5 @@
 // javac started as a module's main class: annotation processing, generics, lambdas, records, 50 generated files.
-// options: -m jdk.compiler/com.sun.tools.javac.Main -processorpath classes -processor
+// command: -m jdk.compiler/com.sun.tools.javac.Main -processorpath classes -processor JavacProject
 // arguments: -Xlint:all,-processing -g -d out Seed.java
 // modes: default
 import com.sun.source.util.*;

@@ -1,5 +1,6 @@
 //! From sources to class files and JNI libraries.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +13,9 @@ const LINT: [&str; 3] = ["-Xlint:empty,overrides,varargs,-removal", "-XDignore.s
 /// Compiles those of `programs` that are not in the cache, in one run of javac. A program that does not compile is
 /// reported when it is used.
 pub fn compile_all<'a>(programs: impl IntoIterator<Item = &'a Program>) {
-    let programs: Vec<_> = programs.into_iter().filter(|program| !output(program).exists()).collect();
+    let mut seen = HashSet::new();
+    let is_wanted = |program: &&Program| seen.insert(program.fingerprint) && !output(program).exists();
+    let programs: Vec<_> = programs.into_iter().filter(is_wanted).collect();
     let jobs = cache::entry("classes", "jobs");
     let _lock = cache::lock(&jobs);
     let lines: String = programs.into_iter().filter_map(job).collect();
@@ -75,4 +78,18 @@ fn compile_library(compiler: &str, source: &Path, library: &Path) {
     }
     cc.args(["-shared", "-fPIC", "-O1", "-pthread", "-Wall", "-Werror", "-o"]).args([library, source]);
     Run::of(&mut cc).successful();
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_program_may_be_named_twice() {
+        let program = Program::from_source("Twice", &format!("class Twice {{}} // {:?}", SystemTime::now()));
+        compile_all([&program, &program]);
+        assert!(output(&program).join("Twice.class").exists());
+    }
 }
