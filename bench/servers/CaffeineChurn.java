@@ -24,13 +24,11 @@ public class CaffeineChurn {
         watch.setDaemon(true);
         watch.start();
         for (long key = 0; key < ENTRIES; key++) cache.get(key);
-        lap("start");
         for (int round = 0; round < rounds; round++) {
             int seed = round;
             FutureTask<Long> other = new FutureTask<>(() -> serve(cache, ~seed));
             new Thread(other).start();
             System.out.println("round " + round + ": " + serve(cache, seed) + " " + other.get());
-            lap("round");
         }
         List<Long> longest = new ArrayList<>(pauses);
         longest.sort(Collections.reverseOrder());
@@ -64,16 +62,5 @@ public class CaffeineChurn {
             if (now - before >= 20_000_000) pauses.add((now - before) / 1_000_000);
             before = now;
         }
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

@@ -37,12 +37,10 @@ public class H2Transactions {
                 create table stock(shop int, item int, quantity int, price decimal(8, 2), primary key(shop, item));
                 create table line(shop int, sale int, n int, item int, amount decimal(10, 2), primary key(shop, sale, n))""");
             H2Transactions first = new H2Transactions(1), second = new H2Transactions(2);
-            lap("start");
             for (int round = 0; round < rounds; round++) {
                 FutureTask<Long> other = new FutureTask<>(second::trade);
                 new Thread(other).start();
                 System.out.println("round " + round + ": " + first.trade() + " " + other.get());
-                lap("round");
             }
         }
     }
@@ -98,16 +96,5 @@ public class H2Transactions {
         try (ResultSet rows = statement.getResultSet()) {
             while (rows.next()) checksum = checksum * 31 + (rows.getString(1) + rows.getString(2)).hashCode();
         }
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

@@ -43,7 +43,6 @@ public class KafkaBroker {
              var consumer = new KafkaConsumer<>(consuming, new StringDeserializer(), new ByteArrayDeserializer())) {
             consumer.subscribe(List.of("events"));
             Random random = new Random(1);
-            lap("start");
             for (int round = 0; round < rounds; round++) {
                 FutureTask<Long> reader = new FutureTask<>(() -> consume(consumer));
                 new Thread(reader).start();
@@ -54,7 +53,6 @@ public class KafkaBroker {
                 }
                 producer.flush();
                 System.out.println("round " + round + ": " + reader.get());
-                lap("round");
             }
         }
         broker.shutdown();
@@ -97,16 +95,5 @@ public class KafkaBroker {
         try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
             return socket.getLocalPort();
         }
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

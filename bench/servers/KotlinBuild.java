@@ -72,18 +72,6 @@ public class KotlinBuild {
                 for (Path file : classes) checksum.update(Files.readAllBytes(file));
                 System.out.println("build " + round + ": " + status + ", " + classes.size() + " classes, " + checksum.getValue());
             }
-            lap("round");
         }
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

@@ -28,9 +28,7 @@ public class LuceneSearch {
             for (int round = 0; round < rounds; round++) {
                 for (int i = 0; i < 20_000; i++) writer.addDocument(document());
                 try (DirectoryReader reader = DirectoryReader.open(writer)) {
-                    lap("index");
                     System.out.println(reader.numDocs() + " documents: " + search(new IndexSearcher(reader)));
-                    lap("search");
                 }
             }
         }
@@ -80,16 +78,5 @@ public class LuceneSearch {
 
     static Query term() {
         return new TermQuery(new Term("text", word()));
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

@@ -49,7 +49,6 @@ public class NettyHttps {
         tls.init(null, trust.getTrustManagers(), null);
         HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).sslContext(tls).build();
         ExecutorService users = Executors.newFixedThreadPool(8);
-        lap("start");
         for (int round = 0; round < rounds; round++) {
             List<Callable<Long>> sessions = new ArrayList<>();
             for (int user = 0; user < 8; user++) {
@@ -59,7 +58,6 @@ public class NettyHttps {
             long checksum = 0;
             for (var session : users.invokeAll(sessions)) checksum = checksum * 31 + session.get();
             System.out.println("round " + round + ": " + checksum);
-            lap("round");
         }
         System.exit(0);
     }
@@ -112,16 +110,5 @@ public class NettyHttps {
             "-keyalg", "EC", "-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1", "-keystore", "keys.p12", "-storepass", PASSWORD)
             .start().waitFor();
         return KeyStore.getInstance(new File("keys.p12"), PASSWORD.toCharArray());
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }

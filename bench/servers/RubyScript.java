@@ -69,21 +69,8 @@ public class RubyScript {
         ScriptingContainer ruby = new ScriptingContainer();
         ruby.setCompileMode(org.jruby.RubyInstanceConfig.CompileMode.JIT);
         Object report = ruby.runScriptlet(SCRIPT);
-        lap("start");
         for (int round = 0; round < rounds; round++) {
             System.out.println("round " + round + ": " + ruby.callMethod(report, "run", new Object[] {round}, String.class));
-            lap("round");
         }
-    }
-
-    private static long lastWall = System.nanoTime(), lastCpu;
-
-    /** Reports the time since the previous call, so that warm-up can be told from steady state. */
-    static void lap(String name) {
-        long wall = System.nanoTime();
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
-        System.err.println(name + ": wall " + (wall - lastWall) / 1_000_000 + " ms, cpu " + (cpu - lastCpu) + " ms");
-        lastWall = wall;
-        lastCpu = cpu;
     }
 }
