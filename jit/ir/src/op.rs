@@ -425,6 +425,8 @@ pub enum Query {
     ArrayLength,
     /// `[class]` The class of the elements of an array of references.
     ElementClass,
+    /// `[class]` The class of arrays of it. It may be 0 if that had not been made when the method began.
+    ArrayClass,
     /// `[class]` 1 if its instances are registered for finalization, else 0.
     HasFinalizer,
     /// `[class]` Its `java.lang.Class`.

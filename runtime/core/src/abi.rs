@@ -56,6 +56,7 @@ offsets! {
     CLASS_SUPERTYPES_MASK = Class.itable.mask;
     CLASS_DEPTH = Class.depth;
     CLASS_ELEMENT = Class.component;
+    CLASS_ARRAY = Class.array_class;
     CLASS_HAS_FINALIZER = Class.has_finalizer;
     CLASS_KEY = Class.key;
     CLASS_MIRROR_ROOT = Class.mirror;

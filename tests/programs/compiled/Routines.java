@@ -121,7 +121,7 @@ public class Routines {
             return Arrays.hashCode(doubles) + " " + Arrays.hashCode(floats);
         });
         repeat("search for a part", 2000, () -> {
-            String text = text() + '\u20ac' + text();
+            String text = RANDOM.nextBoolean() ? text() + '\u20ac' + text() : (text() + 'c' + text()).replaceAll("[^ -\u00ff]", "`");
             int start = RANDOM.nextInt(text.length());
             String word = text.substring(start, Math.min(text.length(), start + length()));
             return text.indexOf(word) + " " + text.indexOf(word, RANDOM.nextInt(text.length())) + " " + text.indexOf(word + 'b');

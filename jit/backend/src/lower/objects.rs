@@ -23,9 +23,10 @@ impl Lowering<'_> {
                 let offset = if query == Query::ClassOf { abi::OBJECT_CLASS } else { abi::ARRAY_LENGTH };
                 self.cursor.ins().load(I32, flags, object, offset)
             }
-            Query::ElementClass => {
+            Query::ElementClass | Query::ArrayClass => {
                 let class = self.pointer(node.inputs[0]);
-                self.cursor.ins().load(I32, TRUSTED, class, abi::CLASS_ELEMENT)
+                let offset = if query == Query::ElementClass { abi::CLASS_ELEMENT } else { abi::CLASS_ARRAY };
+                self.cursor.ins().load(I32, TRUSTED, class, offset)
             }
             Query::HasFinalizer => {
                 let class = self.pointer(node.inputs[0]);

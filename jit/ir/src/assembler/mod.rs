@@ -189,6 +189,13 @@ impl<'e> Assembler<'e> {
         }
     }
 
+    pub fn array_class(&mut self, class: Value) -> Value {
+        match self.as_class(class).and_then(|class| self.env.array_class(class)) {
+            Some(array) => self.class(array),
+            None => self.pure(Op::Query(Query::ArrayClass), Type::Int, &[class], Stamp::any(Type::Int)),
+        }
+    }
+
     pub fn has_finalizer(&mut self, class: Value) -> Value {
         match self.as_class(class) {
             Some(class) => self.int(self.env.class(class).has_finalizer.into()),

@@ -107,7 +107,12 @@ extern "C" fn new_instance(thread: &mut Mutator, class: u32) -> u64 {
 }
 
 extern "C" fn new_array(thread: &mut Mutator, class: u32, length: i32) -> u64 {
-    made(thread, |thread| objects::allocate_array(thread, class_of(ClassId(class)), length))
+    made(thread, |thread| {
+        // The code may have the class from a mirror that it no longer holds.
+        let class = class_of(ClassId(class));
+        thread.mirror_of(class);
+        objects::allocate_array(thread, class, length)
+    })
 }
 
 extern "C" fn new_box(thread: &mut Mutator, class: u32, offset: u32, array: u32, length: i32) -> u64 {

@@ -73,26 +73,34 @@ fn mismatch_in_memory(a: Option<Obj>, at: i64, b: Option<Obj>, to: i64, length: 
 /// `31 * hash + element` over all of them.
 #[inline(always)]
 pub fn hash<T: Copy + Into<i32>>(initial: i32, elements: &[T]) -> i32 {
-    const LANES: usize = 32;
-    let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(element.into());
-    let (rounds, rest) = elements.as_chunks::<LANES>();
-    if rounds.len() < 2 {
-        return elements.iter().fold(initial, step);
+    const SHORT: usize = 8;
+    const BLOCK: usize = 256;
+    /// The powers of 31, down to 1.
+    static WEIGHTS: [i32; BLOCK + 1] = {
+        let (mut weights, mut at) = ([1i32; BLOCK + 1], BLOCK);
+        while at > 0 {
+            weights[at - 1] = weights[at].wrapping_mul(31);
+            at -= 1;
+        }
+        weights
+    };
+    let add = |sum: i32, (value, weight): (i32, i32)| sum.wrapping_add(value.wrapping_mul(weight));
+    if elements.len() < SHORT {
+        return elements.iter().fold(initial, |hash, &element| add(element.into(), (hash, 31)));
     }
-    let mut lanes = [0; LANES];
-    lanes[LANES - 1] = initial;
-    let lanes = with_wide_vectors(
+    // As a sum of products, no step waits for the one before, and the loop is vectorised.
+    with_wide_vectors(
         #[inline(always)]
         move || {
-            for round in rounds {
-                for (lane, &element) in lanes.iter_mut().zip(round) {
-                    *lane = lane.wrapping_mul(const { 31i32.wrapping_pow(LANES as u32) }).wrapping_add(element.into());
-                }
+            let mut hash = initial;
+            for block in elements.chunks(BLOCK) {
+                let weights = &WEIGHTS[BLOCK - block.len()..];
+                let terms = block.iter().zip(&weights[1..]).map(|(&element, &weight)| (element.into(), weight));
+                hash = add(terms.fold(0, add), (hash, weights[0]));
             }
-            lanes
+            hash
         },
-    );
-    rest.iter().fold(lanes.iter().fold(0, |hash: i32, &lane| hash.wrapping_mul(31).wrapping_add(lane)), step)
+    )
 }
 
 fn hash_all<T: Primitive + Into<i32>>(array: Obj) -> Option<i32> {

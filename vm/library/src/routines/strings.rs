@@ -100,10 +100,37 @@ fn compare_mixed(a: &[u8], b: &[u16]) -> i32 {
 fn search(text: &[u8], word: &[u8]) -> Option<usize> {
     // Below this, preparing a search that is certain to take linear time costs more than it can save.
     const LONG: usize = 256;
-    let Some(&first) = word.first() else { return Some(0) };
-    let (near, far) = text.split_at(text.len().min(LONG));
-    let found = memchr::memchr_iter(first, near).find(|&at| text[at..].starts_with(word));
-    found.or_else(|| Some(near.len() + memchr::memmem::find(Some(far).filter(|far| !far.is_empty())?, word)?))
+    if word.is_empty() {
+        return Some(0);
+    }
+    let Some(far) = text.get(LONG..).filter(|far| far.len() >= word.len()) else { return search_near(text, word) };
+    search_near(&text[..LONG + word.len() - 1], word).or_else(|| Some(LONG + memchr::memmem::find(far, word)?))
+}
+
+/// Looks at eight places at a time for the word's first and last byte.
+fn search_near(text: &[u8], word: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    let (first, last, tails) = (word[0], word[word.len() - 1], text.get(word.len() - 1..)?);
+    let is_at = |&at: &usize| text[at..].iter().zip(word).all(|(byte, wanted)| byte == wanted);
+    let Some(last_start) = tails.len().checked_sub(8) else { return (0..tails.len()).find(is_at) };
+    let mut start = 0;
+    loop {
+        let eight = |bytes: &[u8]| bytes[start..].first_chunk().map(|&bytes| u64::from_le_bytes(bytes));
+        let differences = (eight(text)? ^ (ONES * u64::from(first))) | (eight(tails)? ^ (ONES * u64::from(last)));
+        // The top bit of each byte that is zero, and of a few above those.
+        let mut candidates = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        while candidates != 0 {
+            let at = start + candidates.trailing_zeros() as usize / 8;
+            if is_at(&at) {
+                return Some(at);
+            }
+            candidates &= candidates - 1;
+        }
+        if start == last_start {
+            return None;
+        }
+        start = last_start.min(start + 8);
+    }
 }
 
 fn non_empty<T>(word: &[T]) -> Option<&[T]> {

@@ -75,11 +75,19 @@ impl Builder<'_> {
     }
 
     pub(super) fn reflect_new_array(&mut self, mirror: Value, length: Value, slow: &mut Slow) -> Expansion {
-        let class =
-            self.constant_class(mirror).and_then(|element| self.env.array_class(element)).ok_or(Stop::Declined)?;
+        self.require_non_null(mirror, slow)?;
+        let element = self.class_behind(mirror)?;
+        let class = self.asm.array_class(element);
+        let kind = self.asm.as_class(class).and_then(|class| self.env.class(class).element);
+        if kind.is_none() {
+            let objects = self.asm.class(self.env.known_class(KnownClass::Array(BasicType::Reference)));
+            // A pass may move a test of subtypes ahead of another test, so it must be of a class in any case.
+            let (none, object) = (self.asm.int(0), self.asm.class(self.env.known_class(KnownClass::Object)));
+            let tested = self.asm.select(Test(Condition::Ne, class, none), class, object);
+            self.require(Test(Condition::Subtype, tested, objects), slow)?;
+        }
         self.require_against(Condition::Ge, length, 0, slow)?;
-        let class = self.asm.class(class);
-        Ok(self.allocate_array(BasicType::Reference, class, length))
+        Ok(self.allocate_array(kind.unwrap_or(BasicType::Reference), class, length))
     }
 
     /// A `char` of a string's bytes. The class library has checked the index.

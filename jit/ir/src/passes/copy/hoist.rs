@@ -127,7 +127,7 @@ impl Copier<'_> {
             }
             (Op::Query(Query::ClassOf | Query::ArrayLength), &[object]) => self.asm.stamp(object).non_null,
             (Op::Unbox(payload, _), &[object]) => self.asm.stamp(object) == Stamp::exactly(payload.class),
-            (Op::Query(Query::ElementClass | Query::HasFinalizer | Query::Mirror), _) => true,
+            (Op::Query(Query::ElementClass | Query::ArrayClass | Query::HasFinalizer | Query::Mirror), _) => true,
             (Op::Load(access), &[object, ref index @ ..]) => {
                 access.order == Order::Plain
                     && !effects.changes(access)

@@ -200,6 +200,7 @@ impl Copier<'_> {
             (Op::Query(Query::ClassOf), &[object]) => asm.class_of(object),
             (Op::Query(Query::ArrayLength), &[array]) => asm.array_length(array),
             (Op::Query(Query::ElementClass), &[class]) => asm.element_class(class),
+            (Op::Query(Query::ArrayClass), &[class]) => asm.array_class(class),
             (Op::Query(Query::HasFinalizer), &[class]) => asm.has_finalizer(class),
             (Op::Query(Query::Mirror), &[class]) => asm.mirror(class),
             (Op::Unbox(payload, part), &[object]) => asm.unbox(payload, part, object),
