@@ -102,6 +102,15 @@ impl Assembler<'_> {
             {
                 node.inputs[0]
             }
+            // A double has so many more bits that rounding a root twice gives the same float.
+            (Unary::Convert, Op::Unary(Unary::Sqrt))
+                if ty == Type::Float
+                    && let widened = &self.graph[node.inputs[0]]
+                    && widened.op == Op::Unary(Unary::Convert)
+                    && self.ty(widened.inputs[0]) == Type::Float =>
+            {
+                self.unary(Unary::Sqrt, ty, widened.inputs[0])
+            }
             _ => self.pure(Op::Unary(op), ty, &[a], stamp),
         }
     }

@@ -106,6 +106,29 @@ impl<'a> Obj<'a> {
         }
     }
 
+    /// Copies references to another array until one fails the store check, and says how many it copied.
+    pub fn copy_checked_elements(self, from: usize, target: Obj, to: usize, count: usize) -> usize {
+        assert!([self, target].iter().all(|array| array.class().shape == Shape::ReferenceArray));
+        assert!(from + count <= self.length() && to + count <= target.length());
+        let wanted = target.class().component.expect("an array has a component");
+        let offset = |index: usize| ELEMENTS_OFFSET + index * size_of::<Narrow>();
+        let (mut copied, mut last_fitting) = (0, wanted);
+        while copied < count {
+            // It is read once, since another thread may store to the source.
+            let element = Narrow(self.get(offset(from + copied)));
+            if let Some(class) = element.widen().map(Obj::class).filter(|&class| class != last_fitting) {
+                if !class.is_subtype_of(wanted) {
+                    break;
+                }
+                last_fitting = class;
+            }
+            target.set(offset(to + copied), element.0);
+            copied += 1;
+        }
+        cards::mark_range(target.address() + offset(to), copied * size_of::<Narrow>());
+        copied
+    }
+
     /// Lets references be stored anywhere in the object, until the next safepoint, without the write barrier.
     pub fn remember_all(self) {
         cards::mark_range(self.address(), self.size());

@@ -179,9 +179,5 @@ fn copy(source: Obj, from: i32, target: Obj, to: i32, count: i32) -> Option<()> 
         return Some(());
     }
     // The arrays differ, so if this declines half way the method stores the same elements again.
-    are_references.then_some(0..count)?.try_for_each(|nth| {
-        let element = source.element(from + nth);
-        let fits = element.is_none_or(|element| element.class().is_subtype_of(wanted));
-        fits.then(|| target.set_element(to + nth, element))
-    })
+    (are_references && source.copy_checked_elements(from, target, to, count) == count).then_some(())
 }

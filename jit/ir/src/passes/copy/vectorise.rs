@@ -89,7 +89,9 @@ impl Vectors {
                 Op::Unary(Unary::Convert) if node.ty == Type::Long => {
                     graph[node.inputs[0]].ty == Type::Int && is_element(graph[node.inputs[0]].op).is_some()
                 }
-                Op::Unary(Unary::Convert) => (graph[node.inputs[0]].ty, node.ty) == (Type::Int, Type::Float),
+                Op::Unary(Unary::Convert) => {
+                    matches!((graph[node.inputs[0]].ty, node.ty), (Type::Int, Type::Float) | (Type::Float, Type::Int))
+                }
                 Op::Unary(Unary::ExtendByte) => self.lane == BasicType::Byte,
                 Op::Unary(Unary::ExtendShort) => !is_whole,
                 _ => false,
