@@ -69,6 +69,8 @@ fn start_class_library(thread: &mut Mutator) -> Throws<()> {
 
     exception::prepare(thread)?;
     INIT_PHASE_1.call::<()>(thread, &[])?;
+    // A security manager or an agent could otherwise use handles in the midst of this, before they know their own offsets.
+    initialise_all(thread, &["java/lang/invoke/MethodHandle"])?;
     peaberry_jvmti::announce_start(thread, true);
     if vm().jdk.release.reflection_uses_method_handles {
         // This tells reflection that it may use method handles. The rest of their package waits for its first use.

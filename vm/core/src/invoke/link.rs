@@ -7,7 +7,7 @@ use peaberry_runtime::{ClassRef, Handle, MethodRef, Mutator, Thrown, Throws};
 use smallvec::{SmallVec, smallvec};
 
 use super::{intrinsic, member, resolve, spin};
-use crate::known::{KnownClass, KnownMethod, METHOD_HANDLE, OBJECT};
+use crate::known::{KnownClass, KnownMethod, OBJECT};
 use crate::value::Value;
 use crate::{Exception, exception, linking, objects, strings, vm};
 
@@ -46,8 +46,7 @@ static LINK_CALL_SITE: [KnownMethod; 2] =
 static LINK_CONSTANT: [KnownMethod; 2] = bootstrap_upcall!("linkDynamicConstant", ")Ljava/lang/Object;");
 
 fn call_up<'s>(thread: &mut Mutator<'s>, method: &KnownMethod, arguments: &[Value]) -> Throws<Option<Handle<'s>>> {
-    // These initialise each other, so threads that began with different ones could deadlock.
-    METHOD_HANDLE.initialised(thread)?;
+    // It and the method's class initialise each other, so threads that began with different ones could deadlock.
     member::MEMBER_NAME.initialised(thread)?;
     method.call(thread, arguments)
 }
