@@ -12,7 +12,6 @@ use crate::known::{CLASS_LOADER, KnownField};
 use crate::{loaders, text};
 
 static NAME_AND_ID: KnownField<Reference> = CLASS_LOADER.field("nameAndId");
-static PARENT: KnownField<Reference> = CLASS_LOADER.field("parent");
 
 /// `'app'`, or `p.Loader @1b6d3586`.
 pub fn loader(thread: &Mutator, loader: &Loader) -> String {
@@ -59,7 +58,11 @@ pub fn place(thread: &Mutator, class: ClassRef) -> String {
 pub fn place_with_parent(thread: &Mutator, class: ClassRef) -> String {
     match class.loader().object.get(thread).filter(|_| class.loader().kind == LoaderKind::Custom) {
         Some(object) => {
-            format!("{}, parent loader {}", place(thread, class), loader(thread, loaders::of(PARENT.get(object))))
+            format!(
+                "{}, parent loader {}",
+                place(thread, class),
+                loader(thread, loaders::of(loaders::PARENT.get(object)))
+            )
         }
         None => place(thread, class),
     }

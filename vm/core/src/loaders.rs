@@ -7,9 +7,12 @@ use peaberry_runtime::loader::LoaderKind;
 use peaberry_runtime::module::Module;
 use peaberry_runtime::{Loader, Obj};
 
-use crate::known::{CLASS_LOADER, KnownField};
+use crate::known::{CLASS_LOADER, KnownClass, KnownField};
 
 static UNNAMED_MODULE: KnownField<Reference> = CLASS_LOADER.field("unnamedModule");
+pub(crate) static PARENT: KnownField<Reference> = CLASS_LOADER.field("parent");
+/// On JDK 17 and 21, each accessor that reflection generates has a loader of this class.
+pub(crate) static ACCESSOR_LOADER: KnownClass = KnownClass::new("jdk/internal/reflect/DelegatingClassLoader");
 
 /// It exists from the start, and gets its `java.lang.Module` when the class library defines it.
 pub fn java_base() -> &'static Module {

@@ -10,7 +10,6 @@ use crate::known::KnownClass;
 use crate::{describe, loaders, vm};
 
 static MAGIC_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MagicAccessorImpl");
-static ACCESSOR_LOADER: KnownClass = KnownClass::new("jdk/internal/reflect/DelegatingClassLoader");
 
 /// Compilers for class files before this version did not always keep the rules.
 const STRICT_ACCESS_VERSION: u16 = 49;
@@ -18,7 +17,7 @@ const STRICT_ACCESS_VERSION: u16 = 49;
 /// Whether a subclass of `class` that `loader` defines is one of the accessors that reflection generates on JDK 17
 /// and 21. They are not verified, and may use anything.
 pub fn is_accessor(thread: &Mutator, loader: &Loader, class: ClassRef) -> bool {
-    loader.object.get(thread).is_some_and(|object| ACCESSOR_LOADER.is(object.class()))
+    loader.object.get(thread).is_some_and(|object| loaders::ACCESSOR_LOADER.is(object.class()))
         && MAGIC_ACCESSOR.is_supertype_of(class)
 }
 

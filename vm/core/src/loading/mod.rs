@@ -23,7 +23,7 @@ pub use self::log::unloaded_count;
 pub(crate) use self::log::{note_unloading, open_class_list};
 use crate::known::{CLASS_LOADER, KnownClass, KnownField, KnownMethod};
 use crate::linking::constraints;
-use crate::{Exception, linking, primitives, strings, vm};
+use crate::{Exception, linking, loaders, primitives, strings, vm};
 
 static LOAD_CLASS: KnownMethod = CLASS_LOADER.method("loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 static PARALLEL_LOCKS: KnownField<Reference> = CLASS_LOADER.field("parallelLockMap");
@@ -90,6 +90,11 @@ fn find_class(thread: &mut Mutator, loader: &'static Loader, name: &Mutf8) -> Th
         && let Some(class) = find_boot_class(thread, name)?
     {
         return Ok(Some(loader.record(class)));
+    }
+    // An accessor sees what the class that it serves does, whatever `loadClass` would say by now.
+    if let Some(object) = loader.object.get(thread).filter(|object| loaders::ACCESSOR_LOADER.is(object.class())) {
+        let parent = loaders::of(loaders::PARENT.get(object));
+        return Ok(find_class(thread, parent, name)?.map(|class| loader.record(class)));
     }
     thread.scope(|thread| ask_loader(thread, loader, name))
 }
