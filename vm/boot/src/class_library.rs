@@ -1,5 +1,6 @@
 //! Starting the class library.
 
+use peaberry_options::Stream;
 use peaberry_platform::memory;
 use peaberry_runtime::{Mutator, Throws};
 use peaberry_vm::known::{CLASS, KnownClass, KnownField, KnownMethod, OBJECT, STRING, SYSTEM, THROWABLE};
@@ -78,7 +79,8 @@ fn start_class_library(thread: &mut Mutator) -> Throws<()> {
     }
     peaberry_library::boot_layer::with_cached(thread, |thread| {
         // It has printed why it failed.
-        if INIT_PHASE_2.call::<i32>(thread, &[false.into(), false.into()])? != 0 {
+        let uses_stderr = vm().options.output_stream == Some(Stream::Stderr);
+        if INIT_PHASE_2.call::<i32>(thread, &[uses_stderr.into(), false.into()])? != 0 {
             ending::halt(1);
         }
         Ok(())
