@@ -30,6 +30,8 @@ enum Suite {
     Programs,
     /// Servers, compilers and databases that run for longer
     Servers,
+    /// Programs whose classes an agent changes
+    Agents,
     /// Programs that do almost nothing
     Startup,
 }

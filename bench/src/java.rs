@@ -19,7 +19,8 @@ pub fn jdk() -> Result<Jdk> {
 }
 
 pub fn hotspot() -> Result<Command> {
-    Ok(Command::new(jdk()?.tool("java")))
+    // The `java` of a made home is Peaberry.
+    Ok(Command::new(jdk()?.original_home().join("bin/java")))
 }
 
 /// The executable that `PEABERRY` names, or the one beside the lab, or the one on `PATH`.

@@ -203,6 +203,17 @@ fn an_installed_lab_measures_the_vm_beside_it() {
 }
 
 #[test]
+fn hotspot_is_the_jdks_own_though_java_home_is_a_made_one() {
+    let (desk, home) = (Desk::with("examples/Shapes"), peaberry_harness::MadeHome::make());
+    let lab = |line: &str| {
+        Run::of(desk.command(env!("CARGO_BIN_EXE_peaberry-lab").into(), line).env("JAVA_HOME", &home.path))
+    };
+    // Peaberry refuses this option.
+    lab("bench --suite startup --runs 1 Hello --hotspot -XX:+HeapDumpBeforeFullGC").successful();
+    lab("compare --modes hotspot --runs 1 -- -XX:+HeapDumpBeforeFullGC Shapes").successful();
+}
+
+#[test]
 fn compare_is_cold_unless_asked() {
     let desk = Desk::with("examples/Shapes");
     desk.lab("compare --modes tiered,warm --runs 2 -- -Xbatch -Xlog:cds:file=%p.log Shapes").successful();

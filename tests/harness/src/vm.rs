@@ -15,9 +15,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the harness lies two levels down")
 }
 
-/// The JDK that both VMs run on.
+/// The JDK that both VMs run on. It is never a made home, whose `java` is not HotSpot.
 pub fn jdk() -> &'static Jdk {
-    static JDK: LazyLock<Jdk> = LazyLock::new(|| Jdk::locate().unwrap_or_else(|error| panic!("{error}")));
+    static JDK: LazyLock<Jdk> = LazyLock::new(|| {
+        Jdk::locate().and_then(|named| Jdk::at(named.original_home())).unwrap_or_else(|error| panic!("{error}"))
+    });
     &JDK
 }
 
