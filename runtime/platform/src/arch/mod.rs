@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicUsize;
 
 pub use self::entries::{Inspector, inspected_entry};
 pub use self::machine::*;
-pub use self::native_call::{NativeCall, Place, Places};
+pub use self::native_call::NativeCall;
 pub use self::variadic::VaList;
 
 /// Whether loads may pass loads, stores pass stores, and a load pass an atomic update.

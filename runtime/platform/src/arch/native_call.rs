@@ -11,49 +11,25 @@ const FLOAT_REGISTERS: usize = 8;
 /// The arguments of a C call, where the platform's convention puts them.
 #[derive(Default)]
 pub struct NativeCall {
-    /// The integer registers, then the floating-point ones.
-    registers: [u64; INTEGER_REGISTERS + FLOAT_REGISTERS],
+    integers: [u64; INTEGER_REGISTERS],
+    floats: [u64; FLOAT_REGISTERS],
+    integer_count: usize,
+    float_count: usize,
     stack: SmallVec<[u64; 4]>,
-    places: Places,
-}
-
-/// Where an argument goes: an index into the registers, or past them for the stack's next word.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place(u8);
-
-/// Gives each argument of a call its place, from the first on.
-#[derive(Default)]
-pub struct Places {
-    integers: usize,
-    floats: usize,
-}
-
-impl Places {
-    #[inline(always)]
-    pub fn next(&mut self, is_float: bool) -> Place {
-        let (used, first, count) = match is_float {
-            true => (&mut self.floats, INTEGER_REGISTERS, FLOAT_REGISTERS),
-            false => (&mut self.integers, 0, INTEGER_REGISTERS),
-        };
-        let nth = std::mem::replace(used, *used + 1);
-        Place(if nth < count { (first + nth) as u8 } else { u8::MAX })
-    }
 }
 
 impl NativeCall {
     #[inline(always)]
     pub fn push(&mut self, is_float: bool, bits: u64) {
-        let place = self.places.next(is_float);
-        self.put(place, bits);
-    }
-
-    /// In the place of [`Self::push`] for all the arguments, in order, where their places were found beforehand.
-    #[inline(always)]
-    pub fn put(&mut self, place: Place, bits: u64) {
-        match self.registers.get_mut(usize::from(place.0)) {
+        let (registers, count): (&mut [u64], _) = match is_float {
+            true => (&mut self.floats, &mut self.float_count),
+            false => (&mut self.integers, &mut self.integer_count),
+        };
+        match registers.get_mut(*count) {
             Some(register) => *register = bits,
             None => self.stack.push(bits),
         }
+        *count += 1;
     }
 
     /// Gives the integer and the floating-point result register.
@@ -63,7 +39,7 @@ impl NativeCall {
     #[inline(always)]
     pub unsafe fn run(&self, function: usize) -> (u64, u64) {
         let (i, f, integer, float): (_, _, u64, f64);
-        (i, f) = (&self.registers, |nth: usize| f64::from_bits(self.registers[INTEGER_REGISTERS + nth]));
+        (i, f) = (&self.integers, self.floats.map(f64::from_bits));
         // SAFETY: by the caller's promise. The stack stays aligned to 16 bytes, and is restored from a register that
         // the callee saves.
         unsafe {
@@ -78,8 +54,8 @@ impl NativeCall {
                 "mov rsp, r12",
                 inout("rax") function => integer, in("r10") self.stack.len(), in("r11") self.stack.as_ptr(), out("r12") _,
                 in("rdi") i[0], in("rsi") i[1], in("rdx") i[2], in("rcx") i[3], in("r8") i[4], in("r9") i[5],
-                inout("xmm0") f(0) => float, in("xmm1") f(1), in("xmm2") f(2), in("xmm3") f(3),
-                in("xmm4") f(4), in("xmm5") f(5), in("xmm6") f(6), in("xmm7") f(7),
+                inout("xmm0") f[0] => float, in("xmm1") f[1], in("xmm2") f[2], in("xmm3") f[3],
+                in("xmm4") f[4], in("xmm5") f[5], in("xmm6") f[6], in("xmm7") f[7],
                 clobber_abi("C"),
             );
             #[cfg(target_arch = "aarch64")]
@@ -94,8 +70,8 @@ impl NativeCall {
                 in("x9") function, in("x10") self.stack.len(), in("x11") self.stack.as_ptr(), out("x20") _,
                 inout("x0") i[0] => integer, in("x1") i[1], in("x2") i[2], in("x3") i[3],
                 in("x4") i[4], in("x5") i[5], in("x6") i[6], in("x7") i[7],
-                inout("v0") f(0) => float, in("v1") f(1), in("v2") f(2), in("v3") f(3),
-                in("v4") f(4), in("v5") f(5), in("v6") f(6), in("v7") f(7),
+                inout("v0") f[0] => float, in("v1") f[1], in("v2") f[2], in("v3") f[3],
+                in("v4") f[4], in("v5") f[5], in("v6") f[6], in("v7") f[7],
                 clobber_abi("C"),
             );
         }

@@ -80,7 +80,7 @@ unsafe fn enter(thread: &mut Mutator, method: MethodRef, code: usize, free: *mut
 
 /// Compiled code has called a method that has no code, or whose code has met the stack limit or run out its countdown.
 pub(super) extern "C" fn interpret(thread: &mut Mutator, method: MethodRef) -> u64 {
-    let task = if method.is_native() { None } else { policy::take_countdown(method) };
+    let task = policy::take_countdown(method);
     if thread.stop_requested() || task.is_some() {
         stop(thread, method, task);
     }

@@ -2,56 +2,27 @@
 
 use parking_lot::Mutex;
 use peaberry_classfile::BasicType;
-use peaberry_platform::arch::{NativeCall, Place, Places};
+use peaberry_platform::arch::NativeCall;
 use peaberry_runtime::{MethodRef, Mutator, Obj, Thrown, Throws, events};
 use peaberry_vm::vm;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Env, Reference};
 
-/// A C function with the places of its arguments, so that a call need not read the descriptor.
+/// A C function with the types of its arguments, so that a call need not read the descriptor.
 #[derive(PartialEq, Eq, Hash)]
 struct Binding {
     function: usize,
-    env: Place,
-    /// That of a static method's class.
-    holder: Option<Place>,
-    arguments: Box<[Argument]>,
+    arguments: Box<[BasicType]>,
     is_jdks_own: bool,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct Argument {
-    slot: u16,
-    place: Place,
-    is_reference: bool,
-    /// How many of the slot's high bits are not the value's.
-    unused_bits: u8,
-}
-
-impl Binding {
-    fn new(method: MethodRef, function: usize) -> Self {
-        let (mut places, mut slots) = (Places::default(), 0);
-        let (env, holder) = (places.next(false), method.is_static().then(|| places.next(false)));
-        let arguments = method.argument_types().map(|of| {
-            slots += of.slots();
-            Argument {
-                slot: slots - of.slots(),
-                place: places.next(matches!(of, BasicType::Float | BasicType::Double)),
-                is_reference: of == BasicType::Reference,
-                unused_bits: if of.slots() == 2 { 0 } else { 32 },
-            }
-        });
-        let is_jdks_own = method.holder().loader().is_privileged();
-        Self { function, env, holder, arguments: arguments.collect(), is_jdks_own }
-    }
 }
 
 /// What [`call_function`] takes for `function`. Equal bindings are shared, so reloading a class leaks nothing.
 pub fn bind_function(thread: &mut Mutator, method: MethodRef, mut function: usize) -> usize {
     static BINDINGS: Mutex<FxHashSet<&'static Binding>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
     events::announce(|listener| listener.native_binding(thread, method, &mut function));
-    let (binding, mut known) = (Binding::new(method, function), BINDINGS.lock());
+    let (arguments, is_jdks_own) = (method.argument_types().collect(), method.holder().loader().is_privileged());
+    let (binding, mut known) = (Binding { function, arguments, is_jdks_own }, BINDINGS.lock());
     let binding = known.get(&binding).copied().unwrap_or_else(|| Box::leak(Box::new(binding)));
     known.insert(binding);
     std::ptr::from_ref(binding) as usize
@@ -78,20 +49,22 @@ pub unsafe fn call_function(thread: &mut Mutator, method: MethodRef, binding: us
     // SAFETY: by the caller's promise.
     let binding = unsafe { &*(binding as *const Binding) };
     let mut call = NativeCall::default();
-    call.put(binding.env, Env::of(thread).0 as u64);
-    if let Some(place) = binding.holder {
-        call.put(place, Reference::argument(thread, Some(method.holder().mirror(thread))).bits());
+    call.push(false, Env::of(thread).0 as u64);
+    if method.is_static() {
+        call.push(false, Reference::argument(thread, Some(method.holder().mirror(thread))).bits());
     }
-    for argument in &binding.arguments {
-        // SAFETY: the slot holds an argument of that kind.
+    let mut slot = slots;
+    for &argument in &binding.arguments {
+        // SAFETY: the slot holds an argument of that type.
         let bits = unsafe {
-            let bits = *slots.add(argument.slot.into());
-            match argument.is_reference {
-                true => Reference::argument(thread, Obj::from_bits(thread, bits)).bits(),
-                false => ((bits << argument.unused_bits) as i64 >> argument.unused_bits) as u64,
+            match argument {
+                BasicType::Reference => Reference::argument(thread, Obj::from_bits(thread, *slot)).bits(),
+                BasicType::Long | BasicType::Double => *slot,
+                _ => *slot as i32 as u64,
             }
         };
-        call.put(argument.place, bits);
+        call.push(matches!(argument, BasicType::Float | BasicType::Double), bits);
+        slot = slot.wrapping_add(argument.slots().into());
     }
     let outer_frame = thread.local_frame.replace(thread.handles.depth());
     let unchecked_call = vm().options.check_jni.then(|| thread.unfinished().unchecked_call.take());
