@@ -6,9 +6,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadFactory;
 import java.util.function.IntUnaryOperator;
 
-/** One job at a chosen size, to see how time and memory grow: {@code Scaling heap|classes|threads|method SIZE}. */
+/** One job at a chosen size, to see how time and memory grow: {@code Scaling heap|classes|threads|virtual|method SIZE}. */
 public class Scaling {
     record Node(Node left, Node right, long value) {}
 
@@ -18,7 +19,8 @@ public class Scaling {
         long checksum = switch (args[0]) {
             case "heap" -> heap(size);
             case "classes" -> classes(size);
-            case "threads" -> threads(size);
+            case "threads" -> threads(size, Thread::new);
+            case "virtual" -> threads(size, virtualThreads());
             case "method" -> method(size);
             default -> throw new IllegalArgumentException(args[0]);
         };
@@ -51,12 +53,18 @@ public class Scaling {
     }
 
     /** Has so many threads alive at once, and collects while they are. */
-    static long threads(int count) throws InterruptedException {
+    /** By reflection, so that the other jobs compile on JDK 17. */
+    static ThreadFactory virtualThreads() throws ReflectiveOperationException {
+        Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+        return (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+    }
+
+    static long threads(int count, ThreadFactory factory) throws InterruptedException {
         CountDownLatch started = new CountDownLatch(count);
         CountDownLatch release = new CountDownLatch(1);
         List<Thread> threads = new ArrayList<>();
         for (int index = 0; index < count; index++) {
-            threads.add(new Thread(() -> {
+            threads.add(factory.newThread(() -> {
                 started.countDown();
                 try {
                     release.await();
