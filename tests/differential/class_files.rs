@@ -36,6 +36,12 @@ impl Generator {
         Run::of(self.0.command(vm, options, self.1.path()).args(arguments.iter().map(u64::to_string)))
     }
 
+    /// The calls on which Peaberry departs from the specification.
+    fn audit(&self, arguments: [u64; 2]) -> String {
+        let mut command = self.0.command(Vm::Peaberry, &[], self.1.path());
+        Run::of(command.args(arguments.map(|it| it.to_string())).arg("audit")).successful().stdout
+    }
+
     /// HotSpot's first line that Peaberry does not print in one of the modes, and that mode.
     fn fault<'m>(&self, modes: &[&'m [&'m str]], arguments: &[u64]) -> Option<(String, &'m [&'m str])> {
         let expected = self.run(Vm::HotSpot, self.2, arguments).successful();
@@ -91,10 +97,8 @@ fn generated_hierarchies_of_fields_agree_with_hotspot() {
 /// This covers the calls on which HotSpot departs from the specification, which the comparison leaves out.
 #[test]
 fn generated_hierarchies_follow_the_specification() {
-    let Generator(program, directory, _) = Generator::of_hierarchies();
-    let arguments = [setting("PEABERRY_SEED", 100), setting("PEABERRY_HIERARCHIES", 10)].map(|it| it.to_string());
-    let run = Run::of(program.command(Vm::Peaberry, &[], directory.path()).args(arguments).arg("audit"));
-    assert_eq!(run.successful().stdout, "");
+    let arguments = [setting("PEABERRY_SEED", 100), setting("PEABERRY_HIERARCHIES", 10)];
+    assert_eq!(Generator::of_hierarchies().audit(arguments), "");
 }
 
 fn compare_hierarchies(generator: &Generator) {
@@ -108,6 +112,13 @@ fn compare_hierarchies(generator: &Generator) {
         }
         println!("{count} hierarchies of seed {seed} agree");
     }
+}
+
+#[test]
+fn a_package_private_final_method_runs_though_an_abstract_one_has_its_slot() {
+    let generator = Generator::of_hierarchies();
+    assert_eq!(generator.fault(&[MODES[0]], &[6_003_880, 18]), None);
+    assert_eq!(generator.audit([6_003_880, 18]), "");
 }
 
 #[test]
