@@ -13,7 +13,7 @@ use peaberry_runtime::abi::{
 };
 
 use crate::helper::signature;
-use crate::lower::{TRUSTED, UNREACHABLE, count, supertype_entry};
+use crate::lower::{TRUSTED, UNREACHABLE, count, first_probe, supertype_entry};
 use crate::{Convention, Helper, Target};
 
 /// The addresses of the stubs.
@@ -450,24 +450,26 @@ impl Stub<'_> {
     /// dispatch stub has only three registers that it need not save.
     fn probe(
         &mut self,
-        class: impl FnOnce(&mut Self) -> Value,
+        class: impl Fn(&mut Self) -> Value,
         wanted: impl FnOnce(&mut Self) -> Value,
         key: Value,
         absent: impl FnOnce(&mut Self),
     ) -> Value {
         let again = self.builder.create_block();
-        self.builder.ins().jump(again, &[key.into()]);
-        let key = self.builder.append_block_param(again, I32);
+        let searched = class(self);
+        let first = first_probe(&mut self.builder.cursor(), searched, key);
+        self.builder.ins().jump(again, &[first.into()]);
+        let probe = self.builder.append_block_param(again, I32);
         self.builder.switch_to_block(again);
         let class = class(self);
-        let entry = supertype_entry(&mut self.builder.cursor(), class, key);
+        let entry = supertype_entry(&mut self.builder.cursor(), class, probe);
         let found = self.builder.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
         let wanted = wanted(self);
         let differs = self.builder.ins().icmp(IntCC::NotEqual, found, wanted);
         self.unless(differs, |stub| {
             let is_empty = stub.builder.ins().icmp_imm_u(IntCC::Equal, found, 0);
             stub.unless(is_empty, absent);
-            let next = stub.builder.ins().iadd_imm_u(key, 1);
+            let next = stub.builder.ins().iadd_imm_u(probe, 1);
             stub.builder.ins().jump(again, &[next.into()]);
         });
         entry

@@ -54,6 +54,7 @@ offsets! {
     CLASS_DISPLAY = Class.display;
     CLASS_SUPERTYPES = Class.itable.entries;
     CLASS_SUPERTYPES_MASK = Class.itable.mask;
+    CLASS_SUPERTYPES_SHIFT = Class.itable.shift;
     CLASS_DEPTH = Class.depth;
     CLASS_ELEMENT = Class.component;
     CLASS_ARRAY = Class.array_class;

@@ -201,7 +201,8 @@ impl Lowering<'_> {
             {
                 let (missed, done) = (self.new_block(true), self.new_block(false));
                 let key = self.narrow_symbol(Symbol::Narrow(key));
-                let entry = super::supertype_entry(&mut self.cursor, class, key);
+                let probe = super::first_probe(&mut self.cursor, class, key);
+                let entry = super::supertype_entry(&mut self.cursor, class, probe);
                 let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
                 let interface = self.class(interface);
                 let differs = self.cursor.ins().icmp(IntCC::NotEqual, found, interface);

@@ -28,7 +28,7 @@ pub use records::{Label, Records, TRAP_CODES, UNREACHABLE, position};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::counts::count;
-pub(crate) use self::objects::supertype_entry;
+pub(crate) use self::objects::{first_probe, supertype_entry};
 use crate::arch::MemoryModel;
 use crate::liveness::Liveness;
 use crate::loops::Loops;

@@ -234,17 +234,18 @@ impl Lowering<'_> {
     fn probe(&mut self, class: clif::Value, key: u32, wanted: clif::Value) -> clif::Value {
         let (again, collided) = (self.new_block(false), self.new_block(true));
         let key = self.narrow_symbol(Symbol::Narrow(key));
-        self.jump(again, &[key]);
+        let first = first_probe(&mut self.cursor, class, key);
+        self.jump(again, &[first]);
         self.cursor.goto_bottom(again);
-        let key = self.cursor.func.dfg.append_block_param(again, I32);
-        let entry = supertype_entry(&mut self.cursor, class, key);
+        let probe = self.cursor.func.dfg.append_block_param(again, I32);
+        let entry = supertype_entry(&mut self.cursor, class, probe);
         let found = self.cursor.ins().load(I32, TRUSTED, entry, abi::SUPERTYPE_CLASS);
         let difference = self.cursor.ins().bxor(found, wanted);
         let is_another = self.cursor.ins().umin(found, difference);
         self.branch_away(is_another, collided);
         let done = self.open_block();
         self.cursor.goto_bottom(collided);
-        let next = self.cursor.ins().iadd_imm_u(key, 1);
+        let next = self.cursor.ins().iadd_imm_u(probe, 1);
         self.jump(again, &[next]);
         self.cursor.goto_bottom(done);
         found
@@ -273,11 +274,17 @@ impl Lowering<'_> {
     }
 }
 
-/// The address of the entry at which a class's table of supertypes is probed for a key.
-pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: clif::Value, key: clif::Value) -> clif::Value {
+/// Where the search for a key starts in a class's table of supertypes. Each later probe is one more.
+pub(crate) fn first_probe(cursor: &mut FuncCursor, class: clif::Value, key: clif::Value) -> clif::Value {
+    let shift = cursor.ins().load(I32, TRUSTED, class, abi::CLASS_SUPERTYPES_SHIFT);
+    cursor.ins().ushr(key, shift)
+}
+
+/// The address of the entry at which that table is probed.
+pub(crate) fn supertype_entry(cursor: &mut FuncCursor, class: clif::Value, probe: clif::Value) -> clif::Value {
     let table = cursor.ins().uload32(TRUSTED, class, abi::CLASS_SUPERTYPES);
     let mask = cursor.ins().load(I32, TRUSTED, class, abi::CLASS_SUPERTYPES_MASK);
-    let index = cursor.ins().band(mask, key);
+    let index = cursor.ins().band(mask, probe);
     let index = cursor.ins().uextend(I64, index);
     let offset = cursor.ins().ishl_imm_u(index, i64::from(abi::SUPERTYPE_SIZE.ilog2()));
     cursor.ins().iadd(table, offset)

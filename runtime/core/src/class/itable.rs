@@ -3,9 +3,13 @@
 //! The blocks hang off an open-addressed table keyed by [`Class::key`]. The same table answers subtype checks for
 //! interfaces and for superclasses too deep for the display, so neither needs a shared mutable cache.
 //!
+//! Each table uses the bits of the keys that tell its own entries apart, so a search nearly always ends at its first probe.
+//!
 //! If all classes have the same key, the entries lie in order from the first, and the same search is a linear scan.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use smallvec::SmallVec;
 
 use super::{Class, ClassRef, Dispatch, Method, MethodRef};
 use crate::space::{
@@ -43,6 +47,8 @@ pub struct Itable {
     /// The address of `mask + 1` entries, at least one of them empty.
     pub entries: u32,
     pub mask: u32,
+    /// The search for a key starts at `key >> shift & mask`.
+    pub shift: u32,
     blocks: u32,
     slot_count: u32,
 }
@@ -51,20 +57,31 @@ fn block_methods(interface: &Class) -> impl Iterator<Item = MethodRef> + use<> {
     interface.methods.iter().filter(|method| matches!(method.slot, Dispatch::Itable(_)))
 }
 
+/// Compiled code has a key as a positive 32-bit immediate.
+const KEY_BITS: u32 = 31;
+
+/// The smallest size, and a shift, that give each key an entry of its own. Failing that, a size that keeps searches short.
+fn size_and_shift(keys: impl ExactSizeIterator<Item = u32> + Clone) -> (usize, u32) {
+    let least = (keys.len() + keys.len() / 2 + 1).next_power_of_two();
+    let mut taken = SmallVec::<[bool; 64]>::new();
+    let is_perfect = |&(size, shift): &(usize, u32)| {
+        taken.clear();
+        taken.resize(size, false);
+        keys.clone().all(|key| !std::mem::replace(&mut taken[(key >> shift) as usize & (size - 1)], true))
+    };
+    let with_shifts = |size: usize| (0..=KEY_BITS - size.ilog2()).map(move |shift| (size, shift));
+    [least, 2 * least, 4 * least].into_iter().flat_map(with_shifts).find(is_perfect).unwrap_or((2 * least, 0))
+}
+
 impl Itable {
     pub(super) fn key(id: u32) -> u32 {
-        if IS_SCANNED.load(Ordering::Relaxed) { 0 } else { id }
+        // An odd factor spreads the number over all bits, and keeps consecutive ones apart in the lowest.
+        if IS_SCANNED.load(Ordering::Relaxed) { 0 } else { id.wrapping_mul(0x9E37_79B9) % (1 << KEY_BITS) }
     }
 
     /// The table, with blocks that [`Itable::fill`] completes if `has_instances`.
     pub(super) fn new(supertypes: &[ClassRef], has_instances: bool) -> Self {
-        let least = (supertypes.len() + supertypes.len() / 2 + 1).next_power_of_two();
-        let collides = |size: &usize| {
-            let mut taken = vec![false; *size];
-            supertypes.iter().any(|class| std::mem::replace(&mut taken[class.key as usize % size], true))
-        };
-        // A somewhat larger table usually finds every interface at the first probe.
-        let size = [least, 2 * least, 4 * least].into_iter().find(|size| !collides(size)).unwrap_or(2 * least);
+        let (size, shift) = size_and_shift(supertypes.iter().map(|class| class.key));
         let slots_of = |class: &Class| if has_instances { block_methods(class).count() } else { 0 };
         let slot_count = supertypes.iter().map(|class| slots_of(class)).sum();
         let blocks =
@@ -72,7 +89,9 @@ impl Itable {
         let mut entries: Vec<Supertype> = std::iter::repeat_with(Supertype::default).take(size).collect();
         let mut next_slot = 0;
         for &class in supertypes {
-            let free = (class.key as usize..).map(|probe| probe % size).find(|&at| entries[at].class.get().is_none());
+            let free = ((class.key >> shift) as usize..)
+                .map(|probe| probe % size)
+                .find(|&at| entries[at].class.get().is_none());
             let block = if has_instances { blocks[next_slot..].as_ptr() as usize as u32 } else { 0 };
             entries[free.expect("the table has room")] = Supertype { class: LowPtr::new(Some(class)), block };
             next_slot += slots_of(class);
@@ -80,6 +99,7 @@ impl Itable {
         Self {
             entries: space::allocate_slice(entries).as_ptr() as usize as u32,
             mask: size as u32 - 1,
+            shift,
             blocks: blocks.as_ptr() as usize as u32,
             slot_count: slot_count as u32,
         }
@@ -105,7 +125,7 @@ impl Itable {
 
     #[inline(always)]
     pub fn find(&self, supertype: &Class) -> Option<&Supertype> {
-        let mut probe = supertype.key;
+        let mut probe = supertype.key >> self.shift;
         loop {
             let entry = &self.table()[(probe & self.mask) as usize];
             if entry.class.is(supertype) {
@@ -124,5 +144,30 @@ impl Drop for Itable {
             space::free_slice(self.slots());
             space::free_slice(self.table());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// Interfaces that were loaded at a fixed distance, as those of one library often are, or at no regular one.
+    #[test]
+    fn a_dozen_interfaces_are_each_found_at_the_first_probe() {
+        for (count, first) in (1..=12).flat_map(|count| (0..40).map(move |first| (count, first))) {
+            for (distance, spread) in [(1, 0), (16, 0), (64, 0), (4096, 0), (1, 7), (1000, 7)] {
+                let keys = (0..count).map(|nth| Itable::key(first * 97 + nth * distance + nth * nth * spread));
+                let (size, shift) = size_and_shift(keys.clone());
+                let places: BTreeSet<_> = keys.map(|key| (key >> shift) as usize % size).collect();
+                assert!(places.len() == count as usize && size > places.len(), "{count} from {first} by {distance}");
+            }
+        }
+    }
+
+    #[test]
+    fn equal_keys_leave_an_empty_entry() {
+        assert_eq!(size_and_shift([0; 5].into_iter()), (16, 0));
     }
 }

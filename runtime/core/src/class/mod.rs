@@ -99,7 +99,7 @@ pub struct Class {
     pub domain: &'static Domain,
     pub component: Option<ClassRef>,
     pub array_class: LowPtr<Class>,
-    /// Where the search for this class starts in an `itable`.
+    /// Its hash, which says where the search for it starts in an `itable`.
     pub key: u32,
     /// The `java.lang.Class`, which also holds the static fields.
     pub mirror: Root,
