@@ -47,6 +47,8 @@ pub struct Options {
     pub is_debugged: bool,
     /// Leave throwing and catching to the interpreter.
     pub reports_exceptions: bool,
+    /// Let every loop deoptimise at its poll, so that an asynchronous exception can end it.
+    pub polls_deoptimise: bool,
     /// Print the graph to standard error after each pass.
     pub dump: bool,
     /// Check the graph's invariants after each pass.

@@ -62,6 +62,8 @@ pub struct Release {
     /// Whether a virtual thread leaves its carrier while it owns or awaits a monitor.
     pub monitors_unmount: bool,
     pub has_virtual_threads: bool,
+    /// Whether `Thread.stop` throws in another thread.
+    pub has_thread_stop: bool,
     /// Whether JVM TI counts a thread in `Object.wait` among those that want the monitor.
     pub waiting_is_contending: bool,
     pub warns_of_dynamic_agents: bool,
@@ -112,6 +114,7 @@ const JDK_17: Release = Release {
     thread_traces_omit_hidden_frames: false,
     monitors_unmount: false,
     has_virtual_threads: false,
+    has_thread_stop: true,
     waiting_is_contending: true,
     warns_of_dynamic_agents: false,
     diagnostic_commands_have_permissions: true,
@@ -141,6 +144,7 @@ const JDK_21: Release = Release {
     direct_buffers_take_long_capacity: true,
     thread_traces_omit_hidden_frames: true,
     has_virtual_threads: true,
+    has_thread_stop: false,
     warns_of_dynamic_agents: true,
     vectors_have_unsigned_cast: true,
     event_types_may_be_internal: true,

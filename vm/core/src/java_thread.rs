@@ -17,6 +17,7 @@ static NAME: KnownField<Reference> = THREAD.field("name");
 static ID: KnownField<i64> = THREAD.field("tid");
 static NATIVE_THREAD: KnownField<usize> = THREAD.field("eetop");
 static INTERRUPTED: KnownField<u8> = THREAD.field("interrupted");
+static STILLBORN: KnownField<u8> = THREAD.field("stillborn");
 
 pub static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/VirtualThread");
 static CARRIER: KnownField<Reference> = VIRTUAL_THREAD.field("carrierThread");
@@ -182,6 +183,15 @@ pub fn wake(object: Obj) {
         target.sleeper.unpark();
         target.parker.unpark();
     }
+}
+
+/// Notes a `Thread.stop` of a thread that is not alive. If it is started later, it ends without running.
+pub fn set_stillborn(object: Obj) {
+    STILLBORN.set(object, 1);
+}
+
+pub(crate) fn is_stillborn(object: Obj) -> bool {
+    crate::vm().jdk.release.has_thread_stop && STILLBORN.get(object) != 0
 }
 
 pub fn has_interrupt(object: Obj) -> bool {

@@ -288,6 +288,7 @@ fn run(thread: &'static Thread, key: u64, body: Option<Body>) {
         events::announce(|listener| listener.thread_started(thread));
         match body {
             Some(body) => body(thread),
+            None if object.is_some_and(|object| java_thread::is_stillborn(object.obj(thread))) => {}
             None => _ = RUN.call::<()>(thread, &[object.into()]),
         }
     });
@@ -296,6 +297,7 @@ fn run(thread: &'static Thread, key: u64, body: Option<Body>) {
 
 fn end(thread: &mut Mutator) {
     let Some(object) = thread.carrier.handle(thread) else { return };
+    thread.refuse_asynchronous();
     if thread.pending_exception.is_set() {
         report_uncaught(thread, object, Thrown.catch(thread));
     }

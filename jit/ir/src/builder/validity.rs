@@ -70,7 +70,7 @@ impl Builder<'_> {
     /// Ends the parsing.
     pub(super) fn place_checks(mut self) -> Graph {
         let mut graph = self.asm.graph;
-        if self.reliances.is_empty() {
+        if self.reliances.is_empty() && (!self.options.polls_deoptimise || self.iterations.is_empty()) {
             return graph;
         }
         graph.reorder();
@@ -80,7 +80,8 @@ impl Builder<'_> {
             first..first + self.reliances[first..].partition_point(|reliance| reliance.block == block)
         };
         let loops = Loops::find(&graph).map_or(Vec::new(), |loops| loops.all);
-        let relying = loops.iter().filter(|inner| inner.blocks.iter().any(|&block| !within(block).is_empty()));
+        let is_relied_on = |&block: &BlockId| self.options.polls_deoptimise || !within(block).is_empty();
+        let relying = loops.iter().filter(|inner| inner.blocks.iter().any(is_relied_on));
         let iterations = relying.filter_map(|inner| self.iterations.iter().find(|it| it.block == inner.header));
         let mut added: Vec<_> = iterations.map(|&start| (start, Op::Iteration)).collect();
         let (ranks, mut is_needed) = (graph.ranks(), vec![false; self.reliances.len()]);

@@ -24,6 +24,7 @@ use crate::thread::listed::ListedLocks;
 use crate::thread::nesting::Nesting;
 use crate::thread::stall::StallMeter;
 
+mod asynchronous;
 pub(crate) mod listed;
 mod mutator;
 mod nesting;
@@ -93,6 +94,7 @@ pub struct Thread {
     /// Bits that the engine defines: what a debugger wants of the thread.
     pub attention: AtomicU8,
     suspension: suspension::Suspension,
+    asynchronous: asynchronous::Asynchronous,
     pub(crate) set: &'static Threads,
     /// Changes only while the set's list is locked.
     is_attached: AtomicBool,
@@ -195,6 +197,7 @@ impl Thread {
             is_in_reserve: Cell::new(false),
             attention: AtomicU8::new(0),
             suspension: Default::default(),
+            asynchronous: Default::default(),
             set,
             is_attached: AtomicBool::new(false),
             jni_functions: Cell::new(std::ptr::null()),
@@ -232,6 +235,7 @@ impl Thread {
         self.local_frame.set(0);
         self.attention.store(0, Ordering::Relaxed);
         self.set_suspended(false);
+        self.asynchronous.is_refused.set(false);
         self.unfinished.get().into_iter().for_each(|unfinished| unfinished.local_frames.borrow_mut().clear());
         self.drop_tlab();
         self.tlab_size.set(0);
@@ -340,7 +344,7 @@ impl Thread {
         self.tlab_end.set(0);
     }
 
-    fn own_slots(&self) -> [&Slot; 6] {
+    fn own_slots(&self) -> [&Slot; 7] {
         [
             &self.pending_exception,
             &self.current,
@@ -348,6 +352,7 @@ impl Thread {
             &self.displaced,
             &self.scoped_value_cache,
             &self.awaited,
+            &self.asynchronous.exception,
         ]
     }
 

@@ -143,7 +143,7 @@ impl Threads {
             std::thread::park();
         }
         let resumed = threads.map(Thread::innermost).filter(|thread| !thread.is_suspended());
-        resumed.for_each(|thread| thread.gate.open(thread.native_limit()));
+        resumed.for_each(Thread::open_gate);
     }
 
     fn await_safe(&self, thread: &Thread, deadline: Option<Instant>) {
@@ -242,6 +242,13 @@ impl Thread {
         unsafe { Mutator::of(self) }
     }
 
+    /// For whoever keeps other requesters out.
+    fn open_gate(&self) {
+        if !self.has_asynchronous() {
+            self.gate.open(self.native_limit());
+        }
+    }
+
     #[cold]
     fn wait_for_requester(&self) {
         let wait = || loop {
@@ -249,7 +256,7 @@ impl Thread {
             let no_request = self.set.attached.read();
             if !self.is_suspended() {
                 // It may have closed its own gate, or been handed a closed one.
-                self.gate.open(self.native_limit());
+                self.open_gate();
             } else if self.is_suspendable() {
                 continue;
             }

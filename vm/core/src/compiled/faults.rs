@@ -50,7 +50,7 @@ pub(super) fn raise(thread: &mut Mutator, fault: Fault, a: u32, b: u32) -> Throw
 
 pub(super) extern "C" fn new_exception(thread: &mut Mutator, fault: u32, a: u32, b: u32) -> u64 {
     let fault = Fault::ALL[fault as usize];
-    let _ = raise(thread, fault, a, b);
+    let _ = thread.deferring_asynchronous(|thread| raise(thread, fault, a, b));
     let made = thread.pending_exception.take(thread);
     let spare = SPARES[fault as usize].get().filter(|_| made.map(Obj::class) != class(fault));
     Obj::to_bits(spare.map_or(made, |spare| spare.get(thread)))

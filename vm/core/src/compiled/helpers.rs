@@ -11,12 +11,13 @@ use peaberry_platform::copy;
 use peaberry_runtime::call_site::Tier;
 use peaberry_runtime::code::InlineCache;
 use peaberry_runtime::counters::ReceiverCounters;
+use peaberry_runtime::frame::{PhysicalFrame, Stack};
 use peaberry_runtime::handle::Nullable;
 use peaberry_runtime::{Handle, MethodRef, Mutator, Obj, Thread, Throws, abi, cards};
 use smallvec::SmallVec;
 
 use super::environment::class_of;
-use super::{arch, faults, inline_caches, log, transitions, traps};
+use super::{arch, faults, inline_caches, log, policy, transitions, traps};
 use crate::{exception, linking, objects, vm};
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
@@ -167,6 +168,12 @@ extern "C" fn monitor_exit(thread: &mut Mutator, object: Obj) {
 
 extern "C" fn poll(thread: &mut Mutator) {
     thread.poll();
+    // A poll cannot throw, but it can hand its loop to the interpreter.
+    if thread.has_asynchronous()
+        && let Some(PhysicalFrame::Compiled(frame)) = Stack::of(thread).physical_frames().next()
+    {
+        policy::invalidate(frame.code, "its thread is being stopped");
+    }
 }
 
 unsafe extern "C" fn count_new_receiver(thread: &Mutator, counters: &ReceiverCounters, class: u32) {

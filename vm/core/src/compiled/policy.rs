@@ -253,7 +253,8 @@ pub(super) fn discard(code: CodeRef, why: &str) {
     }
 }
 
-/// Discards the code, and has its frames deoptimise before they next rely on an assumption. Their threads must be stopped.
+/// Discards the code, and has its frames deoptimise before they next rely on an assumption. Only the
+/// caller, and threads that are stopped, are sure to notice.
 pub fn invalidate(code: CodeRef, why: &str) {
     code.attachments.is_invalid.store(true, Relaxed);
     discard(code, why);

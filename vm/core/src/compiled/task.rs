@@ -138,6 +138,7 @@ impl Task {
             quick: tier == Tier::Quick,
             is_debugged: vm().debugger.get().is_some(),
             reports_exceptions,
+            polls_deoptimise: vm().jdk.release.has_thread_stop,
             dump: settings.print_ir.is_some() && settings.prints_ir_of(&self.body.method.qualified_name()),
             verify: settings.verify_ir,
         };

@@ -83,6 +83,9 @@ pub(super) extern "C" fn interpret(thread: &mut Mutator, method: MethodRef) -> u
     let task = policy::take_countdown(method);
     if thread.stop_requested() || task.is_some() {
         stop(thread, method, task);
+        if thread.throw_asynchronous().is_err() {
+            return 0;
+        }
     }
     let fill = |thread: &Mutator, slots: &mut [u64]| {
         method.for_each_argument(|nth, slot| slots[slot] = thread.args[nth].get())

@@ -74,6 +74,7 @@ unsafe fn push_interpreted(thread: &mut Mutator, method: MethodRef, slots: *mut 
         return Ok(Some(Entered::Frame(frame)));
     }
     thread.poll();
+    thread.throw_asynchronous().inspect_err(|_| caller.make_top(thread))?;
     compiled::on_call(thread, code);
     if method.compiled_entry().is_none() || thread.attention.load(Relaxed) != 0 {
         return Ok(Some(Entered::Frame(frame)));
@@ -113,5 +114,5 @@ pub(super) unsafe fn call_native(thread: &mut Mutator, method: MethodRef, slots:
         }
     };
     caller.make_top(thread);
-    outcome
+    thread.throw_asynchronous().and(outcome)
 }

@@ -352,7 +352,7 @@ unsafe fn run_as<const IS_DEBUGGED: bool>(
                     let left = countdown.load(Relaxed);
                     if left > 0 && !thread.stop_requested() {
                         countdown.store(left - 1, Relaxed);
-                    } else if let Some(outcome) = stopped!(interrupt_loop(thread, frame, word.b() as u16)) {
+                    } else if let Some(outcome) = attempt!(stopped!(interrupt_loop(thread, frame, word.b() as u16))) {
                         return_to!(Activation::top(thread), attempt!(outcome))
                     }
                     next!(word.offset())
@@ -644,7 +644,9 @@ fn miss(thread: &mut Mutator, frame: Activation, site: &CallSite, receiver: &'st
 
 /// Gives the method's outcome if compiled code has taken the frame over.
 #[inline(never)]
-fn interrupt_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Option<Throws<u64>> {
+fn interrupt_loop(thread: &mut Mutator, frame: Activation, bci: u16) -> Throws<Option<Throws<u64>>> {
     thread.poll();
-    if frame.body().profile.loop_countdown.load(Relaxed) > 0 { None } else { compiled::on_loop(thread, frame, bci) }
+    thread.throw_asynchronous()?;
+    let is_hot = frame.body().profile.loop_countdown.load(Relaxed) <= 0;
+    Ok(is_hot.then(|| compiled::on_loop(thread, frame, bci)).flatten())
 }

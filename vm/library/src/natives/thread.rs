@@ -128,23 +128,35 @@ fn dump_threads<'s>(thread: &mut Mutator<'s>, array: Handle) -> Throws<Handle<'s
     })
 }
 
-fn stop(thread: &mut Mutator, this: Handle, death: Handle) -> Throws<()> {
-    match java_thread::of(this.obj(thread)) {
-        Some(target) if std::ptr::eq(target, thread.as_static()) => Err(exception::rethrow(thread, death.obj(thread))),
-        Some(_) => throw!(thread, UnsupportedOperationException, "Peaberry does not implement Thread.stop"),
-        None => Ok(()),
+/// Runs `body` while the thread is stopped. `None` unless it is alive.
+fn with_stopped<R>(thread: &mut Mutator, object: Handle, body: impl Fn(&Mutator, &Thread) -> R) -> Option<R> {
+    loop {
+        let choose = |thread: &Mutator| java_thread::of(object.obj(thread));
+        let result = thread.handshake(|thread| choose(thread), |thread, target| body(thread, target));
+        // One that has just been started has not joined the others yet.
+        if result.is_some() || choose(thread).is_none() {
+            return result;
+        }
+        yield_now(thread);
     }
 }
 
-/// `Thread.suspend` and `Thread.resume`, which JDK 17 still has.
-fn set_suspended<const IS_SUSPENDED: bool>(thread: &mut Mutator, this: Handle) {
-    // One that has just been started has not joined the others yet.
-    while thread
-        .handshake(|thread| java_thread::of(this.obj(thread)), |_, target| target.set_suspended(IS_SUSPENDED))
-        .is_none()
-        && java_thread::of(this.obj(thread)).is_some()
-    {
-        yield_now(thread);
+/// `Thread.stop`, which JDK 17 still has.
+fn stop(thread: &mut Mutator, this: Handle, death: Handle) -> Throws<()> {
+    if thread.carrier() == Some(this.obj(thread)) {
+        return Err(exception::rethrow(thread, death.obj(thread)));
     }
+    let send = |thread: &Mutator, target: &Thread| {
+        if target.send_asynchronous(death.obj(thread)) {
+            java_thread::interrupt(this.obj(thread));
+        }
+    };
+    with_stopped(thread, this, send).unwrap_or_else(|| java_thread::set_stillborn(this.obj(thread)));
+    Ok(())
+}
+
+/// `Thread.suspend` and `Thread.resume`, likewise.
+fn set_suspended<const IS_SUSPENDED: bool>(thread: &mut Mutator, this: Handle) {
+    with_stopped(thread, this, |_, target| target.set_suspended(IS_SUSPENDED));
     thread.poll();
 }
