@@ -191,7 +191,7 @@ pub fn set_stillborn(object: Obj) {
 }
 
 pub(crate) fn is_stillborn(object: Obj) -> bool {
-    crate::vm().jdk.release.has_thread_stop && STILLBORN.get(object) != 0
+    STILLBORN.get(object) != 0
 }
 
 pub fn has_interrupt(object: Obj) -> bool {

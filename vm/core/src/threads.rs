@@ -286,9 +286,11 @@ fn run(thread: &'static Thread, key: u64, body: Option<Body>) {
         thread.carrier.set(object.obj(thread));
         thread.current.set(object.obj(thread));
         events::announce(|listener| listener.thread_started(thread));
+        let is_stillborn =
+            vm().jdk.release.has_thread_stop && object.obj(thread).is_some_and(java_thread::is_stillborn);
         match body {
             Some(body) => body(thread),
-            None if object.is_some_and(|object| java_thread::is_stillborn(object.obj(thread))) => {}
+            None if is_stillborn => {}
             None => _ = RUN.call::<()>(thread, &[object.into()]),
         }
     });
