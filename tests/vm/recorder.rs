@@ -68,3 +68,60 @@ fn a_killed_vm_leaves_its_finished_chunks() {
     assert_has(&print("ExecutionSample"), "Busy.churn");
     assert_has(&print("CallSiteDegraded"), "Busy.churn");
 }
+
+/// HotSpot is no oracle here, because it loses some.
+#[test]
+fn no_event_loses_a_constant_as_chunks_end() {
+    let source = r#"import java.nio.file.*; import java.util.*; import java.util.concurrent.atomic.*; import jdk.jfr.*;
+        import jdk.jfr.consumer.*;
+        public class Turns {
+            @Name("Step") static class Step extends Event { int number; String text; Class<?> type = Turns.class; }
+            static final AtomicInteger made = new AtomicInteger();
+            static volatile boolean isOver;
+            static String text(int number) {
+                return number % 7 == 0 ? "a string that is seen only once " + number
+                        : "a string that is seen often, \u540d\ud800".substring(0, 28 + number % 4) + number / 500;
+            }
+            static void steps() {
+                for (int nth = 0; nth < 200; nth++) {
+                    Step step = new Step();
+                    step.text = text(step.number = made.incrementAndGet());
+                    step.commit();
+                }
+            }
+            static void relay() {
+                while (!isOver && made.get() < 400_000) {
+                    Thread fresh = new Thread(Turns::steps);
+                    fresh.start();
+                    try { fresh.join(); } catch (InterruptedException e) { throw new AssertionError(e); }
+                }
+            }
+            public static void main(String[] args) throws Exception {
+                Path file = Path.of("turns.jfr");
+                try (Recording recording = new Recording()) {
+                    recording.start();
+                    steps();
+                    List<Thread> threads = List.of(new Thread(Turns::relay), new Thread(Turns::relay), new Thread(Turns::relay));
+                    threads.forEach(Thread::start);
+                    for (int turn = 0; turn < 30; turn++) try (Recording other = new Recording()) { other.start(); }
+                    isOver = true;
+                    for (Thread thread : threads) thread.join();
+                    recording.dump(file);
+                }
+                BitSet whole = new BitSet();
+                int read = 0;
+                try (RecordingFile events = new RecordingFile(file)) {
+                    for (; events.hasMoreEvents(); read++) {
+                        RecordedEvent it = events.readEvent();
+                        int number = it.getInt("number");
+                        whole.set(number, text(number).equals(it.getString("text")) && it.getClass("type") != null
+                                && it.getThread() != null && it.getStackTrace() != null);
+                    }
+                }
+                System.out.println((made.get() - whole.cardinality()) + " damaged, " + (read - made.get()) + " extra");
+            } }"#;
+    let program = Program::from_source("Turns", source);
+    for options in [&[][..], &["-Xint"]] {
+        assert_eq!(program.run(Vm::Peaberry, options).successful().stdout, "0 damaged, 0 extra\n", "{options:?}");
+    }
+}

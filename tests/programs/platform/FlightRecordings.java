@@ -144,10 +144,11 @@ public class FlightRecordings {
             }
             for (Thread thread : threads) thread.join();
         });
-                // HotSpot can lose the constants of an event that is being written as a chunk ends.
-        long whole = named(events, "Order").filter(it -> Stream.of("text", "stackTrace", "eventThread", "by", "type")
-                .allMatch(field -> it.getValue(field) != null) && isWhole(it)).count();
-        System.out.println(named(events, "Order").count() + " orders, whole " + (whole > 8000));
+        // HotSpot loses the constants of any number of events as a chunk ends. tests/vm/recorder.rs allows no such loss.
+        var complete = named(events, "Order").filter(it -> Stream.of("text", "stackTrace", "eventThread", "by", "type")
+                .allMatch(field -> it.getValue(field) != null)).toList();
+        System.out.println(named(events, "Order").count() + " orders, whole "
+                + (!complete.isEmpty() && complete.stream().allMatch(FlightRecordings::isWhole)));
     }
 
     static class Late {}

@@ -15,9 +15,9 @@ pub(crate) const LATIN1: u8 = 0;
 pub(crate) const UTF16: u8 = 1;
 
 /// Lends the string's bytes to `read`, with whether they are Latin-1 rather than UTF-16.
-pub(crate) fn with_bytes<R>(string: Obj, read: impl FnOnce(&[u8], bool) -> R) -> R {
+pub fn with_bytes<R>(string: Obj, read: impl FnOnce(&[u8], bool) -> R) -> R {
     let is_latin1 = CODER.get(string) == LATIN1;
-    // JNI and `Unsafe` can make a string without running its pub(crate) constructor.
+    // JNI and `Unsafe` can make a string without running its constructor.
     match VALUE.get(string) {
         // SAFETY: a string's bytes never change.
         Some(value) => read(unsafe { value.lend_elements() }, is_latin1),

@@ -28,8 +28,9 @@ pub use observe::probes;
 use peaberry_runtime::{Mutator, events};
 use peaberry_vm::tables::ClassBuiltins;
 
-pub const TABLES: [&[ClassBuiltins]; 8] = [
+pub const TABLES: [&[ClassBuiltins]; 9] = [
     recorder::natives::BUILTINS,
+    recorder::writers::BUILTINS,
     diagnostics::java_snapshot::BUILTINS,
     management::BUILTINS,
     management::commands::BUILTINS,

@@ -22,8 +22,9 @@ mod degraded;
 mod output;
 mod periodic;
 mod samples;
+mod string_pool;
 
-mod writers;
+pub(crate) mod writers;
 
 mod events;
 

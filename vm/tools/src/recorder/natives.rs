@@ -16,7 +16,7 @@ use super::constants::{Value, class_key};
 use super::output::{self, CHUNK_START_NANOS, EPOCH, IS_CHUNK_FINAL, IS_CHUNK_FULL, LARGEST_CHUNK};
 use super::schema::{self, Type};
 use super::store::{self, IS_RECORDING, MEMORY_SIZE, STACK_DEPTH, STORE};
-use super::{degraded, encoding, event_classes, events, periodic, samples, writers};
+use super::{degraded, event_classes, events, periodic, samples, string_pool, writers};
 
 static LOG_TAG: KnownClass = KnownClass::new("jdk/jfr/internal/LogTag");
 static LOG_LEVEL: KnownField<i32> = LOG_TAG.field("tagSetLevel");
@@ -137,10 +137,7 @@ with_either_receiver! {
     "getStackTraceId" => |thread: &Mutator, skipped: i32, filter: i64| stack_key(thread, skipped, filter),
     "registerStackFilter" => |_: &Mutator, classes: Obj, methods: Obj| add_filter(classes, methods),
     "unregisterStackFilter" => |_: &Mutator, id: i64| FILTERS.lock().get_mut(id as usize).into_iter().for_each(|it| *it = Default::default()),
-    "addStringConstant" => |_: &Mutator, key: i64, string: Obj| {
-        STORE.lock().constants.add("java.lang.String", key as u64, |_, out| encoding::units(out, &text::to_utf16(string)));
-        true
-    },
+    "addStringConstant" => |_: &Mutator, key: i64, string: Obj| (string_pool::add_constant(key, string), true).1,
     "exclude" => |_: &Mutator, object: Obj| set_excluded(object, true),
     "include" => |_: &Mutator, object: Obj| set_excluded(object, false),
     "isExcluded(Ljava/lang/Thread;" => |_: &Mutator, object: Obj| STORE.lock().excluded.contains(&java_thread::id(object)),

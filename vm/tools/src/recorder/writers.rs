@@ -18,11 +18,27 @@ use super::buffer::Buffer;
 use super::constants::Value;
 use super::output::{self, EPOCH};
 use super::store::STORE;
+use super::string_pool;
 
 static STRING_POOL: KnownClass = KnownClass::new("jdk/jfr/internal/StringPool");
 /// From JDK 21 on. Before, the pool is emptied.
 static POOL_GENERATION: KnownField<i16> = STRING_POOL.field("generation");
 static EMPTY_POOL: KnownMethod = STRING_POOL.method("reset", "()V");
+static WRITER_OF_17: KnownClass = KnownClass::new("jdk/jfr/internal/EventWriter");
+static NOTIFIED: KnownField<u8> = WRITER_OF_17.field("notified");
+static CURRENT_POSITION: KnownField<i64> = WRITER_OF_17.field("currentPosition");
+
+/// What `StringPool.addString` gives for a string that it does not pool.
+const DO_NOT_POOL: i64 = -1;
+
+builtins! {
+    "jdk/jfr/internal/StringPool" {
+        writes_fields "addString(Ljava/lang/String;" => |string: Obj| Some(string_pool::key(string).unwrap_or(DO_NOT_POOL)),
+    }
+    "jdk/jfr/internal/EventWriter" {
+        writes_fields "isNotified()Z" => |writer: Obj| commit_unless_notified(writer),
+    }
+}
 
 struct Writer {
     buffer: Arc<Buffer>,
@@ -105,6 +121,17 @@ pub fn commit(end: i64) -> i64 {
     })
 }
 
+/// JDK 17 asks whether a chunk has begun, and commits later. One that began in between would get an event whose constants
+/// it lacks, so the event is committed with the question.
+fn commit_unless_notified(writer: Obj) -> Option<bool> {
+    let is_notified = NOTIFIED.get(writer) != 0;
+    if !is_notified {
+        let end = CURRENT_POSITION.get(writer) as usize;
+        WRITER.with_borrow(|own| own.as_ref().map(|own| own.buffer.committed.store(end, Release)))?;
+    }
+    Some(is_notified)
+}
+
 /// Makes room for `wanted` bytes after those of an event that is `begun`. A safepoint.
 pub fn make_room(thread: &mut Mutator, object: Handle, begun: i32, wanted: i32) {
     let Some(buffer) = WRITER.with_borrow(|writer| writer.as_ref().map(|writer| writer.buffer.clone())) else { return };
@@ -123,6 +150,8 @@ pub fn notify(world: &World) {
         buffer.is_stale.store(true, Relaxed);
         writer.get(world).into_iter().for_each(|writer| _ = set(writer, "notified", 1u8));
     }
+    string_pool::begin_chunk();
+    // The class library's own pool is in use while its method must run as written.
     if let Some(pool) = STRING_POOL.loaded().filter(|_| POOL_GENERATION.exists()).map(|class| class.mirror(world)) {
         POOL_GENERATION.set(pool, POOL_GENERATION.get(pool).wrapping_add(1));
     }
