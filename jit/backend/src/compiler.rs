@@ -9,6 +9,7 @@ use cranelift_codegen::{CompiledCode, Context, FinalizedMachExceptionHandler, Fi
 use peaberry_ir::{ClassId, Graph, MethodId, ObjectId, Op, Refusal};
 use peaberry_runtime::code::{CodeMap, Place, Places, ReturnSite, Role, SavedRegister, Scope};
 
+use crate::loops::Loops;
 use crate::lower::{Label, Lowered, TRAP_CODES, lower, position};
 use crate::{Action, Helper, Linker, Names, Relocation, Symbol, Target, Trap, Traps, arch};
 
@@ -98,26 +99,32 @@ fn label_at(code: &CompiledCode, labels: &[Label], offset: u32) -> Option<Label>
     labels.get(range.loc.bits() as usize).copied().filter(|_| range.start <= offset)
 }
 
-/// A thread is interrupted after the instruction that took the time, so each place starts one byte late. A branch that
-/// was mispredicted shows at the start of the block that it leads to.
-fn places(graph: &Graph, code: &CompiledCode, labels: &[Label]) -> Places {
-    let (mut runs, mut is_begun) = (Vec::new(), vec![false; graph.blocks.len()]);
+/// A thread is interrupted after the instruction that took the time, so each place starts one byte late. But the code
+/// above a block need not be what has just run: a branch that was mispredicted shows at the start of the block that it
+/// leads to, and a loop's header is mostly reached from below. The register allocator's moves have no label, and belong to
+/// the instruction that they prepare for.
+fn places(graph: &Graph, loops: &Loops, code: &CompiledCode, labels: &[Label]) -> Places {
+    let (mut runs, mut is_begun, mut last_end) = (Vec::new(), vec![false; graph.blocks.len()], None);
     for range in code.buffer.get_srclocs_sorted() {
         let Some(label) = labels.get(range.loc.bits() as usize) else { continue };
-        if !std::mem::replace(&mut is_begun[label.block.index()], true)
-            && let [before] = graph[label.block].predecessors[..]
-            && let branch = &graph[graph[before].terminator]
-            && matches!(branch.op, Op::If(_) | Op::Switch(_))
-        {
-            runs.push((range.start, Place { position: position(branch.position), role: Role::Body }));
+        let start = last_end.replace(range.end).unwrap_or(range.start);
+        if !std::mem::replace(&mut is_begun[label.block.index()], true) {
+            if loops.headed_by(label.block).is_some() {
+                runs.push((start, label.place));
+            } else if let [before] = graph[label.block].predecessors[..]
+                && let branch = &graph[graph[before].terminator]
+                && matches!(branch.op, Op::If(_) | Op::Switch(_))
+            {
+                runs.push((start, Place { position: position(branch.position), role: Role::Body }));
+            }
         }
-        runs.push((range.start + 1, label.place));
+        runs.push((start + 1, label.place));
     }
     Places::new(runs)
 }
 
 fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(CodeMap, Traps), Refusal> {
-    let Lowered { records, area, .. } = lowered;
+    let Lowered { records, area, loops, .. } = lowered;
     let frame = code.buffer.frame_layout().expect("Cranelift describes every frame");
     if frame.frame_to_fp_offset > MAX_FRAME_SIZE {
         return Err(Refusal(format!("its frame would take {} bytes", frame.frame_to_fp_offset)));
@@ -166,7 +173,7 @@ fn describe(graph: &Graph, code: &CompiledCode, lowered: Lowered) -> Result<(Cod
         frame_size: frame.frame_to_fp_offset,
         slots_below_frame_pointer: frame.frame_to_fp_offset - frame.stackslots[area].offset,
         saved_registers: saved_registers(code),
-        places: places(graph, code, &records.labels),
+        places: places(graph, &loops, code, &records.labels),
     };
     Ok((map, traps))
 }

@@ -153,7 +153,7 @@ impl<V: FnMut(SampledFrame) -> bool> Walk<V> {
                 Some(code) => {
                     let offset = (address - code.start) as u32;
                     let site = code.map.site(offset).map(|site| site.position);
-                    let position = site.unwrap_or_else(|| code.map.places.at(offset).position);
+                    let position = site.unwrap_or_else(|| code.map.places.at(offset - 1).position);
                     activations(code, position).for_each(|frame| self.show(frame));
                 }
                 None if self.stub_at(address).is_some_and(|stub| !self.is_entry(stub)) => {}

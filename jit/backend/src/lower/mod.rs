@@ -43,6 +43,7 @@ pub struct Lowered {
     pub area: clif::StackSlot,
     /// By the index of Cranelift's external name.
     pub symbols: Vec<Symbol>,
+    pub loops: Loops,
 }
 
 struct Lowering<'a> {
@@ -120,7 +121,7 @@ pub fn lower(
     }
     let area = lowering.slots.finish(lowering.cursor.func)?;
     lowering.records.check_limits(graph)?;
-    Ok(Lowered { records: lowering.records, area, symbols: lowering.symbols })
+    Ok(Lowered { records: lowering.records, area, symbols: lowering.symbols, loops })
 }
 
 fn machine_type(ty: Type) -> clif::Type {

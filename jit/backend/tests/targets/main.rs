@@ -229,6 +229,31 @@ fn only_a_caught_call_has_a_handler() {
     }
 }
 
+/// The shift needs a copy of its operand, so the loop starts with an instruction of the register allocator's.
+#[test]
+fn a_sample_anywhere_in_a_loop_is_the_loops() {
+    let mut sketch = Sketch::new();
+    let (long, count) = (sketch.parameter(Type::Long), sketch.graph.constant(Constant::Int(29)));
+    let start = sketch.add(Op::Binary(Binary::Mul), Type::Long, &[long, long]);
+    let (body, exit) = (sketch.new_block(100.0), sketch.new_block(1.0));
+    sketch.end(Op::Goto, &[], &[body]);
+    let phi = sketch.add(Op::Phi, Type::Long, &[start]);
+    let shifted = sketch.add(Op::Binary(Binary::UnsignedShr), Type::Long, &[phi, count]);
+    let next = sketch.add(Op::Binary(Binary::Xor), Type::Long, &[phi, shifted]);
+    sketch.graph[phi].inputs.push(next);
+    sketch.end(Op::If(Condition::Lt), &[long, next], &[exit, body]);
+    let nodes = phi.0..=sketch.graph[body].terminator.0;
+    sketch.end(Op::Return, &[next], &[]);
+    let [x86_64, _] = sketch.compile();
+    let back_edge = |(at, bytes): (i32, &[u8])| match *bytes {
+        [0x0F, 0x80..=0x8F, distance, 0xFF, 0xFF, 0xFF] => Some(at + 6 + i32::from(distance as i8)..at + 6),
+        _ => None,
+    };
+    for offset in (0..).zip(x86_64.bytes.windows(6)).find_map(back_edge).unwrap() {
+        assert!(nodes.contains(&x86_64.map.places.at(offset as u32).position.bci), "{offset}");
+    }
+}
+
 /// More guards than Cranelift has trap codes, in and out of a loop that its optimiser works on.
 #[test]
 fn every_guard_finds_its_own_trap() {

@@ -77,7 +77,7 @@ impl Places {
         })
     }
 
-    /// What a thread has been doing that stands at this offset, or is to return to it.
+    /// What a thread has been doing that stands at this offset. A call has its place at its last byte.
     pub fn at(&self, offset: u32) -> Place {
         self.runs().take_while(|run| run.0 <= offset).last().map_or(Place::ENTRY, |run| run.1)
     }
