@@ -10,13 +10,15 @@ public class DroppedAnywhere {
 
         static int paths(int right, int down) { return right == 0 || down == 0 ? 1 : paths(right - 1, down) + paths(right, down - 1); }
 
-        public static void main(String[] args) {
+        public static void main(String[] args) throws Exception {
             int wrong = 0;
             while (!isDone) {
                 wrong += paths(9, 9) == 48620 ? 0 : 1;
                 Thread.yield();
             }
             System.out.println(wrong + " wrong");
+            // A debugger that leaves after the program has ended gets an exception.
+            System.in.read();
         }
     }
 
@@ -41,6 +43,8 @@ public class DroppedAnywhere {
         program.setValue(program.fieldByName("isDone"), vm.mirrorOf(true));
         Process process = vm.process();
         vm.dispose();
+        process.getOutputStream().close();
         System.out.print(new String(process.getInputStream().readAllBytes()));
+        System.out.println("exit code " + process.waitFor());
     }
 }
