@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.regex.Pattern;
 
 /** HotSpot interprets it, because its compiled code sometimes misses the stop of the regular expression. */
@@ -18,14 +19,19 @@ public class ThreadStop {
     static final Object LOCK = new Object();
     static long sink;
     static Exception caught;
+    static volatile boolean isInitialising;
 
     static long branching(int depth) { return depth == 0 ? 1 : branching(depth - 1) + branching(depth - 1); }
     // It locks only once, because HotSpot often fails to stop a recursion that locks at each call.
     static synchronized long lockedBranching(int depth) { return branching(depth); }
 
-    static class Endless { static { for (long n = 1; n != 0; n += 2) sink++; } static void touch() {} }
+    static class Endless { static { isInitialising = true; for (long n = 1; n != 0; n += 2) sink++; } static void touch() {} }
 
     static void stop(String name, Work work, Thread.State state, int delay) throws Exception {
+        stop(name, work, state, delay, () -> true);
+    }
+
+    static void stop(String name, Work work, Thread.State state, int delay, BooleanSupplier hasArrived) throws Exception {
         CountDownLatch began = new CountDownLatch(1);
         StringBuffer story = new StringBuffer();
         Thread thread = new Thread(() -> {
@@ -41,7 +47,7 @@ public class ThreadStop {
         thread.start();
         began.await();
         Thread.sleep(delay);
-        while (thread.getState() != state) Thread.sleep(1);
+        while (thread.getState() != state || !hasArrived.getAsBoolean()) Thread.sleep(1);
         thread.stop();
         thread.join();
         System.out.println(name + ": " + story);
@@ -67,7 +73,7 @@ public class ThreadStop {
         stop("sleep", () -> Thread.sleep(1_000_000), Thread.State.TIMED_WAITING, 20);
         stop("wait", () -> { synchronized (LOCK) { LOCK.wait(); } }, Thread.State.WAITING, 20);
         stop("park", () -> { while (true) LockSupport.park(); }, Thread.State.WAITING, 20);
-        stop("initialiser", Endless::touch, Thread.State.RUNNABLE, 200);
+        stop("initialiser", Endless::touch, Thread.State.RUNNABLE, 200, () -> isInitialising);
         try {
             Endless.touch();
         } catch (NoClassDefFoundError e) {

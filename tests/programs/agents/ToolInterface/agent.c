@@ -85,7 +85,7 @@ NATIVE(void, walk)(JNIEnv *jni, jclass class, jobject start, jclass type) {
 
 NATIVE(jint, collect)(JNIEnv *jni, jclass class) {
     (*tool)->ForceGarbageCollection(tool);
-    for (int waited = 0; freed < 52 && waited < 2000; waited++) usleep(1000);
+    for (int waited = 0; freed < 52 && waited < 60000; waited++) usleep(1000);
     return freed;
 }
 

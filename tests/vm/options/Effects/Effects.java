@@ -113,10 +113,11 @@ public class Effects {
         Class.forName("Effects$Small", true, new Loader().define(bytes).getClassLoader());
     }
 
+    /** Signals are handled in turn, so the process ends only once the first has had its effect. */
     static void signal(String name) throws Exception {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> say("hook ran")));
-        new ProcessBuilder("sh", "-c", "kill -" + name + " " + PROCESS).start().waitFor();
-        Thread.sleep(700);
+        new ProcessBuilder("sh", "-c", "kill -" + name + " $PPID; kill -TERM $PPID").start();
+        Thread.sleep(Long.MAX_VALUE);
     }
 
     static class Renamed { private static void former() {} }
@@ -136,7 +137,7 @@ public class Effects {
                 for (int i = 0; i < 64; i++) for (int k = 0; k < 1000; k++) sink = new byte[1000];
                 if (ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(it -> it.getCollectionCount()).sum() > 50) say("many collections");
             }
-                        case "churn" -> {
+            case "churn" -> {
                 // So many megabytes stay alive, and are replaced so many times.
                 Object[] kept = new Object[Integer.parseInt(arguments[1]) << 10];
                 long largest = 0;
@@ -157,7 +158,7 @@ public class Effects {
                 for (int i = 0; i < 100_000; i++) sink = new Object();
                 say("an object takes " + (threads.getCurrentThreadAllocatedBytes() - before) / 100_000 + ".");
             }
-                        case "counters" -> {
+            case "counters" -> {
                 Path file = Path.of("/tmp/hsperfdata_" + System.getProperty("user.name"), "" + PROCESS);
                 for (int waits = 0; waits < 100 && !Files.exists(file); waits++) Thread.sleep(20);
                 if (Files.exists(file)) say("published");
@@ -165,7 +166,8 @@ public class Effects {
             case "tasks" -> {
                 System.gc();
                 Thread.sleep(200);
-                for (var task : new java.io.File("/proc/self/task").listFiles()) say(Files.readString(task.toPath().resolve("comm")));
+                // `cat` goes on past a thread that has ended meanwhile.
+                new ProcessBuilder("sh", "-c", "cat /proc/$PPID/task/*/comm").inheritIO().start().waitFor();
             }
             case "resident" -> {
                 String line = Files.readAllLines(Path.of("/proc/self/status")).stream().filter(it -> it.startsWith("VmRSS")).findFirst().get();
