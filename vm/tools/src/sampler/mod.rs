@@ -1,9 +1,10 @@
 //! The one sampler, for the flight recorder and the lab.
 //!
 //! A thread of its own wakes at each interval, and interrupts the Java threads that have been using a processor. Each
-//! walks its own stack in the signal handler, into a slot that the sampler empties. A sample weighs the processor time
-//! that its thread has used since its last one, so a late or lost tick shifts no share. The frames in a slot are not
+//! walks its own stack in the signal handler, into a slot that the sampler empties. The frames in a slot are not
 //! roots: the slots are emptied before anything is freed.
+
+mod scales;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
@@ -21,6 +22,8 @@ use peaberry_runtime::{Mutator, Thread};
 use peaberry_vm::sample::{self, Activity, SampledFrame};
 use peaberry_vm::{java_thread, threads, vm};
 use rustc_hash::FxHashMap;
+
+use scales::Scales;
 
 /// The most frames in a sample.
 pub const DEEPEST: usize = 2048;
@@ -203,6 +206,7 @@ struct Watch {
     /// Its processor time at its last sample, and when it was last looked at.
     sampled: Duration,
     seen: Duration,
+    scales: Scales,
     rest: u32,
     next_look: u32,
     last_listed: u32,
@@ -220,10 +224,10 @@ impl Watch {
         self.rest = if has_worked { 0 } else { (2 * self.rest + 1).min(LONGEST_REST) };
         self.next_look = now + self.rest;
         // A thread that is waiting for a processor has not taken its last sample yet.
-        let weight = used.saturating_sub(self.sampled);
-        (has_worked && weight >= plan.interval(now) / 4 && (is_running || process::is_runnable(os_id))).then_some(())?;
+        let gap = used.saturating_sub(self.sampled);
+        (has_worked && gap >= plan.interval(now) / 4 && (is_running || process::is_runnable(os_id))).then_some(())?;
         self.sampled = used;
-        Some(weight)
+        Some(self.scales.weigh(gap))
     }
 }
 
